@@ -1,0 +1,1 @@
+"""The compiler: front ends, the CODIR dialect, and C for each machine."""

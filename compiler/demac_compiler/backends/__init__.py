@@ -1,0 +1,1 @@
+"""Back ends: how generated C becomes an image for each architecture."""

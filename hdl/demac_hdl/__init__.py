@@ -1,0 +1,1 @@
+"""The FPGA machine, in Amaranth."""

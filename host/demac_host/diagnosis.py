@@ -1,0 +1,107 @@
+"""The messages for runs that fail, in the same words on every machine."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from demac_runtime.errors import DeadlockError, FaultError, Location, RunTimeoutError
+from demac_runtime.exports import frame_values
+from demac_runtime.faults import Fault, fault_text
+from demac_runtime.image import Codelet, Image, Procedure
+from demac_runtime.types import Scalar, Struct
+
+_MOST_GROUPS = 12
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """`instances` slots of one codelet that each lack `missing` signals, with one of their frames.
+
+    `codelet` is None for instances that have no waiting slot and never gave `done`. `frame` holds at least
+    the arguments.
+    """
+
+    procedure: Procedure
+    codelet: Codelet | None
+    missing: int
+    frame: bytes
+    index: int | None = None
+    instances: int = 1
+
+
+def task_text(image: Image, task: int | None) -> str:
+    """Names a task by its index in `codir_tasks`. None stands for the machine's own code."""
+    if task is None:
+        return "the runtime"
+    procedure, codelet = image.task(task)
+    if codelet is None:
+        return f"procedure `{procedure.name}` ({procedure.location})"
+    return f"codelet `{codelet.name}` of procedure `{procedure.name}` ({codelet.location})"
+
+
+def fault_error(
+    image: Image, fault: Fault, detail: int, task: int | None, *, note: str = "", at: Location | None = None
+) -> FaultError:
+    """A fault in a task. For a slot overrun, `task` is the codelet whose slot was overrun."""
+    if fault is Fault.SLOT_OVERRUN and not note:
+        note = "its reset is 0, so it fires once, and it got a further signal or EXPECT"
+    place = f" at {at.file}:{at.line}" if at else ""
+    return FaultError(
+        f"{fault_text(fault, detail)}{place} in {task_text(image, task)}{': ' * bool(note)}{note}"
+    )
+
+
+def timeout_error(
+    image: Image, seconds: float, running: Iterable[int | None], exported: int = 0
+) -> RunTimeoutError:
+    """A timeout, with the tasks that were running."""
+    lines = [
+        f"{task_text(image, task)}{f' on {count} cores' if count > 1 else ''}"
+        for task, count in Counter(running).most_common()
+    ]
+    if exported:
+        lines.append(f"{exported} exported invoke{'s' * (exported > 1)}")
+    what = "; ".join(lines) or "nothing of this run, which was waiting for a core"
+    return RunTimeoutError(f"timeout: the run was stopped after {seconds:g} s. Running: {what}")
+
+
+def deadlock_error(image: Image, waiting: Iterable[Waiting]) -> DeadlockError:
+    """A deadlock, with the waiting codelets grouped."""
+    groups: dict[tuple[int, str | None], list[Waiting]] = {}
+    for item in waiting:
+        groups.setdefault((item.procedure.task, item.codelet and item.codelet.name), []).append(item)
+    lines = [
+        _group_text(image, groups[key]) for key in sorted(groups, key=lambda key: (key[0], key[1] or ""))
+    ]
+    if len(lines) > _MOST_GROUPS:
+        lines[_MOST_GROUPS:] = [f"and {len(lines) - _MOST_GROUPS} more codelets"]
+    return DeadlockError("\n  ".join(["deadlock: nothing can run, and `done` has not come", *lines]))
+
+
+def _group_text(image: Image, group: list[Waiting]) -> str:
+    example = min(group, key=lambda item: (item.missing, item.index or 0))
+    procedure, codelet = example.procedure, example.codelet
+    total = sum(item.instances for item in group)
+    arguments = _arguments_text(image, procedure, example.frame)
+    instance = f"{total} like it, such as {arguments}" if total > 1 else f"in {arguments}"
+    if codelet is None:
+        return f"{procedure.location}: `{procedure.name}` has nothing left to fire and never signalled `done` ({instance})"
+    name = codelet.name if example.index is None else f"{codelet.name}[{example.index}]"
+    if codelet.count is not None and codelet.count >= example.missing:
+        signals = f"of {codelet.count} signal{'s' * (codelet.count > 1)}"
+    else:
+        signals = f"more signal{'s' * (example.missing > 1)}"
+    return f"{codelet.location}: `{name}` in `{procedure.name}` still waits for {example.missing} {signals} ({instance})"
+
+
+def _arguments_text(image: Image, procedure: Procedure, frame: bytes) -> str:
+    values = frame_values(image, procedure, frame)
+    shown = []
+    for parameter in procedure.parameters:
+        value = values[parameter.name]
+        if parameter.pointer:
+            text = hex(value)
+        else:
+            text = str(value) if isinstance(parameter.type, Scalar | Struct) else "..."
+        shown.append(f"{parameter.name}={text if len(text) <= 60 else text[:57] + '...'}")
+    return f"{procedure.name}({', '.join(shown)})"

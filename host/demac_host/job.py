@@ -1,0 +1,66 @@
+"""`Job`: one run from its submission to its future's result."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from demac_runtime.calls import Call
+from demac_runtime.errors import RunError
+from demac_runtime.results import Run, Stats
+
+
+class Job:
+    """A call and its future. The future stays pending to the end, so that `cancel` can stop a running job."""
+
+    def __init__(self, call: Call, timeout: float | None) -> None:
+        self.call = call
+        self.timeout = timeout
+        self.deadline = float("inf")
+        self.future: Future[Run] = Future()
+        self.future.add_done_callback(_notify_waiters)
+        self._absorbed_tps = self._absorbed_codelets = 0
+        self._absorbed_text: list[str] = []
+
+    def begin(self) -> None:
+        """Starts the clock for the timeout, which does not count loading or waiting for a turn."""
+        if self.timeout is not None:
+            self.deadline = time.monotonic() + self.timeout
+
+    def on_cancel(self, action: Callable[[], None]) -> None:
+        """Has `action` called, on the cancelling thread, when the future is cancelled."""
+        self.future.add_done_callback(lambda future: action() if future.cancelled() else None)
+
+    def absorb(self, run: Run) -> None:
+        """Counts an exported invoke's run toward this one. The invoke itself was counted here."""
+        self._absorbed_tps += run.stats.tps - 1
+        self._absorbed_codelets += run.stats.codelets
+        self._absorbed_text.append(run.printed)
+
+    def finish(
+        self, outputs: dict[str, Any], printed: bytes, stats: Stats, target: str, build_id: str | None = None
+    ) -> None:
+        stats = replace(
+            stats, tps=stats.tps + self._absorbed_tps, codelets=stats.codelets + self._absorbed_codelets
+        )
+        with suppress(InvalidStateError):  # cancelled at the last moment
+            self.future.set_result(Run(outputs, self._text(printed), stats, target, build_id))
+
+    def fail(self, error: Exception, printed: bytes = b"") -> None:
+        if isinstance(error, RunError):
+            error.printed = self._text(printed) + error.printed
+        with suppress(InvalidStateError):
+            self.future.set_exception(error)
+
+    def _text(self, printed: bytes) -> str:
+        return printed.decode(errors="replace") + "".join(self._absorbed_text)
+
+
+def _notify_waiters(future: Future[Run]) -> None:
+    # `wait` and `as_completed` see a cancelled future only after this call, which is an executor's duty.
+    if future.cancelled():
+        future.set_running_or_notify_cancel()

@@ -1,0 +1,98 @@
+"""`Machine`: the one interface to everything that runs images."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any
+
+from demac_runtime.calls import prepare
+from demac_runtime.errors import ArgumentError, FaultError, RequestError
+from demac_runtime.exports import Export
+from demac_runtime.image import Architecture, Image
+from demac_runtime.results import Run
+
+from .job import Job
+
+MAX_RUNS = 16
+"""How many runs a machine executes at once. Further ones wait their turn."""
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a machine is. Images are compiled for its `architecture`."""
+
+    target: str
+    architecture: Architecture
+    cores: int
+    memory: int
+    build_id: str | None = None
+
+
+class Machine(ABC):
+    """Runs several invocations at once, and trades unstarted invokes with other machines.
+
+    Every method may be called from any thread. A run that fails, times out or is cancelled leaves the other
+    runs and the machine working. Each run starts with the initial values of the program's globals.
+    """
+
+    description: Description
+
+    def submit(
+        self, image: Image, entry: str, arguments: Mapping[str, Any], *, timeout: float | None = None
+    ) -> Future[Run]:
+        """Starts a run. Bad arguments raise at once. Cancelling the future stops the run, even in mid-codelet."""
+        if image.architecture is not self.description.architecture:
+            raise RequestError(
+                f"the image is for {image.architecture.value}, and {self.description.target} "
+                f"executes {self.description.architecture.value}"
+            )
+        if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
+            raise RequestError(f"the timeout must be a number of seconds above zero, not {timeout!r}")
+        job = Job(prepare(image, image.procedure(entry), arguments), timeout)
+        self._start(job)
+        return job.future
+
+    @abstractmethod
+    def export(self) -> Export | None:
+        """Takes out a movable invoke from the old end of a queue, if there is one.
+
+        It counts as running until it is accepted or given back, and the machine keeps working meanwhile.
+        """
+
+    def accept(self, export: Export, run: Run) -> None:
+        """Completes an exported invoke: stores its outputs and signals its `done`.
+
+        What `run` printed and invoked counts toward the exporting run. If that run has ended meanwhile, or
+        the export was already settled, nothing happens. An output that does not fit fails the exporting run.
+        """
+        try:
+            writes = export.writes(run.outputs)
+        except ArgumentError as error:
+            self.reject(
+                export, FaultError(f"the results of `{export.procedure.name}` cannot come back: {error}")
+            )
+        else:
+            self._deliver(export, writes, run)
+
+    @abstractmethod
+    def give_back(self, export: Export) -> None:
+        """Queues an exported invoke here again, as if it had never left."""
+
+    @abstractmethod
+    def reject(self, export: Export, error: Exception) -> None:
+        """Fails the run that an invoke was exported from, because the invoke failed elsewhere."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Cancels every run and frees the machine. Closing twice is harmless."""
+
+    @abstractmethod
+    def _start(self, job: Job) -> None:
+        """Takes a job, and sees that it is finished, failed or dropped. Raises `RequestError` if closed."""
+
+    @abstractmethod
+    def _deliver(self, export: Export, writes: list[tuple[int, bytes]], run: Run) -> None:
+        """Makes the writes, signals the export's `done`, and has its job absorb the run."""

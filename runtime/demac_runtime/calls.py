@@ -1,0 +1,179 @@
+"""`Call`: a procedure's arguments, checked and laid out for a machine, and the way back to its outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .conversion import convert
+from .errors import ArgumentError, listing, suggest
+from .image import Access, Image, Parameter, Procedure
+from .sections import hull, resolve
+from .types import is_local
+
+
+@dataclass(frozen=True)
+class Span:
+    """Elements of a pointer argument that begin at index `first`, not at 0. Exported sections travel so."""
+
+    first: int
+    elements: np.ndarray
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """The memory behind a pointer argument: `size` bytes, with the pointer `origin` bytes from their start.
+
+    `data` is a private copy of the contents, or None if they start as zeros. `shape` is the output's, or
+    None if it is not an output.
+    """
+
+    parameter: Parameter
+    size: int
+    origin: int
+    data: bytes | None
+    shape: tuple[int, ...] | None
+
+    def output(self, contents: Any) -> Any:
+        """The output, from a bytes-like object with the final contents, which is copied."""
+        element = self.parameter.type.dtype
+        array = np.frombuffer(contents, element.base, self.size // element.base.itemsize).reshape(self.shape)
+        if array.ndim:
+            return array.copy()
+        return array.copy()[()] if element.kind == "V" else array.item()
+
+
+@dataclass(frozen=True)
+class Call:
+    """A checked call. A machine places each buffer, and then asks for the frame that points to them."""
+
+    image: Image
+    procedure: Procedure
+    values: Mapping[str, np.ndarray]
+    buffers: tuple[Buffer, ...]
+
+    def frame(self, addresses: list[int]) -> bytes:
+        """The frame's first `arguments_end` bytes, given each buffer's address. Only parameters are set."""
+        frame = bytearray(self.procedure.arguments_end)
+        width = self.image.architecture.pointer_size
+        contents = {name: value.tobytes() for name, value in self.values.items()}
+        for buffer, address in zip(self.buffers, addresses, strict=True):
+            contents[buffer.parameter.name] = ((address + buffer.origin) % 256**width).to_bytes(
+                width, "little"
+            )
+        for parameter in self.procedure.parameters:
+            data = contents[parameter.name]
+            frame[parameter.offset : parameter.offset + len(data)] = data
+        return bytes(frame)
+
+
+def is_input(parameter: Parameter) -> bool:
+    """Whether a caller has to give this parameter."""
+    return not parameter.sections or any(section.access is not Access.OUT for section in parameter.sections)
+
+
+def is_output(parameter: Parameter) -> bool:
+    """Whether a run returns this parameter. A pointer without a section is `inout` unless it is const."""
+    if not parameter.sections:
+        return parameter.pointer and not parameter.const
+    return any(section.access is not Access.IN for section in parameter.sections)
+
+
+def prepare(image: Image, procedure: Procedure, arguments: Mapping[str, Any]) -> Call:
+    """Checks and converts the arguments of an entry."""
+    _check_names(procedure, arguments)
+    values = {p.name: _by_value(p, arguments[p.name]) for p in procedure.parameters if not p.pointer}
+    given = {
+        p.name: _elements(p, arguments[p.name])
+        for p in procedure.parameters
+        if p.pointer and p.name in arguments
+    }
+
+    def load(name: str, index: int) -> Any:
+        if name not in given:
+            raise ArithmeticError(f"it reads `{name}`, which is not an input")
+        element = next(p.type.dtype for p in procedure.parameters if p.name == name)
+        elements = given[name].elements.reshape(-1, *element.shape)
+        if not 0 <= index - given[name].first < len(elements):
+            raise ArithmeticError(f"it reads element {index} of `{name}`, which has {len(elements)}")
+        return elements[index - given[name].first]
+
+    buffers = tuple(
+        _buffer(p, hull(resolve(p, values.__getitem__, load)), given.get(p.name), arguments.get(p.name))
+        for p in procedure.parameters
+        if p.pointer
+    )
+    return Call(image, procedure, values, buffers)
+
+
+def _check_names(procedure: Procedure, arguments: Mapping[str, Any]) -> None:
+    inputs = [p for p in procedure.parameters if is_input(p)]
+    names = [p.name for p in inputs]
+    for parameter in procedure.parameters:
+        if is_local(parameter.type):
+            raise ArgumentError(
+                f"`{procedure.name}` cannot be an entry: `{parameter.name}` holds a pointer, slot or ref "
+                f"(`{parameter.type.name}`), which only the program can make"
+            )
+    for name, value in arguments.items():
+        if not any(p.name == name for p in procedure.parameters):
+            raise ArgumentError(
+                f"`{procedure.name}` has no argument `{name}`; it takes {listing(names)}.{suggest(name, names)}"
+            )
+        if name not in names and not isinstance(value, Span):
+            raise ArgumentError(f"`{name}` is an output of `{procedure.name}`, so it takes no value")
+    missing = [f"`{p.name}` ({_expected(p)})" for p in inputs if p.name not in arguments]
+    if missing:
+        raise ArgumentError(
+            f"`{procedure.name}` is missing the argument{'s' * (len(missing) > 1)} {', '.join(missing)}"
+        )
+
+
+def _expected(parameter: Parameter) -> str:
+    if parameter.sections:
+        return f"{parameter.type.name} {parameter.sections[0].text}"
+    return f"an array of {parameter.type.name}" if parameter.pointer else parameter.type.name
+
+
+def _by_value(parameter: Parameter, value: Any) -> np.ndarray:
+    array = convert(value, parameter.type, parameter.name)
+    if array.size != 1:
+        raise ArgumentError(
+            f"`{parameter.name}` must be one `{parameter.type.name}`, not {array.size} values"
+        )
+    return array.reshape(()).copy()
+
+
+def _elements(parameter: Parameter, value: Any) -> Span:
+    first, elements = (value.first, value.elements) if isinstance(value, Span) else (0, value)
+    return Span(first, convert(elements, parameter.type, parameter.name))
+
+
+def _buffer(parameter: Parameter, touched: range, given: Span | None, argument: Any) -> Buffer:
+    element = parameter.type.dtype
+    # A user's array starts at index 0, unless a section reaches below that.
+    first = argument.first if isinstance(argument, Span) else min(0, touched.start)
+    needed = touched.stop - first
+    shape = (needed, *element.shape) if given is None else given.elements.shape
+    count = needed if given is None else given.elements.nbytes // element.itemsize
+    # Only a section that lies inside a larger array leaves the array's size open.
+    inside = touched.start > first or any(section.rows for section in parameter.sections)
+    if parameter.sections and (count < needed or (count > needed and not inside)):
+        raise ArgumentError(
+            f"`{parameter.name}` has {count} element{'s' * (count != 1)}; expected {'at least ' * inside}{needed} "
+            f"for the section `{parameter.sections[0].text}`"
+        )
+    if parameter.sections and all(section.length is None for section in parameter.sections):
+        shape = element.shape
+    elif not shape and parameter.sections:
+        shape = (1,)
+    return Buffer(
+        parameter,
+        size=count * element.itemsize,
+        origin=-first * element.itemsize,
+        data=None if given is None else given.elements.tobytes(),
+        shape=shape if is_output(parameter) else None,
+    )

@@ -1,0 +1,191 @@
+"""`Image`: a program compiled for one architecture, with all that a machine needs to run and explain it."""
+
+from __future__ import annotations
+
+import base64
+import dataclasses
+import hashlib
+import json
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import Any
+
+from .bounds import Expression
+from .errors import ArgumentError, Location, RequestError, listing, suggest
+from .types import Array, Field, Opaque, Scalar, Struct, ValueType
+
+FORMAT_VERSION = 1
+
+
+class Architecture(Enum):
+    """What a machine's compute units execute."""
+
+    X86_64 = "x86_64"
+    AARCH64 = "aarch64"
+    RV32IM = "rv32im"
+
+    @property
+    def pointer_size(self) -> int:
+        return 4 if self is Architecture.RV32IM else 8
+
+
+class Access(Enum):
+    """What a procedure does with a section."""
+
+    IN = "in"
+    OUT = "out"
+    INOUT = "inout"
+
+
+@dataclass(frozen=True)
+class Section:
+    """`rows` runs of `length` elements, `stride` apart, from element `first`. `text` is as it was written.
+
+    A bare pointer is one element and has no bounds. A plain section has no `rows` and `stride`.
+    """
+
+    access: Access
+    text: str
+    first: Expression | None = None
+    length: Expression | None = None
+    rows: Expression | None = None
+    stride: Expression | None = None
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter, `offset` bytes into the frame. For a pointer, `type` is the element's (`void` is `u1`)."""
+
+    name: str
+    offset: int
+    type: ValueType
+    pointer: bool = False
+    const: bool = False
+    sections: tuple[Section, ...] = ()
+
+
+@dataclass(frozen=True)
+class Codelet:
+    """A codelet, and where a frame keeps its slot.
+
+    `task` indexes `codir_tasks`; it is None for a codelet that only ever fires as part of the start task.
+    `offset` locates a `codir_counter`, or a `codir_family` if `indexed`; it is None if there is no slot.
+    `count` is how many signals each firing takes, if that is a constant and no `EXPECT` can change it.
+    """
+
+    name: str
+    location: Location
+    task: int | None
+    offset: int | None
+    indexed: bool = False
+    count: int | None = None
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """A threaded procedure.
+
+    `task` indexes its start task in `codir_tasks`, and `inlined` names the codelet that fires in that task.
+    `parameters` leaves out `done`. A frame's first `arguments_end` bytes hold `done` and every parameter.
+    `uses_globals` says that it, or something it calls or invokes, reaches a mutable global.
+    `invokes` names the procedures that it invokes.
+    """
+
+    name: str
+    function: str
+    location: Location
+    task: int
+    inlined: str | None
+    parameters: tuple[Parameter, ...]
+    done_offset: int
+    arguments_end: int
+    frame_size: int
+    codelets: tuple[Codelet, ...]
+    movable: bool
+    uses_globals: bool
+    invokes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Image:
+    """A compiled program.
+
+    For a CPU, `code` is an executable. For the FPGA's cores it is the start of global memory; there
+    `symbols` gives the addresses that the driver needs, `tasks` the contents of `codir_tasks`, and `lines`
+    maps each address, up to the next one listed, to a place in the source.
+    """
+
+    architecture: Architecture
+    code: bytes = dataclasses.field(repr=False)
+    procedures: tuple[Procedure, ...]
+    symbols: tuple[tuple[str, int], ...] = ()
+    tasks: tuple[int, ...] = ()
+    lines: tuple[tuple[int, Location | None], ...] = dataclasses.field(default=(), repr=False)
+
+    @cached_property
+    def digest(self) -> str:
+        """Names the code, so that a machine can tell whether it is loaded."""
+        return hashlib.sha256(self.code).hexdigest()
+
+    def procedure(self, name: str) -> Procedure:
+        """The procedure with this `id`, or else with this function name."""
+        for attribute in ("name", "function"):
+            for procedure in self.procedures:
+                if getattr(procedure, attribute) == name:
+                    return procedure
+        names = [procedure.name for procedure in self.procedures]
+        raise ArgumentError(
+            f"there is no threaded procedure `{name}`; the program has {listing(names)}.{suggest(name, names)}"
+        )
+
+    def task(self, index: int) -> tuple[Procedure, Codelet | None]:
+        """The procedure that a task belongs to, and the codelet that it fires, if any."""
+        for procedure in self.procedures:
+            for codelet in procedure.codelets:
+                if index == codelet.task or (index == procedure.task and codelet.name == procedure.inlined):
+                    return procedure, codelet
+            if index == procedure.task:
+                return procedure, None
+        raise KeyError(index)
+
+    def to_json(self) -> str:
+        return json.dumps({"format": "demac-image", "version": FORMAT_VERSION, "image": _encode(self)})
+
+    @staticmethod
+    def from_json(text: str) -> Image:
+        try:
+            document = json.loads(text)
+            if document["version"] != FORMAT_VERSION:
+                raise RequestError(
+                    f"the image has format version {document['version']}, and this demac reads {FORMAT_VERSION}"
+                )
+            return _decode(document["image"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise RequestError(f"the image is damaged: {error}") from None
+
+
+_RECORDS = (Image, Procedure, Codelet, Parameter, Section, Expression, Location)
+_TYPES = (Scalar, Array, Struct, Field, Opaque)
+_CLASSES: dict[str, Any] = {cls.__name__: cls for cls in (*_RECORDS, *_TYPES, Architecture, Access)}
+
+
+def _encode(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        fields = {field.name: _encode(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        return {"is": type(value).__name__, **fields}
+    if isinstance(value, Enum):
+        return {"is": type(value).__name__, "value": value.value}
+    if isinstance(value, bytes):
+        return {"is": "bytes", "value": base64.b64encode(value).decode()}
+    return [_encode(item) for item in value] if isinstance(value, tuple) else value
+
+
+def _decode(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(_decode(item) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if value["is"] == "bytes":
+        return base64.b64decode(value["value"])
+    return _CLASSES[value["is"]](**{key: _decode(item) for key, item in value.items() if key != "is"})

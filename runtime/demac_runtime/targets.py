@@ -1,0 +1,115 @@
+"""Target strings, `KIND[:key=value,...]`, and the keys of each kind."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from .errors import TargetError, listing, size_text, suggest
+
+KB, MB, GB = 1 << 10, 1 << 20, 1 << 30
+MAX_CORES = 16
+_UNITS = {"": 1, "k": KB, "m": MB, "g": GB}
+
+
+def _whole(lowest: int, highest: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,18}", text) or not lowest <= int(text) <= highest:
+            raise ValueError(f"a whole number from {lowest} to the limit of {highest}")
+        return int(text)
+
+    return parse
+
+
+def _size(lowest: int, highest: int, *, power_of_two: bool = False) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        match = re.fullmatch(r"([0-9]{1,18}) ?(?:([kmg])i?)?b?", text.lower())
+        size = int(match[1]) * _UNITS[match[2] or ""] if match else 0
+        if not lowest <= size <= highest or (power_of_two and size & (size - 1)):
+            shape = "a power of two" if power_of_two else "a size"
+            raise ValueError(
+                f"{shape} from {size_text(lowest)} to the limit of {size_text(highest)}, in bytes or with K, M or G"
+            )
+        return size
+
+    return parse
+
+
+def _choice(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text not in choices:
+            raise ValueError(" or ".join(f"`{choice}`" for choice in choices))
+        return text
+
+    return parse
+
+
+def _key(default: Any, parse: Callable[[str], Any]) -> Any:
+    return field(default=default, metadata={"parse": parse})
+
+
+def _usable_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class CpuTarget:
+    """Host threads."""
+
+    workers: int = _key(min(_usable_cpus(), 256), _whole(1, 256))
+
+    def __str__(self) -> str:
+        return f"cpu:workers={self.workers}"
+
+
+@dataclass(frozen=True)
+class SimTarget:
+    """The FPGA machine's RTL in Verilator. `queue` is the number of on-chip entries in each TP queue."""
+
+    cores: int = _key(4, _whole(1, MAX_CORES))
+    scratchpad: int = _key(32 * KB, _size(4 * KB, 512 * KB, power_of_two=True))
+    memory: int = _key(256 * MB, _size(64 * KB, GB))
+    latency: int = _key(20, _whole(1, 1000))
+    queue: int = _key(64, lambda text: int(_choice(*(str(1 << bits) for bits in range(1, 10)))(text)))
+    scheduler: str = _key("hardware", _choice("hardware"))
+
+    def __str__(self) -> str:
+        shown = [
+            key.name for key in fields(self) if key.name == "cores" or getattr(self, key.name) != key.default
+        ]
+        return "sim:" + ",".join(f"{name}={getattr(self, name)}" for name in shown)
+
+
+Target = CpuTarget | SimTarget
+_KINDS: dict[str, type[CpuTarget] | type[SimTarget]] = {"cpu": CpuTarget, "sim": SimTarget}
+
+
+def parse_target(text: str) -> Target:
+    """The target that a string names."""
+    kind, _, rest = (part.strip() for part in text.partition(":"))
+    if kind not in _KINDS:
+        raise TargetError(
+            f"unknown target `{kind}`; expected one of {listing(_KINDS)}.{suggest(kind, _KINDS)}"
+        )
+    parsers = {key.name: key.metadata["parse"] for key in fields(_KINDS[kind])}
+    values: dict[str, Any] = {}
+    for item in rest.split(",") if rest else ():
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not key or not equals:
+            raise TargetError(
+                f"`{item}` in target `{text}` is not key=value; `{kind}` has {listing(parsers)}"
+            )
+        if key not in parsers:
+            raise TargetError(
+                f"target `{kind}` has no key `{key}`; expected one of {listing(parsers)}.{suggest(key, parsers)}"
+            )
+        if key in values:
+            raise TargetError(f"target key `{key}` is given twice")
+        try:
+            values[key] = parsers[key](value)
+        except ValueError as expected:
+            raise TargetError(f"target key `{key}` must be {expected}, not `{value}`") from None
+    return _KINDS[kind](**values)

@@ -1,0 +1,1 @@
+"""The FPGA machine in Verilator, as a bridge for the host driver."""

@@ -67,12 +67,10 @@ def timeout_error(
 
 def deadlock_error(image: Image, waiting: Iterable[Waiting]) -> DeadlockError:
     """A deadlock, with the waiting codelets grouped."""
-    groups: dict[tuple[int, str | None], list[Waiting]] = {}
+    groups: dict[tuple[int, str], list[Waiting]] = {}
     for item in waiting:
-        groups.setdefault((item.procedure.task, item.codelet and item.codelet.name), []).append(item)
-    lines = [
-        _group_text(image, groups[key]) for key in sorted(groups, key=lambda key: (key[0], key[1] or ""))
-    ]
+        groups.setdefault((item.procedure.task, item.codelet.name if item.codelet else ""), []).append(item)
+    lines = [_group_text(image, groups[key]) for key in sorted(groups)]
     if len(lines) > _MOST_GROUPS:
         lines[_MOST_GROUPS:] = [f"and {len(lines) - _MOST_GROUPS} more codelets"]
     return DeadlockError("\n  ".join(["deadlock: nothing can run, and `done` has not come", *lines]))
@@ -85,13 +83,15 @@ def _group_text(image: Image, group: list[Waiting]) -> str:
     arguments = _arguments_text(image, procedure, example.frame)
     instance = f"{total} like it, such as {arguments}" if total > 1 else f"in {arguments}"
     if codelet is None:
-        return f"{procedure.location}: `{procedure.name}` has nothing left to fire and never signalled `done` ({instance})"
+        state = "has nothing left to fire and never signalled `done`"
+        return f"{procedure.location}: `{procedure.name}` {state} ({instance})"
     name = codelet.name if example.index is None else f"{codelet.name}[{example.index}]"
     if codelet.count is not None and codelet.count >= example.missing:
         signals = f"of {codelet.count} signal{'s' * (codelet.count > 1)}"
     else:
         signals = f"more signal{'s' * (example.missing > 1)}"
-    return f"{codelet.location}: `{name}` in `{procedure.name}` still waits for {example.missing} {signals} ({instance})"
+    state = f"still waits for {example.missing} {signals}"
+    return f"{codelet.location}: `{name}` in `{procedure.name}` {state} ({instance})"
 
 
 def _arguments_text(image: Image, procedure: Procedure, frame: bytes) -> str:

@@ -43,7 +43,7 @@ class Machine(ABC):
     def submit(
         self, image: Image, entry: str, arguments: Mapping[str, Any], *, timeout: float | None = None
     ) -> Future[Run]:
-        """Starts a run. Bad arguments raise at once. Cancelling the future stops the run, even in mid-codelet."""
+        """Starts a run. Bad arguments raise at once. Cancelling the future stops it, even in mid-codelet."""
         if image.architecture is not self.description.architecture:
             raise RequestError(
                 f"the image is for {image.architecture.value}, and {self.description.target} "

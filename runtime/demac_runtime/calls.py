@@ -127,9 +127,7 @@ def _check_names(procedure: Procedure, arguments: Mapping[str, Any]) -> None:
             raise ArgumentError(f"`{name}` is an output of `{procedure.name}`, so it takes no value")
     missing = [f"`{p.name}` ({_expected(p)})" for p in inputs if p.name not in arguments]
     if missing:
-        raise ArgumentError(
-            f"`{procedure.name}` is missing the argument{'s' * (len(missing) > 1)} {', '.join(missing)}"
-        )
+        raise ArgumentError(f"`{procedure.name}` is missing a value for {', '.join(missing)}")
 
 
 def _expected(parameter: Parameter) -> str:
@@ -163,8 +161,8 @@ def _buffer(parameter: Parameter, touched: range, given: Span | None, argument: 
     inside = touched.start > first or any(section.rows for section in parameter.sections)
     if parameter.sections and (count < needed or (count > needed and not inside)):
         raise ArgumentError(
-            f"`{parameter.name}` has {count} element{'s' * (count != 1)}; expected {'at least ' * inside}{needed} "
-            f"for the section `{parameter.sections[0].text}`"
+            f"`{parameter.name}` has {count} element{'s' * (count != 1)}; "
+            f"expected {'at least ' * inside}{needed} for the section `{parameter.sections[0].text}`"
         )
     if parameter.sections and all(section.length is None for section in parameter.sections):
         shape = element.shape

@@ -129,7 +129,7 @@ def _records(value: Any, struct: Struct, name: str) -> np.ndarray:
 
 
 def _is_member(value: Any, value_type: ValueType) -> bool:
-    """Whether `value` is nested like one `value_type`. This tells a struct's members from a list of structs."""
+    """Whether `value` is nested like one `value_type`. This tells members from a list of structs."""
     if isinstance(value_type, Array):
         return isinstance(value, np.ndarray) or (
             isinstance(value, list | tuple) and len(value) > 0 and _is_member(value[0], value_type.element)

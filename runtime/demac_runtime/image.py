@@ -6,13 +6,15 @@ import base64
 import dataclasses
 import hashlib
 import json
+import platform
+import sys
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from typing import Any
 
 from .bounds import Expression
-from .errors import ArgumentError, Location, RequestError, listing, suggest
+from .errors import ArgumentError, Location, RequestError, ToolError, listing, suggest
 from .types import Array, Field, Opaque, Scalar, Struct, ValueType
 
 FORMAT_VERSION = 1
@@ -24,6 +26,14 @@ class Architecture(Enum):
     X86_64 = "x86_64"
     AARCH64 = "aarch64"
     RV32IM = "rv32im"
+
+    @staticmethod
+    def host() -> Architecture:
+        """This computer's architecture."""
+        name = platform.machine()
+        if sys.platform != "linux" or name not in ("x86_64", "aarch64"):
+            raise ToolError(f"demac runs on x86-64 and AArch64 Linux, not on {name} {sys.platform}")
+        return Architecture(name)
 
     @property
     def pointer_size(self) -> int:
@@ -136,7 +146,7 @@ class Image:
                     return procedure
         names = [procedure.name for procedure in self.procedures]
         raise ArgumentError(
-            f"there is no threaded procedure `{name}`; the program has {listing(names)}.{suggest(name, names)}"
+            f"there is no threaded procedure `{name}`; there are {listing(names)}.{suggest(name, names)}"
         )
 
     def task(self, index: int) -> tuple[Procedure, Codelet | None]:
@@ -158,7 +168,7 @@ class Image:
             document = json.loads(text)
             if document["version"] != FORMAT_VERSION:
                 raise RequestError(
-                    f"the image has format version {document['version']}, and this demac reads {FORMAT_VERSION}"
+                    f"the image has version {document['version']}, and this demac reads {FORMAT_VERSION}"
                 )
             return _decode(document["image"])
         except (ValueError, KeyError, TypeError) as error:

@@ -31,7 +31,7 @@ def _size(lowest: int, highest: int, *, power_of_two: bool = False) -> Callable[
         if not lowest <= size <= highest or (power_of_two and size & (size - 1)):
             shape = "a power of two" if power_of_two else "a size"
             raise ValueError(
-                f"{shape} from {size_text(lowest)} to the limit of {size_text(highest)}, in bytes or with K, M or G"
+                f"{shape} from {size_text(lowest)} to the limit of {size_text(highest)} (bytes, K, M or G)"
             )
         return size
 
@@ -104,7 +104,7 @@ def parse_target(text: str) -> Target:
             )
         if key not in parsers:
             raise TargetError(
-                f"target `{kind}` has no key `{key}`; expected one of {listing(parsers)}.{suggest(key, parsers)}"
+                f"target `{kind}` has no key `{key}`; it has {listing(parsers)}.{suggest(key, parsers)}"
             )
         if key in values:
             raise TargetError(f"target key `{key}` is given twice")

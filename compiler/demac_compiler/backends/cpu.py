@@ -1,0 +1,121 @@
+"""The back end for host threads: generated C and the threaded runtime become one executable."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import demac_runtime
+from demac_runtime import cpu
+from demac_runtime.errors import RequestError, ToolError
+from demac_runtime.image import Architecture, Image, Procedure
+from demac_toolchain import cache, zig
+
+from .base import SEMANTIC_FLAGS, Backend, Libraries, MissingSymbols
+
+_GLIBC_MINOR = 31
+_HEADER_FAMILY = {Architecture.X86_64: "x86", Architecture.AARCH64: "aarch64"}
+_ALWAYS_LINKED = frozenset({"c", "m", "pthread", "dl", "rt", "util"})
+
+_CODE_FLAGS = (
+    "-O2",
+    "-fno-pic",
+    "-fomit-frame-pointer",
+    "-ffunction-sections",
+    "-fdata-sections",
+    # A large local array must hit the guard page, not leap over it.
+    "-fstack-clash-protection",
+)
+
+
+class CpuBackend(Backend):
+    """Linux with glibc, on the architecture's baseline CPU, so that an image runs on any such host."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        self.architecture = architecture
+        self._triple = f"{architecture.value}-linux-gnu"
+
+    def clang_flags(self) -> list[str]:
+        library, family = zig.home() / "lib", _HEADER_FAMILY[self.architecture]
+        libc = (f"{family}-linux-gnu", "generic-glibc", f"{family}-linux-any", "any-linux-any")
+        folders = [demac_runtime.INCLUDE, cpu.INCLUDE, library / "include"]
+        folders += [library / "libc" / "include" / name for name in libc]
+        flags = ["-target", self._triple, "-nostdinc", f"-D__GLIBC_MINOR__={_GLIBC_MINOR}", *SEMANTIC_FLAGS]
+        for folder in folders:
+            flags += ["-isystem", str(folder)]
+        # The headers of installed libraries come last, so that the C library's stay zig's.
+        for folder in self._installed("/usr/local/include", f"/usr/include/{self._triple}", "/usr/include"):
+            flags += ["-idirafter", str(folder)]
+        return flags
+
+    def fingerprint(self, libraries: Libraries) -> str:
+        files = [(str(path), path.stat()) for path in self._find(libraries)]
+        stamps = [f"{name} {status.st_size} {status.st_mtime_ns}" for name, status in files]
+        return cache.key(self._runtime_key(), *stamps)
+
+    def link(
+        self, sources: Sequence[Path], procedures: tuple[Procedure, ...], libraries: Libraries, folder: Path
+    ) -> Image:
+        found = self._find(libraries)
+        runtime = cache.entry("cpu-runtime", self._runtime_key(), self._build_runtime)
+        objects = [folder / f"unit{index}.o" for index in range(len(sources))]
+        for source, output in zip(sources, objects, strict=True):
+            # The runtime has the executable's `main`.
+            self._compile(source, output, "-w", "-Dmain=codir_program_main")
+        executable = folder / "program"
+        command: list[str | Path] = [
+            "cc",
+            "-target",
+            f"{self._triple}.2.{_GLIBC_MINOR}",
+            "-O2",
+            "-s",
+            "-no-pie",
+        ]
+        command += [*objects, *sorted(runtime.glob("*.o")), *found, "-lm", "-lpthread", "-o", executable]
+        if found:
+            # An installed library may need a newer glibc than the one that the program is linked against.
+            command.append("-Wl,--allow-shlib-undefined")
+            for parent in dict.fromkeys(path.parent for path in found):
+                command += ["-Xlinker", "-rpath", "-Xlinker", parent]
+        result = zig.run(command, check=False)
+        if result.returncode:
+            log = result.stderr.decode(errors="replace")
+            if missing := re.findall(r"undefined symbol: (\S+)", log):
+                raise MissingSymbols(list(dict.fromkeys(missing)))
+            raise ToolError(f"the program cannot be linked:\n{log.strip()}")
+        return Image(self.architecture, executable.read_bytes(), procedures)
+
+    def _compile(self, source: Path, output: Path, *flags: str) -> None:
+        zig.run(["clang", *self.clang_flags(), *_CODE_FLAGS, *flags, "-c", source, "-o", output])
+
+    def _runtime_key(self) -> str:
+        sources = cache.tree_key(cpu.SOURCES, demac_runtime.INCLUDE)
+        return cache.key(
+            sources, zig.version(), self._triple, str(_GLIBC_MINOR), *SEMANTIC_FLAGS, *_CODE_FLAGS
+        )
+
+    def _build_runtime(self, folder: Path) -> None:
+        for source in sorted(cpu.SOURCES.glob("*.c")):
+            self._compile(source, folder / f"{source.stem}.o")
+
+    def _installed(self, *folders: str) -> list[Path]:
+        """Those of this computer's folders that exist, unless the image is for another architecture."""
+        if self.architecture is not Architecture.host():
+            return []
+        return [Path(folder) for folder in folders if Path(folder).is_dir()]
+
+    def _find(self, libraries: Libraries) -> list[Path]:
+        folders = [folder.absolute() for folder in libraries.folders]
+        folders += self._installed("/usr/local/lib", f"/usr/lib/{self._triple}", "/usr/lib64", "/usr/lib")
+        found = []
+        for name in libraries.names:
+            if name in _ALWAYS_LINKED:
+                continue
+            candidates = (folder / f"lib{name}{suffix}" for folder in folders for suffix in (".so", ".a"))
+            path = next((candidate for candidate in candidates if candidate.is_file()), None)
+            if path is None:
+                raise RequestError(
+                    f"cannot find the library `{name}`: there is no lib{name}.so or lib{name}.a in "
+                    f"{', '.join(map(str, folders)) or 'any folder'}. -L adds a folder"
+                )
+            found.append(path)
+        return found

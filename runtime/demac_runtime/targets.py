@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from .errors import TargetError, listing, size_text, suggest
@@ -55,14 +57,24 @@ def _usable_cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _default_memory() -> int:
+    """Little enough that an endless recursion ends in a second or so, and before the system has to end it."""
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(OSError, ValueError):  # a container's limit, if there is one
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(2 * GB, total // 2 // MB * MB)
+
+
 @dataclass(frozen=True)
 class CpuTarget:
-    """Host threads."""
+    """Host threads. `memory` is what each run may use for frames, queues, stacks, heap and printed text."""
 
     workers: int = _key(min(_usable_cpus(), 256), _whole(1, 256))
+    memory: int = _key(_default_memory(), _size(16 * MB, 65536 * GB))
 
     def __str__(self) -> str:
-        return f"cpu:workers={self.workers}"
+        memory = "" if self.memory == CpuTarget.memory else f",memory={self.memory}"
+        return f"cpu:workers={self.workers}{memory}"
 
 
 @dataclass(frozen=True)

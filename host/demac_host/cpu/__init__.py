@@ -1,0 +1,5 @@
+"""The CPU machine: programs run on threads of child processes."""
+
+from .machine import CpuMachine
+
+__all__ = ["CpuMachine"]

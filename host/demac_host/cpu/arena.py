@@ -1,0 +1,63 @@
+"""Where a call's buffers lie in the file that a child process maps."""
+
+from __future__ import annotations
+
+import mmap
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from demac_runtime.calls import Call
+from demac_runtime.errors import OutOfMemoryError, size_text
+
+from .child import Child
+
+_ALIGNMENT = 64
+_GAP = 256
+"""Bytes after each buffer, so that a write a little past one changes no other."""
+
+
+def physical_memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
+
+
+@dataclass(frozen=True)
+class Arena:
+    """A call's buffers, in place at `address` in a child."""
+
+    call: Call
+    child: Child
+    address: int
+    offsets: tuple[int, ...]
+    size: int
+
+    @staticmethod
+    def fill(call: Call, child: Child) -> Arena:
+        offsets, size = [], _GAP
+        for buffer in call.buffers:
+            offsets.append(size)
+            size += -(-buffer.size // _ALIGNMENT) * _ALIGNMENT + _GAP
+        # An output exists twice: here, and in the array that the run returns.
+        needed = size + sum(buffer.size for buffer in call.buffers if buffer.shape is not None)
+        address = child.map_arena(size) if needed <= physical_memory() else 0
+        if not address:
+            raise OutOfMemoryError(
+                f"out of memory: the arguments of `{call.procedure.name}` need {size_text(needed)}, and this "
+                f"computer has {size_text(physical_memory())} in all"
+            )
+        child.arena.resize(size)
+        for buffer, offset in zip(call.buffers, offsets, strict=True):
+            if buffer.data:
+                child.arena.write(buffer.data, offset)
+        return Arena(call, child, address, tuple(offsets), size)
+
+    def frame(self) -> bytes:
+        return self.call.frame([self.address + offset for offset in self.offsets])
+
+    def outputs(self) -> dict[str, Any]:
+        contents = self.child.arena.view(self.size)
+        return {
+            buffer.parameter.name: buffer.output(contents[offset : offset + buffer.size])
+            for buffer, offset in zip(self.call.buffers, self.offsets, strict=True)
+            if buffer.shape is not None
+        }

@@ -1,0 +1,207 @@
+"""`Child`: the process that executes an image, one run at a time, and the requests that it answers."""
+
+from __future__ import annotations
+
+import fcntl
+import mmap
+import os
+import signal
+import socket
+import subprocess
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from demac_runtime.image import Image, Procedure
+from demac_runtime.targets import CpuTarget
+
+from .files import SharedFile
+from .protocol import LONGEST_EVENT, MESSAGE, TASK, WAITING, WORDS, WRITE, EventKind, Request
+
+_REPLY_SECONDS = 60.0
+_STATUS_SECONDS = 0.5
+_LEAST_MAPPING = 1 << 20
+
+
+class ChildLost(Exception):
+    """The process has ended, or was ended because it did not answer. Its events say why."""
+
+
+@dataclass(frozen=True)
+class Event:
+    """What a process reports without being asked."""
+
+    kind: EventKind
+    words: tuple[int, ...]
+    texts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Status:
+    """The tasks that are running, and whether the run has nothing left but its exports."""
+
+    running: tuple[int, ...]
+    stalled: bool
+
+
+class Child:
+    """`kill` and `share` may be called from any thread. Callers take turns with the other requests."""
+
+    def __init__(self, image: Image, target: CpuTarget) -> None:
+        self.digest = image.digest
+        self.arena = SharedFile("buffers")
+        self.printed = SharedFile("printed")
+        self._exchange = SharedFile("exchange")
+        self._mapped = self._address = 0
+        self._host = os.getpid()
+        self._reaping = threading.Lock()
+        # So that output goes to the start again when the file is emptied between runs.
+        fcntl.fcntl(self.printed.descriptor, fcntl.F_SETFL, os.O_APPEND)
+        code = SharedFile("program", executable=True)
+        code.write(image.code)
+
+        self._requests, their_requests = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._events, their_events = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with their_requests, their_events:
+            shared = [
+                their_requests.fileno(),
+                their_events.fileno(),
+                self._exchange.descriptor,
+                self.arena.descriptor,
+            ]
+            their_requests.setblocking(True)
+            their_events.setblocking(True)
+            self._process = subprocess.Popen(
+                ["demac-cpu", *map(str, [self._host, target.workers, target.memory, *shared])],
+                executable=f"/proc/self/fd/{code.descriptor}",
+                stdin=subprocess.DEVNULL,
+                stdout=self.printed.descriptor,
+                pass_fds=[code.descriptor, *shared],
+                start_new_session=True,  # the terminal's Ctrl-C is for the host to act on
+            )
+        self._requests.settimeout(_REPLY_SECONDS)
+        self._usage = Path(f"/proc/{self._process.pid}/statm").open("rb", buffering=0)  # noqa: SIM115
+
+    def kill(self) -> None:
+        """Ends the process and any that it started."""
+        # Until it is reaped, its id cannot be another's. A fork of the host must leave it alone.
+        with self._reaping, suppress(ProcessLookupError):
+            if self._process.returncode is None and os.getpid() == self._host:
+                os.killpg(self._process.pid, signal.SIGKILL)
+
+    def close(self) -> int:
+        """Kills and reaps the process. Returns its exit status, or minus the signal that ended it."""
+        self.kill()
+        with self._reaping:
+            status = self._process.wait()
+        for end in (self._requests, self._events, self._usage):
+            end.close()
+        return status
+
+    def private_memory(self) -> int:
+        """The bytes of memory that the process holds apart from its code and its argument buffers."""
+        _, resident, shared, *_ = os.pread(self._usage.fileno(), 256, 0).split()
+        return (int(resident) - int(shared)) * mmap.PAGESIZE
+
+    def is_alive(self) -> bool:
+        """Whether a process that has no run is still there. It has nothing to say, so any news is its end."""
+        try:
+            return self.next_event(0) is None
+        except ChildLost:
+            return False
+
+    def next_event(self, seconds: float) -> Event | None:
+        self._events.settimeout(seconds)
+        try:
+            data = self._events.recv(LONGEST_EVENT)
+        except (TimeoutError, BlockingIOError):
+            return None
+        except OSError as error:
+            raise ChildLost from error
+        if len(data) < MESSAGE.size:
+            raise ChildLost
+        kind, *words = MESSAGE.unpack_from(data)
+        texts = data[MESSAGE.size :].decode(errors="replace").split("\0")
+        return Event(EventKind(kind), tuple(words), tuple(texts))
+
+    def map_arena(self, size: int) -> int:
+        """The address of the arena's first `size` bytes in the process, or 0 if they do not fit there."""
+        if size > self._mapped or not self._address:
+            self._mapped = max(size, _LEAST_MAPPING)
+            self._address, _ = self._ask(Request.MAP, self._mapped)
+        return self._address
+
+    def start(self, procedure: Procedure, frame: bytes, workers: int) -> None:
+        self._exchange.write(frame)
+        self._tell(
+            Request.START, procedure.task, procedure.frame_size, len(frame), procedure.done_offset, workers
+        )
+
+    def share(self, workers: int) -> None:
+        self._tell(Request.SHARE, workers)
+
+    def status(self, *, in_a_hurry: bool = False) -> Status:
+        """It also flushes what has been printed."""
+        self._requests.settimeout(_STATUS_SECONDS if in_a_hurry else _REPLY_SECONDS)
+        count, stalled = self._ask(Request.STATUS)
+        tasks = TASK.iter_unpack(self._exchange.read(count * TASK.size))
+        return Status(tuple(task for (task,) in tasks), bool(stalled))
+
+    def export(self) -> tuple[int, int] | None:
+        """Takes a movable invoke out of a queue, and returns its frame's address and its task."""
+        address, task = self._ask(Request.EXPORT)
+        return (address, task) if address else None
+
+    def read(self, address: int, size: int) -> bytes:
+        """Raises `LookupError` with the address if the program has no such memory."""
+        if not (0 <= address < 1 << 63 and size < 1 << 63 and self._ask(Request.READ, address, size)[0]):
+            raise LookupError(address)
+        return self._exchange.read(size)
+
+    def accept(self, frame: int, procedure: Procedure, writes: Sequence[tuple[int, bytes]]) -> None:
+        offset = 0
+        for address, data in writes:
+            self._exchange.write(WRITE.pack(address if 0 <= address < 1 << 63 else -1, len(data)), offset)
+            self._exchange.write(data, offset + WRITE.size)
+            offset += WRITE.size + len(data)
+        self._ask(Request.ACCEPT, frame, procedure.done_offset, len(writes))
+
+    def give_back(self, frame: int) -> None:
+        self._tell(Request.GIVE_BACK, frame)
+
+    def waiting(self, slots: Sequence[tuple[int, int, bool]]) -> list[tuple[int, ...]]:
+        """For each start task, offset and `indexed`: instances, fewest missing, and that frame and index."""
+        self._exchange.write(b"".join(WAITING.pack(*slot, 0, 0, 0, 0) for slot in slots))
+        self._ask(Request.WAITING, len(slots))
+        return [row[3:] for row in WAITING.iter_unpack(self._exchange.read(len(slots) * WAITING.size))]
+
+    def clear(self) -> None:
+        """Frees what the last run left in the shared files."""
+        for file in (self.arena, self.printed, self._exchange):
+            file.resize(0)
+
+    def _tell(self, request: Request, *words: int) -> None:
+        try:
+            self._requests.send(
+                MESSAGE.pack(request, *words, *[0] * (WORDS - len(words))), socket.MSG_NOSIGNAL
+            )
+        except OSError as error:
+            self.kill()
+            raise ChildLost from error
+
+    def _ask(self, request: Request, *words: int) -> tuple[int, int]:
+        reply = b""
+        try:
+            self._tell(request, *words)
+            with suppress(OSError):
+                reply = self._requests.recv(MESSAGE.size)
+        finally:
+            # After Ctrl-C too: a reply that came later would be taken for the next request's.
+            if not reply:
+                self.kill()
+        if not reply:
+            raise ChildLost
+        _, first, second, *_ = MESSAGE.unpack(reply)
+        return first, second

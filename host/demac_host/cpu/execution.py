@@ -1,0 +1,230 @@
+"""`Execution`: one job in one child process, watched by a thread of its own."""
+
+from __future__ import annotations
+
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from demac_runtime.errors import Error, FaultError, OutOfMemoryError, RunError, ToolError
+from demac_runtime.exports import Export, pack
+from demac_runtime.faults import Fault
+from demac_runtime.results import Run, Stats
+from demac_runtime.targets import MB, CpuTarget
+
+from ..diagnosis import fault_error, task_text, timeout_error
+from ..job import Job
+from . import failures
+from .arena import Arena
+from .child import Child, ChildLost, Event
+from .pool import Pool
+from .protocol import EventKind
+
+_WATCH_SECONDS = 0.02
+"""How often a run's memory is checked. A program can fill some tens of megabytes in this time."""
+
+_MOST_KEPT = 32 * MB
+"""A child that holds more than this after a run, in leaked heap or grown queues, is not used again."""
+
+
+@dataclass(frozen=True)
+class _Success:
+    outputs: dict[str, Any]
+    stats: Stats
+
+
+class Execution:
+    """`on_change` is called, with no lock held, when `stalled` or `over` has changed."""
+
+    def __init__(self, job: Job, target: CpuTarget, pool: Pool, on_change: Callable[[], None]) -> None:
+        self.job = job
+        self.stalled = False
+        """Nothing is left of the run but its exports, so it needs no worker."""
+        self.over = False
+        """The child is gone or back in the pool."""
+        self.thread = threading.Thread(target=self._run, name="demac-cpu-run", daemon=True)
+        self._image = job.call.image
+        self._target, self._pool, self._on_change = target, pool, on_change
+        # A conversation with the child may be long, so what must never wait for one has a lock of its own.
+        self._talking = threading.Lock()
+        self._exports: dict[Export, int] = {}
+        self._control = threading.Lock()
+        self._child: Child | None = None
+        self._running = False
+        self._workers = 1
+        self._rejection: Exception | None = None
+        # A future that outlives its run should not keep the run's arguments.
+        weak_kill = weakref.WeakMethod(self.kill)
+        job.on_cancel(lambda: kill() if (kill := weak_kill()) else None)
+
+    def share(self, workers: int) -> None:
+        with self._control, suppress(ChildLost):
+            changed, self._workers = workers != self._workers, workers
+            if changed and self._running and self._child:
+                self._child.share(workers)
+
+    def kill(self) -> None:
+        with self._control:
+            if self._child:
+                self._child.kill()
+
+    def export(self) -> Export | None:
+        with self._talking, suppress(ChildLost):
+            child = self._child
+            taken = child.export() if child and self._running else None
+            if child and taken:
+                return self._pack(child, *taken)
+        return None
+
+    def settle(self, export: Export, results: tuple[list[tuple[int, bytes]], Run] | None) -> None:
+        """Completes an export with its writes and its run, or else queues it again."""
+        with self._talking, suppress(ChildLost):
+            frame = self._exports.pop(export, None)
+            if frame is None or not self._child:
+                return
+            self.stalled = False
+            if results:
+                writes, run = results
+                self.job.absorb(run)
+                self._child.accept(frame, export.procedure, writes)
+            else:
+                self._child.give_back(frame)
+        self._on_change()
+
+    def reject(self, export: Export, error: Exception) -> None:
+        with self._talking:
+            if self._exports.pop(export, None) is not None and self._child:
+                self._abort(self._child, error)
+
+    def has(self, export: Export) -> bool:
+        return export in self._exports
+
+    def _abort(self, child: Child, error: Exception) -> None:
+        self._rejection = self._rejection or error
+        with suppress(ChildLost):
+            child.status(in_a_hurry=True)  # for what it has printed
+        child.kill()
+
+    def _pack(self, child: Child, frame: int, task: int) -> Export | None:
+        procedure, _ = self._image.task(task)
+        try:
+            export = pack(self._image, procedure, child.read(frame, procedure.arguments_end), child.read)
+        except LookupError as error:
+            note = "a section that it declares is not in the program's memory"
+            self._abort(child, fault_error(self._image, Fault.BAD_ADDRESS, error.args[0], task, note=note))
+        except (Error, MemoryError) as error:
+            self._abort(child, FaultError(f"{task_text(self._image, task)} cannot be exported: {error}"))
+        except BaseException:
+            with suppress(ChildLost):
+                child.give_back(frame)
+            raise
+        else:
+            self._exports[export] = frame
+            return export
+        return None
+
+    def _run(self) -> None:
+        outcome: _Success | Exception
+        printed = b""
+        try:
+            child = self._pool.take(self._image)
+        except OSError as error:
+            outcome = ToolError(f"cannot start the program's process: {error}")
+        else:
+            try:
+                outcome = self._execute(child)
+            except (MemoryError, OSError) as error:
+                outcome = OutOfMemoryError(f"the system has no room for the run's arguments: {error}")
+            except Exception as error:  # whatever it is, the future must hear of it
+                outcome = error
+            outcome, printed = self._release(child, outcome)
+        self.over = True
+        self._on_change()
+        if isinstance(outcome, _Success):
+            self.job.finish(outcome.outputs, printed, outcome.stats, str(self._target))
+        else:
+            self.job.fail(outcome, printed)
+
+    def _execute(self, child: Child) -> _Success:
+        with self._control:
+            self._child = child
+        if self.job.future.cancelled():
+            raise RunError("the run was cancelled")
+        arena = Arena.fill(self.job.call, child)
+        with self._control:
+            self.job.begin()
+            child.start(self.job.call.procedure, arena.frame(), self._workers)
+            self._running = True
+        tps, codelets, nanoseconds, *_ = self._watch(child).words
+        return _Success(arena.outputs(), Stats(tps, codelets, nanoseconds / 1e9))
+
+    def _watch(self, child: Child) -> Event:
+        """Returns the event of a finished run, or raises the run's error."""
+        while True:
+            left = self.job.deadline - time.monotonic()
+            event = child.next_event(max(0, min(left, _WATCH_SECONDS)))
+            if event is None or event.kind is EventKind.STALLED:
+                self._check_limits(child)
+                if event:
+                    self._check_stalled(child)
+            elif event.kind is EventKind.FINISHED:
+                return event
+            elif event.kind is EventKind.DEADLOCK:
+                with self._talking:
+                    raise failures.deadlocked(self._image, child)
+            else:
+                raise failures.reported(self._image, event)
+
+    def _check_stalled(self, child: Child) -> None:
+        # If the child is lost, the next event says why.
+        with self._talking, suppress(ChildLost):
+            self.stalled = child.status().stalled
+        self._on_change()
+
+    def _check_limits(self, child: Child) -> None:
+        if time.monotonic() >= self.job.deadline:
+            running = self._last_running(child)
+            raise timeout_error(self._image, self.job.timeout or 0, running, len(self._exports))
+        private, printed = child.private_memory(), child.printed.size()
+        if private + printed > self._target.memory:
+            places = ", ".join(task_text(self._image, task) for task in set(self._last_running(child)))
+            what = "what it has printed" if printed > private else "its heap and frames"
+            raise failures.over_limit(
+                f"{what}, in {places}," if places else what, private + printed, self._target.memory
+            )
+
+    def _last_running(self, child: Child) -> tuple[int, ...]:
+        """What a run that is about to be stopped is doing, if that can be learnt quickly."""
+        if self._talking.acquire(timeout=0.25):
+            try:
+                with suppress(ChildLost):
+                    return child.status(in_a_hurry=True).running
+            finally:
+                self._talking.release()
+        return ()
+
+    def _release(self, child: Child, outcome: _Success | Exception) -> tuple[_Success | Exception, bytes]:
+        """Pools or ends the child. Returns the run's final outcome and what it printed."""
+        if isinstance(outcome, Exception):
+            child.kill()  # which also ends any conversation
+        with self._talking, self._control:
+            self._child, self._running = None, False
+            self._exports.clear()
+        reusable = (
+            isinstance(outcome, _Success)
+            and not self.job.future.cancelled()
+            and not self.job.call.procedure.uses_globals
+            and child.private_memory() <= min(_MOST_KEPT, self._target.memory // 2)
+        )
+        status = 0 if reusable else child.close()
+        printed = child.printed.read(child.printed.size())
+        child.clear()
+        if reusable:
+            self._pool.put(child)
+        if isinstance(outcome, ChildLost):
+            outcome = failures.ended(status)
+        return self._rejection or outcome, printed

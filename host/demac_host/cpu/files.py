@@ -1,0 +1,40 @@
+"""`SharedFile`: a file that lives in memory, has no name, and is shared with a child process."""
+
+import mmap
+import os
+import weakref
+
+_EXECUTABLE = 0x10  # MFD_EXEC, which kernels before 6.3 reject and hardened later ones require
+
+
+class SharedFile:
+    """It closes with its last reference, so no thread can use a descriptor that has been reassigned."""
+
+    def __init__(self, purpose: str, *, executable: bool = False) -> None:
+        try:
+            descriptor = os.memfd_create(f"demac-{purpose}", os.MFD_CLOEXEC | _EXECUTABLE * executable)
+        except OSError:
+            descriptor = os.memfd_create(f"demac-{purpose}")
+        self.descriptor = descriptor
+        weakref.finalize(self, os.close, descriptor).atexit = False
+
+    def size(self) -> int:
+        return os.fstat(self.descriptor).st_size
+
+    def resize(self, size: int) -> None:
+        os.ftruncate(self.descriptor, size)
+
+    def write(self, data: bytes, offset: int = 0) -> None:
+        rest = memoryview(data)
+        while rest:
+            written = os.pwrite(self.descriptor, rest, offset)
+            rest, offset = rest[written:], offset + written
+
+    def read(self, size: int) -> bytes:
+        """The first `size` bytes."""
+        data = os.pread(self.descriptor, size, 0)
+        return data if len(data) == size else bytes(self.view(size))  # one read stops short of 2 GB
+
+    def view(self, size: int) -> memoryview:
+        """The first `size` bytes, without a copy. The file must not shrink while they are in use."""
+        return memoryview(mmap.mmap(self.descriptor, size, prot=mmap.PROT_READ) if size else b"")

@@ -1,0 +1,101 @@
+"""`CpuMachine`: gives each run a child process, and shares out the workers among the runs."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections import deque
+from contextlib import suppress
+
+from demac_runtime.errors import RequestError, ToolError
+from demac_runtime.exports import Export
+from demac_runtime.image import Architecture
+from demac_runtime.results import Run
+from demac_runtime.targets import CpuTarget
+
+from ..job import Job
+from ..machine import MAX_RUNS, Description, Machine
+from .execution import Execution
+from .pool import Pool
+
+
+class CpuMachine(Machine):
+    """Host threads. Creating one starts nothing, and an idle one has no thread in this process."""
+
+    def __init__(self, target: CpuTarget) -> None:
+        self.description = Description(str(target), Architecture.host(), target.workers, target.memory)
+        self._target = target
+        self._pool = Pool(target)
+        self._close_pool = weakref.finalize(self, self._pool.close)
+        self._lock = threading.Lock()
+        self._waiting: deque[Job] = deque()
+        self._executions: list[Execution] = []
+        self._closed = False
+
+    def export(self) -> Export | None:
+        exports = (execution.export() for execution in self._snapshot() if not execution.stalled)
+        return next((export for export in exports if export), None)
+
+    def give_back(self, export: Export) -> None:
+        if execution := self._home(export):
+            execution.settle(export, None)
+
+    def reject(self, export: Export, error: Exception) -> None:
+        if execution := self._home(export):
+            execution.reject(export, error)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            waiting, self._waiting = self._waiting, deque()
+            executions = list(self._executions)
+        for job in (*waiting, *(execution.job for execution in executions)):
+            job.future.cancel()
+        self._close_pool()
+        for execution in executions:
+            # A future's callback may close the machine, on that run's own thread.
+            with suppress(RuntimeError):
+                execution.thread.join()
+
+    def _start(self, job: Job) -> None:
+        with self._lock:
+            if self._closed:
+                raise RequestError(f"the machine {self._target} is closed")
+            self._waiting.append(job)
+        self._schedule()
+
+    def _deliver(self, export: Export, writes: list[tuple[int, bytes]], run: Run) -> None:
+        if execution := self._home(export):
+            execution.settle(export, (writes, run))
+
+    def _snapshot(self) -> list[Execution]:
+        with self._lock:
+            return list(self._executions)
+
+    def _home(self, export: Export) -> Execution | None:
+        return next((execution for execution in self._snapshot() if execution.has(export)), None)
+
+    def _schedule(self) -> None:
+        """Gives free places to waiting jobs, and every run that can use workers an equal share of them."""
+        refused = []
+        with self._lock:
+            self._executions = [execution for execution in self._executions if not execution.over]
+            active = [execution for execution in self._executions if not execution.stalled]
+            admitted = []
+            while self._waiting and len(active) + len(admitted) < MAX_RUNS:
+                job = self._waiting.popleft()
+                if not job.future.cancelled():
+                    admitted.append(Execution(job, self._target, self._pool, self._schedule))
+            active += admitted
+            for place, execution in enumerate(active):
+                each, spare = divmod(self._target.workers, len(active))
+                execution.share(max(1, each + (place < spare)))
+            for execution in admitted:
+                try:
+                    execution.thread.start()
+                except RuntimeError as error:
+                    refused.append((execution.job, ToolError(f"cannot start a thread for the run: {error}")))
+                else:
+                    self._executions.append(execution)
+        for job, failure in refused:
+            job.fail(failure)

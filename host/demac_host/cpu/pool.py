@@ -1,0 +1,49 @@
+"""`Pool`: idle child processes, kept so that a run of an image that ran before starts at once."""
+
+import threading
+
+from demac_runtime.image import Image
+from demac_runtime.targets import CpuTarget
+
+from .child import Child
+
+MOST_IDLE = 8
+
+
+class Pool:
+    """When it is full, the child that has been idle longest goes."""
+
+    def __init__(self, target: CpuTarget) -> None:
+        self._target = target
+        self._lock = threading.Lock()
+        self._idle: list[Child] = []
+        self._room = MOST_IDLE
+
+    def take(self, image: Image) -> Child:
+        while child := self._take_idle(image.digest):
+            if child.is_alive():
+                return child
+            child.close()
+        return Child(image, self._target)
+
+    def put(self, child: Child) -> None:
+        with self._lock:
+            self._idle.insert(0, child)
+        self._trim()
+
+    def close(self) -> None:
+        self._room = 0
+        self._trim()
+
+    def _take_idle(self, digest: str) -> Child | None:
+        with self._lock:
+            child = next((child for child in self._idle if child.digest == digest), None)
+            if child:
+                self._idle.remove(child)
+            return child
+
+    def _trim(self) -> None:
+        with self._lock:
+            self._idle, surplus = self._idle[: self._room], self._idle[self._room :]
+        for child in surplus:
+            child.close()

@@ -1,0 +1,31 @@
+"""The messages between the host and a program's process. demac_runtime/cpu/protocol.h describes each."""
+
+from enum import IntEnum
+from struct import Struct
+
+WORDS = 5
+MESSAGE = Struct(f"={1 + WORDS}q")
+WRITE = Struct("=2q")
+WAITING = Struct("=7q")
+TASK = Struct("=i")
+LONGEST_EVENT = 4096
+
+
+class Request(IntEnum):
+    MAP = 0
+    START = 1
+    SHARE = 2
+    STATUS = 3
+    EXPORT = 4
+    READ = 5
+    ACCEPT = 6
+    GIVE_BACK = 7
+    WAITING = 8
+
+
+class EventKind(IntEnum):
+    FINISHED = 0
+    DEADLOCK = 1
+    STALLED = 2
+    FAULT = 3
+    EXHAUSTED = 4

@@ -1,0 +1,64 @@
+/* The messages between a program's process and its host. Keep in step with demac_host/cpu/protocol.py.
+ *
+ * Requests and their replies use one socket, and events another. Whatever does not fit in a message's words
+ * is at the start of the exchange file. No part of the protocol lies in memory that the program is given. */
+#ifndef CODIR_PROTOCOL_H
+#define CODIR_PROTOCOL_H
+
+#include <stdint.h>
+
+enum request {
+    REQUEST_MAP,       /* (bytes) -> (address, or 0): maps the file of argument buffers */
+    REQUEST_START,     /* (task, frame size, end of arguments, offset of done, workers); exchange: the frame */
+    REQUEST_SHARE,     /* (workers): how many the run may use from now on */
+    REQUEST_STATUS,    /* () -> (tasks, only exports are left); exchange: each running task, as an int32_t */
+    REQUEST_EXPORT,    /* () -> (frame or 0, task) */
+    REQUEST_READ,      /* (address, bytes) -> (succeeded); exchange: the bytes */
+    REQUEST_ACCEPT,    /* (frame, offset of done, writes) -> (); exchange: each a `struct write` and its bytes */
+    REQUEST_GIVE_BACK, /* (frame) */
+    REQUEST_WAITING,   /* (rows) -> (); exchange: each a `struct waiting`, which the reply fills in */
+};
+
+enum event {
+    EVENT_FINISHED,  /* (tps, codelets, nanoseconds) */
+    EVENT_DEADLOCK,  /* () */
+    EVENT_STALLED,   /* (): for a moment at least, only exports were left */
+    EVENT_FAULT,     /* (fault, detail, task or -1), then two strings that end in zeros */
+    EVENT_EXHAUSTED, /* (fault, bytes needed, task or -1, bytes available) */
+};
+
+struct message {
+    int64_t kind, words[5];
+};
+
+struct write {
+    int64_t address, bytes;
+};
+
+/* A codelet's slots in all live frames of a procedure. An offset of -1 is for frames with no waiting slot. */
+struct waiting {
+    int64_t start_task, offset, indexed;
+    int64_t instances, missing, frame, index;
+};
+
+/* The numbers of `Fault` in faults.py that follow those of `enum codir_failure`. */
+enum fault {
+    FAULT_SLOT_OVERRUN = 4,
+    FAULT_BAD_ADDRESS = 5,
+    FAULT_MISALIGNED = 6,
+    FAULT_ILLEGAL_INSTRUCTION = 7,
+    FAULT_STACK_OVERFLOW = 8,
+    FAULT_ASSERTION = 9,
+    FAULT_ABORT = 10,
+    FAULT_DIVISION = 11,
+    FAULT_BAD_SLOT = 12,
+    FAULT_BAD_JUMP = 13,
+    FAULT_EXIT = 15,
+    FAULT_FRAMES_EXHAUSTED = 16,
+    FAULT_QUEUE_EXHAUSTED = 17,
+    FAULT_HEAP_EXHAUSTED = 18,
+};
+
+_Static_assert(sizeof(struct message) == 48 && sizeof(struct waiting) == 56, "the host assumes no padding");
+
+#endif

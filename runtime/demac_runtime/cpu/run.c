@@ -1,0 +1,135 @@
+/* A run: its entry, the invokes that it exports, and how its end is recognised.
+ *
+ * Only its worker pushes to a queue, so an idle worker's queue is empty. A run is therefore over, one way or
+ * the other, when no worker is active, the shelf is empty, and no export is out. One word counts all three. */
+#include "runtime.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ONE_EXPORT ((uint64_t)1 << 32)
+
+static _Atomic uint64_t activity;
+static uint64_t begun;
+
+/* The entry's `done`. It never fires, which leaves a second signal for codir_end to report by its own name. */
+enum { ROOT_COUNT = CODIR_MAX_COUNT - 1 };
+static codir_counter root = {.head = {.owner = CODIR_FIRST_KEY, .kind = CODIR_SLOT}};
+
+static uint32_t local_part(uint64_t count) { return (uint32_t)count; }
+
+bool codir_is_active(void) { return local_part(activity) > 0; }
+
+bool codir_is_stalled(void)
+{
+    uint64_t count = activity;
+    return count > 0 && local_part(count) == 0;
+}
+
+void codir_add_activity(size_t count) { activity += count; }
+
+/* It fails once the count is zero, so that a late thief cannot end a run twice. */
+bool codir_join_run(void)
+{
+    uint64_t count = activity;
+    while (local_part(count) > 0)
+        if (atomic_compare_exchange_weak(&activity, &count, count + 1))
+            return true;
+    return false;
+}
+
+static void end_run(void)
+{
+    uint64_t nanoseconds = codir_nanoseconds() - begun, tps = 1, codelets = 0;
+    codir_flush_printed();
+    if (root.head.count == ROOT_COUNT) {
+        codir_send_event((struct message){.kind = EVENT_DEADLOCK}, "", "");
+        return;
+    }
+    EACH_WORKER(index) {
+        codir_worker *worker = codir_workers[index];
+        tps += worker->tps;
+        codelets += worker->codelets;
+        worker->tps = worker->codelets = 0;
+    }
+    codir_reset_frames();
+    /* The next run starts on another thread, and should not rely on a socket to order memory. */
+    activity = 0;
+    codir_send_event(
+        (struct message){EVENT_FINISHED, {(int64_t)tps, (int64_t)codelets, (int64_t)nanoseconds}}, "", "");
+}
+
+void codir_drop_activity(size_t count)
+{
+    uint64_t left = activity -= count;
+    if (left == 0)
+        end_run();
+    else if (local_part(left) == 0)
+        codir_send_event((struct message){.kind = EVENT_STALLED}, "", "");
+}
+
+/* The main thread is active while it has tasks of its own, just as a worker is. */
+static void hand_over(void)
+{
+    codir_shelve_all();
+    codir_drop_activity(1);
+}
+
+void codir_begin_run(int task, size_t frame_size, const char *arguments, size_t arguments_end, size_t done_offset)
+{
+    codir_add_activity(1);
+    /* A process serves many runs, and rand() has a global of its own. */
+    srand(1);
+    memset(codir_self.free_frames, 0, sizeof codir_self.free_frames);
+    root.head.count = ROOT_COUNT;
+
+    codir_frame *frame = codir_allocate(frame_size);
+    codir_slot done = codir_counter_slot(&root);
+    memcpy(frame + 1, arguments + sizeof *frame, arguments_end - sizeof *frame);
+    memcpy((char *)frame + done_offset, &done, sizeof done);
+    frame->task = codir_tasks[task];
+    frame->kind = CODIR_PINNED;
+    begun = codir_nanoseconds();
+    codir_append(&codir_self, &frame, 1);
+    hand_over();
+}
+
+codir_frame *codir_export(void)
+{
+    if (!codir_join_run())
+        return NULL;
+    codir_frame *frame = NULL;
+    EACH_WORKER(index) {
+        codir_worker *worker = codir_workers[index];
+        if (codir_looks_empty(worker))
+            continue;
+        codir_lock(worker);
+        frame = codir_take_movable(worker);
+        codir_unlock(worker);
+        if (frame) {
+            /* On the shelf it had a count of its own. */
+            activity += ONE_EXPORT - (index == 0);
+            break;
+        }
+    }
+    codir_drop_activity(1);
+    return frame;
+}
+
+void codir_accept(codir_frame *frame, size_t done_offset)
+{
+    codir_slot done;
+    memcpy(&done, (char *)frame + done_offset, sizeof done);
+    activity -= ONE_EXPORT - 1;
+    codir_recycle(frame);
+    codir_adopt(frame->size_class);
+    codir_signal(done);
+    hand_over();
+}
+
+void codir_give_back(codir_frame *frame)
+{
+    activity -= ONE_EXPORT - 1;
+    codir_append(&codir_self, &frame, 1);
+    hand_over();
+}

@@ -1,0 +1,92 @@
+/* What the files of the runtime share. They are linked with the user's C, so every symbol starts with codir_. */
+#ifndef CODIR_RUNTIME_H
+#define CODIR_RUNTIME_H
+
+#define _GNU_SOURCE
+#include <codir_abi.h>
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "protocol.h"
+
+_Static_assert(sizeof(codir_head) == sizeof(void *) + 8, "a head has no padding");
+_Static_assert(offsetof(codir_member, frame) == offsetof(codir_counter, frame), "a member is a counter");
+_Static_assert(CODIR_BUSY == 4 * CODIR_MAX_COUNT, "codir_count_expect reads the two bits below CODIR_BUSY");
+_Static_assert(CODIR_FINE_LIMIT / 16 + 31 - CODIR_FINE_BITS < CODIR_SIZE_CLASSES, "a 2 GB frame has a class");
+
+enum { MAX_WORKERS = 256, KB = 1 << 10, MB = 1 << 20 };
+
+#define EACH_WORKER(index) for (int index = 0, count_ = codir_worker_count; index < count_; index++)
+
+static inline void relax(void)
+{
+#if defined __x86_64__
+    __builtin_ia32_pause();
+#else
+    __asm__ volatile("yield");
+#endif
+}
+
+/* service.c: the main thread, which answers the host */
+extern int codir_core_count;
+extern uint64_t codir_memory_limit;
+void codir_send_event(struct message event, const char *first, const char *second);
+
+/* run.c: a run from its entry's invoke to its end */
+void codir_begin_run(int task, size_t frame_size, const char *frame, size_t arguments_end, size_t done_offset);
+void codir_add_activity(size_t count);
+bool codir_join_run(void);
+void codir_drop_activity(size_t count);
+bool codir_is_active(void);
+bool codir_is_stalled(void);
+codir_frame *codir_export(void);
+void codir_accept(codir_frame *frame, size_t done_offset);
+void codir_give_back(codir_frame *frame);
+
+/* workers.c: the threads. Entry 0 is the shelf, a queue with no thread for tasks that no worker holds. */
+extern codir_worker *codir_workers[1 + MAX_WORKERS];
+extern atomic_int codir_worker_count;
+void codir_open_shelf(void);
+void codir_share(int workers);
+bool codir_is_benched(void);
+void codir_wake_one(void);
+void codir_shelve_all(void);
+
+/* bias.c: each worker's lock */
+extern bool codir_can_bias;
+void codir_prepare_bias(void);
+void codir_fence_all(void);
+void codir_lock(codir_worker *worker);
+void codir_unlock(codir_worker *worker);
+void codir_give_up_bias(void);
+void codir_interrupt(codir_worker *worker);
+
+/* queue.c. All but the first two need the queue's lock. */
+void codir_open_queue(codir_worker *worker);
+bool codir_looks_empty(const codir_worker *worker);
+void codir_append(codir_worker *worker, codir_head *const *entries, size_t count);
+size_t codir_take_oldest(codir_worker *worker, codir_head **entries, size_t most);
+codir_frame *codir_take_movable(codir_worker *worker);
+
+/* frames.c */
+void codir_charge(enum fault purpose, size_t bytes);
+void codir_adopt(int size_class);
+void codir_reset_frames(void);
+void codir_each_live_frame(void (*visit)(codir_frame *, void *), void *context);
+
+/* waiting.c */
+void codir_count_waiting(struct waiting *rows, size_t count);
+
+/* faults.c */
+void codir_catch_faults(void);
+void codir_watch_thread(const char *stack_guard, size_t guard_size);
+int codir_task_index(codir_task task);
+void codir_flush_printed(void);
+_Noreturn void codir_fault(enum fault fault, int64_t detail);
+_Noreturn void codir_exhausted(enum fault purpose, uint64_t needed, uint64_t available);
+_Noreturn void codir_refused(enum fault purpose, uint64_t bytes);
+
+#endif

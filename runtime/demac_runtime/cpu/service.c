@@ -1,0 +1,210 @@
+/* The main thread of a program's process. It runs no task, so it can always answer the host.
+ *
+ * A program may well define `send` or `read`, so the runtime calls only functions with less likely names. */
+#include "runtime.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { MOST_TEXT = 1000, ARENA_GUARD_BYTES = MB };
+
+__thread codir_worker codir_self;
+int codir_core_count;
+uint64_t codir_memory_limit;
+
+static pid_t host;
+static int requests, events, exchange, arena;
+
+static void send_parts(int socket, struct iovec *parts, size_t count)
+{
+    while (sendmsg(socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = count}, MSG_NOSIGNAL) < 0)
+        if (errno != EINTR)
+            _exit(1);
+}
+
+void codir_send_event(struct message event, const char *first, const char *second)
+{
+    struct iovec parts[] = {
+        {&event, sizeof event},
+        {(char *)first, strnlen(first, MOST_TEXT)},
+        {"", 1},
+        {(char *)second, strnlen(second, MOST_TEXT)},
+    };
+    send_parts(events, parts, sizeof parts / sizeof *parts);
+}
+
+static void reply(int64_t first, int64_t second)
+{
+    struct message message = {.words = {first, second}};
+    send_parts(requests, &(struct iovec){&message, sizeof message}, 1);
+}
+
+static void *pointer(int64_t word) { return (void *)(uintptr_t)word; }
+static int64_t word(const void *address) { return (int64_t)(uintptr_t)address; }
+
+/* The kernel does the copying, so a bad address from the program is an error here and not a crash. */
+static bool transfer(bool to_host, void *memory, int64_t bytes, int64_t offset)
+{
+    for (int64_t done = 0; done < bytes;) {
+        char *at = (char *)memory + done;
+        size_t left = (size_t)(bytes - done);
+        ssize_t moved = to_host ? pwrite64(exchange, at, left, offset + done) : pread64(exchange, at, left, offset + done);
+        if (moved == 0 || (moved < 0 && errno != EINTR))
+            return false;
+        done += moved > 0 ? moved : 0;
+    }
+    return true;
+}
+
+static void *fetch(int64_t bytes)
+{
+    void *copy = malloc((size_t)bytes);
+    if (!copy || !transfer(false, copy, bytes, 0))
+        codir_refused(FAULT_HEAP_EXHAUSTED, (uint64_t)bytes);
+    return copy;
+}
+
+static void map_arena(size_t bytes)
+{
+    static char *area;
+    static size_t area_bytes;
+    if (area)
+        munmap(area, area_bytes);
+    area_bytes = bytes + 2 * ARENA_GUARD_BYTES;
+    area = mmap(NULL, area_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (area == MAP_FAILED
+        || mmap(area + ARENA_GUARD_BYTES, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, arena, 0) == MAP_FAILED)
+        area = NULL;
+    reply(area ? word(area + ARENA_GUARD_BYTES) : 0, 0);
+}
+
+static void start(const int64_t *words)
+{
+    char *arguments = fetch(words[2]);
+    codir_share((int)words[4]);
+    codir_begin_run((int)words[0], (size_t)words[1], arguments, (size_t)words[2], (size_t)words[3]);
+    free(arguments);
+}
+
+static void report_status(void)
+{
+    int32_t tasks[1 + MAX_WORKERS];
+    int count = 0;
+    EACH_WORKER(index) {
+        codir_task task = CODIR_PEEK(codir_workers[index]->running);
+        if (task)
+            tasks[count++] = codir_task_index(task);
+    }
+    codir_flush_printed();
+    transfer(true, tasks, count * (int64_t)sizeof *tasks, 0);
+    reply(count, codir_is_stalled());
+}
+
+static void export_one(void)
+{
+    codir_frame *frame = codir_export();
+    reply(word(frame), frame ? codir_task_index(frame->task) : 0);
+}
+
+static void accept_results(codir_frame *frame, size_t done_offset, int64_t writes)
+{
+    struct write next = {0};
+    for (int64_t offset = 0; writes-- > 0; offset += (int64_t)sizeof next + next.bytes) {
+        if (!transfer(false, &next, sizeof next, offset)
+            || !transfer(false, pointer(next.address), next.bytes, offset + (int64_t)sizeof next)) {
+            codir_self.running = frame->task;
+            codir_fault(FAULT_BAD_ADDRESS, next.address);
+        }
+    }
+    codir_accept(frame, done_offset);
+    reply(0, 0);
+}
+
+static void report_waiting(int64_t count)
+{
+    int64_t bytes = count * (int64_t)sizeof(struct waiting);
+    struct waiting *rows = fetch(bytes);
+    codir_count_waiting(rows, (size_t)count);
+    transfer(true, rows, bytes, 0);
+    free(rows);
+    reply(0, 0);
+}
+
+static void answer(enum request kind, const int64_t *words)
+{
+    switch (kind) {
+    case REQUEST_MAP: map_arena((size_t)words[0]); break;
+    case REQUEST_START: start(words); break;
+    case REQUEST_SHARE: codir_share((int)words[0]); break;
+    case REQUEST_STATUS: report_status(); break;
+    case REQUEST_EXPORT: export_one(); break;
+    case REQUEST_READ: reply(transfer(true, pointer(words[0]), words[1], 0), 0); break;
+    case REQUEST_ACCEPT: accept_results(pointer(words[0]), (size_t)words[1], words[2]); break;
+    case REQUEST_GIVE_BACK: codir_give_back(pointer(words[0])); break;
+    case REQUEST_WAITING: report_waiting(words[0]); break;
+    }
+}
+
+/* The kernel sends this whenever the thread that is our parent ends, which need not be the host's last. */
+static void on_hang_up(int unused)
+{
+    (void)unused;
+    if (getppid() != host)
+        _exit(1);
+}
+
+/* The end of the socket tells as much, unless a fork of the host has kept it open. */
+static void die_with_host(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    sigaction(SIGHUP, &(struct sigaction){.sa_handler = on_hang_up, .sa_flags = SA_RESTART}, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGHUP);
+    on_hang_up(0);
+}
+
+static int descriptor(const char *text)
+{
+    int number = atoi(text);
+    fcntl(number, F_SETFD, FD_CLOEXEC);
+    return number;
+}
+
+int main(int count, char **arguments)
+{
+    if (count != 8) {
+        fputs("This is a codelet program, which `demac run` starts.\n", stderr);
+        return 2;
+    }
+    host = atoi(arguments[1]);
+    codir_core_count = atoi(arguments[2]);
+    codir_memory_limit = strtoull(arguments[3], NULL, 10);
+    requests = descriptor(arguments[4]);
+    events = descriptor(arguments[5]);
+    exchange = descriptor(arguments[6]);
+    arena = descriptor(arguments[7]);
+
+    prctl(PR_SET_NAME, "demac-cpu");
+    die_with_host();
+    codir_catch_faults();
+    codir_prepare_bias();
+    codir_open_shelf();
+    for (;;) {
+        struct message request;
+        struct iovec part = {&request, sizeof request};
+        ssize_t received = recvmsg(requests, &(struct msghdr){.msg_iov = &part, .msg_iovlen = 1}, 0);
+        if (received == sizeof request)
+            answer((enum request)request.kind, request.words);
+        else if (received >= 0 || errno != EINTR)
+            _exit(0);
+    }
+}

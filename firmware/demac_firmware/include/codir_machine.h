@@ -25,14 +25,21 @@ typedef struct __attribute__((aligned(16))) {
 
 enum { CODIR_BUSY = 1, CODIR_ONCE = 2, CODIR_COUNT_SHIFT = 2, CODIR_CODE_BASE = 0x40000000 };
 
-/* An operation on two registers, and one on a register and an immediate. */
+/* An operation on two registers, and the same on a register and an immediate. */
 #define CODIR_OP(function, a, b) \
     __asm__ volatile(".insn r CUSTOM_0, %2, 0, x0, %z0, %z1" : : "rJ"(a), "rJ"(b), "i"(function) : "memory")
 #define CODIR_OP_IMMEDIATE(function, a, immediate) \
     __asm__ volatile(".insn i CUSTOM_1, %2, x0, %z0, %1" : : "rJ"(a), "i"(immediate), "i"(function) : "memory")
+#define CODIR_OP_EITHER(function, a, b)                             \
+    do {                                                            \
+        if (__builtin_constant_p(b) && (b) >= -2048 && (b) < 2048)  \
+            CODIR_OP_IMMEDIATE(function, a, b);                     \
+        else                                                        \
+            CODIR_OP(function, a, b);                               \
+    } while (0)
 
-enum { CODIR_OP_SIGNAL, CODIR_OP_EXPECT, CODIR_OP_REARM, CODIR_OP_INVOKE, CODIR_OP_INVOKE_MOVABLE, CODIR_OP_FAIL };
-enum { CODIR_OP_END, CODIR_OP_FREE, CODIR_OP_RETIRE, CODIR_OP_ALLOCATE, CODIR_OP_SHIELD };
+enum { CODIR_OP_ADJUST, CODIR_OP_REARM, CODIR_OP_INVOKE, CODIR_OP_END, CODIR_OP_FREE, CODIR_OP_RETIRE };
+enum { CODIR_OP_ALLOCATE = 6, CODIR_OP_FAIL = 7 /* with registers */, CODIR_OP_SHIELD = 7 /* with an immediate */ };
 enum { CODIR_GAVE_DONE = 4 };
 
 /* Every frame of an image takes one cell, and the driver sizes cells for the largest. */
@@ -46,10 +53,8 @@ CODIR_INLINE void *codir_allocate(__SIZE_TYPE__ codir_size)
 
 CODIR_INLINE void codir_invoke(codir_frame *codir_callee, codir_task codir_start, _Bool codir_movable)
 {
-    if (codir_movable)
-        CODIR_OP(CODIR_OP_INVOKE_MOVABLE, codir_callee, codir_start);
-    else
-        CODIR_OP(CODIR_OP_INVOKE, codir_callee, codir_start);
+    (void)codir_movable; /* the driver knows it from the task's code */
+    CODIR_OP(CODIR_OP_INVOKE, codir_callee, codir_start);
 }
 
 #define codir_open_frame(frame, start_task) ((void)(frame), (void)(start_task))
@@ -87,8 +92,11 @@ void *codir_extend(__SIZE_TYPE__ codir_size);
 #define codir_member_slot(frame, member) ((codir_slot)((char *)(member) + ((unsigned)(frame) >> 27 & 15)))
 #define codir_slot_member(slot) ((codir_member *)((unsigned)(slot) & ~15u))
 
-CODIR_INLINE void codir_signal(codir_slot codir_it) { CODIR_OP(CODIR_OP_SIGNAL, codir_it, 0); }
-CODIR_INLINE void codir_rearm(codir_slot codir_it, int codir_reset) { CODIR_OP(CODIR_OP_REARM, codir_it, codir_reset); }
+CODIR_INLINE void codir_signal(codir_slot codir_it) { CODIR_OP_IMMEDIATE(CODIR_OP_ADJUST, codir_it, -1); }
+CODIR_INLINE void codir_rearm(codir_slot codir_it, int codir_reset)
+{
+    CODIR_OP_EITHER(CODIR_OP_REARM, codir_it, codir_reset);
+}
 
 CODIR_INLINE __attribute__((noreturn)) void codir_fail(int codir_cause, long codir_detail)
 {
@@ -100,7 +108,7 @@ CODIR_INLINE void codir_expect(codir_slot codir_it, int codir_count)
 {
     if (codir_count <= -CODIR_MAX_COUNT || codir_count >= CODIR_MAX_COUNT)
         codir_fail(CODIR_BAD_COUNT, codir_count);
-    CODIR_OP(CODIR_OP_EXPECT, codir_it, codir_count);
+    CODIR_OP_EITHER(CODIR_OP_ADJUST, codir_it, codir_count);
 }
 
 #define codir_end(frame, gave_done, flags)                                      \

@@ -1,0 +1,91 @@
+"""The back end for the FPGA's cores."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from demac_firmware import flags, library
+from demac_runtime.errors import LimitError, RequestError, ToolError, size_text
+from demac_runtime.fpga.addresses import CODE_BITS, GLOBAL, GLOBAL_BITS
+from demac_runtime.image import Architecture, Image, Procedure
+from demac_toolchain import zig
+
+from .base import SEMANTIC_FLAGS, Backend, Libraries, MissingSymbols
+
+_CHECK_DIVISION = (
+    "-fsanitize=integer-divide-by-zero",
+    "-fsanitize-minimal-runtime",
+    "-fno-sanitize-recover=all",
+)
+
+
+class FpgaBackend(Backend):
+    """Compiles for RV32IM, and links with the firmware into a flat image of global memory."""
+
+    architecture = Architecture.RV32IM
+
+    def clang_flags(self) -> list[str]:
+        return [*flags.TARGET, *SEMANTIC_FLAGS, *flags.include_flags()]
+
+    def fingerprint(self, libraries: Libraries) -> str:
+        if set(libraries.names) - {"m"} or libraries.folders:
+            raise RequestError(
+                "-l and -L work only on cpu: the FPGA's cores cannot use this computer's libraries"
+            )
+        return library.fingerprint()
+
+    def link(
+        self, sources: Sequence[Path], procedures: tuple[Procedure, ...], libraries: Libraries, folder: Path
+    ) -> Image:
+        from .elf import ElfFile  # a warm run does not pay for this import
+
+        options = [*self.clang_flags(), *flags.CODE_GENERATION, *_CHECK_DIVISION, "-gline-tables-only", "-w"]
+        objects = [folder / f"{index}.o" for index in range(len(sources))]
+        for source, output in zip(sources, objects, strict=True):
+            zig.run(["clang", *options, "-c", source, "-o", output])
+        inputs, path = [*objects, *library.essentials()], folder / "image.elf"
+        # Most programs need nothing from the larger library, which takes a while to build.
+        if _link(inputs, path) and (missing := _link([*inputs, library.extras()], path)):
+            raise MissingSymbols(missing)
+
+        executable = ElfFile(path)
+        unusable = library.unusable(set(executable.symbols))
+        if unusable and (unusable := unusable.difference(*(ElfFile(item).strong for item in inputs))):
+            raise MissingSymbols(sorted(unusable))
+        symbols = {name: address for name, address in executable.symbols.items() if name in _FOR_THE_DRIVER}
+        _check_budget("code", symbols["codir_code_end"] - GLOBAL, 1 << CODE_BITS)
+        _check_budget("code and globals", symbols["codir_end"] - GLOBAL, 1 << GLOBAL_BITS)
+        code = executable.contents(GLOBAL)
+
+        def word(address: int) -> int:
+            return int.from_bytes(code[address - GLOBAL : address - GLOBAL + 4], "little")
+
+        count = word(executable.symbols["codir_task_count"])
+        tasks = tuple(word(executable.symbols["codir_tasks"] + 4 * index) for index in range(count))
+        lines = executable.lines(range(GLOBAL, symbols["codir_code_end"]))
+        return Image(self.architecture, code, procedures, tuple(sorted(symbols.items())), tasks, lines)
+
+
+_FOR_THE_DRIVER = {
+    f"codir_{name}" for name in ("launch", "deliver", "machine", "code_end", "writable", "globals", "end")
+} | {"malloc"}
+
+
+def _link(inputs: list[Path], output: Path) -> list[str]:
+    """Links, and gives the names that are missing."""
+    options = ["--gc-sections", "--error-limit=0", "--no-demangle", "-T", str(flags.LINKER_SCRIPT)]
+    result = zig.run(["ld.lld", *options, *inputs, "-o", output], check=False)
+    errors = result.stderr.decode(errors="replace")
+    missing = re.findall(r"undefined (?:hidden )?symbol: (\S+)", errors)
+    if duplicate := re.search(r"duplicate symbol: (\S+)", errors):
+        raise RequestError(f"`{duplicate[1]}` is defined twice, in the program or by the machine's C library")
+    if result.returncode and not missing:
+        raise ToolError(f"the link failed:\n{errors}")
+    return missing
+
+
+def _check_budget(what: str, needed: int, available: int) -> None:
+    if needed > available:
+        raise LimitError(
+            f"the program needs {size_text(needed)} for {what}, and the FPGA machine's limit is {size_text(available)}"
+        )

@@ -1,0 +1,91 @@
+"""The libraries that programs for the cores link with, built once into the cache.
+
+Start-up, the heap, atomics and printf are ours. Arithmetic, `<math.h>` and the other functions that need no
+operating system come from the sources that zig ships: its compiler-rt and libc, and musl.
+"""
+
+import re
+from functools import cache as memoised
+from pathlib import Path
+
+from demac_runtime import INCLUDE
+from demac_toolchain import cache, progress, zig
+
+from .flags import CODE_GENERATION, HERE, TARGET, include_flags
+
+_ZIG_FLAGS = (
+    "-mcpu=generic_rv32+m",
+    "-OReleaseFast",
+    "-ffunction-sections",
+    "-fdata-sections",
+    "-fstrip",
+    "-fno-builtin",
+)
+_NEED_A_SYSTEM = ("fcntl.zig", "malloc.zig", "pthread.zig", "unistd.zig", "sys/*.zig")
+
+
+@memoised
+def fingerprint() -> str:
+    """A cache key for everything that goes into the libraries."""
+    return cache.key(cache.tree_key(HERE, INCLUDE), zig.version())
+
+
+def essentials() -> list[Path]:
+    """What every program links with, as objects."""
+
+    def build_firmware(folder: Path) -> None:
+        flags = [*TARGET, *CODE_GENERATION, *include_flags(), "-std=gnu11", "-ffreestanding"]
+        sources = sorted((HERE / "src").glob("*.c"))
+        zig.run(["clang", *flags, "-Wall", "-Wextra", "-Werror", "-c", *sources], cwd=folder)
+
+    def build_arithmetic(folder: Path) -> None:
+        _build_zig("compiler_rt.zig", folder, "-target", "riscv32-freestanding-none")
+
+    with progress.step("Building the firmware"):
+        folders = (
+            cache.entry("firmware", fingerprint(), build_firmware),
+            cache.entry("compiler-rt", cache.key(zig.version(), *_ZIG_FLAGS), build_arithmetic),
+        )
+    return [path for folder in folders for path in sorted(folder.glob("*.o"))]
+
+
+def extras() -> Path:
+    """An archive with the rest of `<math.h>`, `<complex.h>`, `<string.h>`, `<ctype.h>` and `<stdlib.h>`."""
+    musl = zig.home() / "lib" / "libc" / "musl"
+    folders = ("arch/riscv32", "arch/generic", "src/include", "src/internal")
+    flags = [
+        *TARGET,
+        *CODE_GENERATION,
+        "-std=c99",
+        "-ffreestanding",
+        "-ffp-contract=off",
+        "-D_XOPEN_SOURCE=700",
+        "-w",
+    ]
+    flags += [*(f"-I{musl / folder}" for folder in folders), *include_flags()]
+
+    def build(folder: Path) -> None:
+        sources = [path for part in ("math", "complex") for path in sorted((musl / "src" / part).glob("*.c"))]
+        # compiler-rt has fma, and musl's needs the A extension.
+        sources = [path for path in sources if path.stem not in ("fma", "fmaf", "fmal")]
+        zig.run(["clang", *flags, "-c", *sources, musl / "src" / "fenv" / "fenv.c"], cwd=folder)
+        _build_zig("c.zig", folder, "-lc", "-target", "riscv32-linux-musl", "-fsingle-threaded")
+        objects = sorted(folder.glob("*.o"))
+        zig.run(["ar", "rcs", "extras.a", *objects], cwd=folder)
+        for path in objects:
+            path.unlink()
+
+    with progress.step("Building the C library"):
+        return cache.entry("libc", cache.key(zig.version(), *_ZIG_FLAGS, *flags), build) / "extras.a"
+
+
+def unusable(names: set[str]) -> set[str]:
+    """Those names whose definitions in zig's libraries need Linux, or RISC-V's own atomics."""
+    folder = zig.home() / "lib" / "c"
+    text = "".join(path.read_text() for pattern in _NEED_A_SYSTEM for path in folder.glob(pattern))
+    system = set(re.findall(r'symbol\(&[^,]+, "(\w+)"\)', text))
+    return {name for name in names if name in system or name.startswith("__atomic_")}
+
+
+def _build_zig(root: str, folder: Path, *target: str) -> None:
+    zig.run(["build-obj", zig.home() / "lib" / root, *target, *_ZIG_FLAGS, "-femit-bin=zig.o"], cwd=folder)

@@ -1,0 +1,75 @@
+/* The machine's own tasks. There is no boot code: the scheduler starts each task with its stack ready. */
+#include "firmware.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+SHARED struct machine codir_machine;
+SHARED static struct run *runs[16];
+
+/* The hardware jumps to fixed offsets: 0 to drop a task of a killed run, and 4 to clean up a frame. */
+__asm__(".pushsection .vectors, \"ax\"\n"
+        ".insn i CUSTOM_1, 5, x0, a0, 0\n"
+        "j codir_clean_up\n"
+        ".popsection");
+_Static_assert(CODIR_OP_RETIRE == 5, "the first vector is RETIRE");
+
+/* The host's tasks get a block's address, with the number of the core that queued them in the low bits. */
+static void *block_of(void *self) { return (void *)((uintptr_t)self & ~15u); }
+
+struct run *codir_current_run(void) { return runs[CURRENT_RUN]; }
+
+/* Invokes a run's entry, whose `done` the driver has set to the host's slot. */
+CODIR_TASK void codir_launch(void *self)
+{
+    struct run *run = runs[CURRENT_RUN] = block_of(self);
+    codir_task start = run->start;
+    uint32_t *frame = codir_allocate(0);
+    for (uint32_t word = sizeof(codir_frame) / 4, end = run->arguments_end; 4 * word < end; word++)
+        frame[word] = run->frame[word];
+    codir_expect(HOST_SLOT, 1); /* starts the run's cycle counter */
+    codir_invoke((codir_frame *)frame, start, 0);
+    CODIR_OP_IMMEDIATE(CODIR_OP_RETIRE, self, 0);
+    __builtin_unreachable();
+}
+
+/* The results of an exported invoke. A core copies them, as the host's cache is not coherent with ours. */
+struct delivery {
+    uint32_t taken, pieces;
+    codir_frame *frame;
+    codir_slot done;
+    struct {
+        void *to;
+        const void *from;
+        uint32_t size;
+    } piece[];
+};
+
+/* Stands in for the exported start task. */
+CODIR_TASK void codir_deliver(void *self)
+{
+    struct delivery *delivery = block_of(self);
+    codir_frame *frame = delivery->frame;
+    codir_slot done = delivery->done;
+    for (uint32_t i = 0, pieces = delivery->pieces; i < pieces; i++)
+        memcpy(delivery->piece[i].to, delivery->piece[i].from, delivery->piece[i].size);
+    word_swap(&delivery->taken, 1);
+    codir_signal(done);
+    CODIR_OP_IMMEDIATE(CODIR_OP_FREE, frame, 0);
+    __builtin_unreachable();
+}
+
+CODIR_TASK void codir_clean_up(void *self)
+{
+    free(*(void **)((codir_frame *)self + 1));
+    CODIR_OP_IMMEDIATE(CODIR_OP_FREE, self, 0);
+    __builtin_unreachable();
+}
+
+void *codir_extend(size_t size)
+{
+    void *extension = malloc(size);
+    if (!extension)
+        codir_fail(FAULT_HEAP_EXHAUSTED, size);
+    return extension;
+}

@@ -1,0 +1,79 @@
+/* Output. Each call lands whole in its run's buffer, so lines from different cores never interleave. */
+#include "firmware.h"
+#include "format.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* There is one stream, under two names. */
+static const char stream;
+FILE *const stdout = (FILE *)&stream, *const stderr = (FILE *)&stream;
+
+static char *reserve(size_t size)
+{
+    struct run *run = codir_current_run();
+    uint32_t start = word_add(&run->printed_size, size), capacity = run->printed_capacity;
+    if (size > capacity || start > capacity - size)
+        codir_fail(FAULT_PRINTED_TOO_MUCH, start);
+    return run->printed + start;
+}
+
+int vprintf(const char *format, va_list arguments)
+{
+    char line[128];
+    struct sink sink = {line, sizeof line, 0};
+    codir_format(&sink, format, arguments);
+    char *text = reserve(sink.size);
+    if (sink.size <= sizeof line)
+        memcpy(text, line, sink.size);
+    else
+        codir_format(&(struct sink){text, sink.size, 0}, format, arguments);
+    return sink.size;
+}
+
+int vsnprintf(char *text, size_t capacity, const char *format, va_list arguments)
+{
+    struct sink sink = {text, capacity, 0};
+    codir_format(&sink, format, arguments);
+    if (capacity)
+        text[sink.size < capacity ? sink.size : capacity - 1] = 0;
+    return sink.size;
+}
+
+int vsprintf(char *text, const char *format, va_list arguments) { return vsnprintf(text, SIZE_MAX, format, arguments); }
+int vfprintf(FILE *file, const char *format, va_list arguments) { return (void)file, vprintf(format, arguments); }
+
+#define VARIADIC(call)               \
+    {                                \
+        va_list arguments;           \
+        va_start(arguments, format); \
+        int size = call;             \
+        va_end(arguments);           \
+        return size;                 \
+    }
+
+int printf(const char *format, ...) VARIADIC(vprintf(format, arguments))
+int fprintf(FILE *file, const char *format, ...) VARIADIC(vfprintf(file, format, arguments))
+int sprintf(char *text, const char *format, ...) VARIADIC(vsprintf(text, format, arguments))
+int snprintf(char *text, size_t capacity, const char *format, ...) VARIADIC(vsnprintf(text, capacity, format, arguments))
+
+size_t fwrite(const void *data, size_t size, size_t count, FILE *file)
+{
+    (void)file;
+    memcpy(reserve(size * count), data, size * count);
+    return size ? count : 0;
+}
+
+int puts(const char *text)
+{
+    size_t size = strlen(text);
+    char *line = memcpy(reserve(size + 1), text, size);
+    line[size] = '\n';
+    return size + 1;
+}
+
+int putchar(int c) { return (unsigned char)(*reserve(1) = c); }
+int fputs(const char *text, FILE *file) { return fwrite(text, strlen(text), 1, file); }
+int fputc(int c, FILE *file) { return (void)file, putchar(c); }
+int putc(int c, FILE *file) { return fputc(c, file); }
+int fflush(FILE *file) { return (void)file, 0; }

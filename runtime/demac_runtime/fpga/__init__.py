@@ -1,0 +1,1 @@
+"""What the FPGA machine's RTL, firmware and driver agree on."""

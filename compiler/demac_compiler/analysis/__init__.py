@@ -1,0 +1,1 @@
+"""What clang can tell about a CODIR program on one architecture: types, constants and effects."""

@@ -1,0 +1,178 @@
+"""The compiler's interface: sources in, an image or one stage's text out, through the cache."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from functools import cache as memoised
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import demac_runtime
+from demac_runtime.errors import LimitError, Location, RequestError, SourceError, listing, size_text, suggest
+from demac_runtime.image import Architecture, Image, Procedure
+from demac_toolchain import cache, progress, zig
+
+from . import preprocessor
+from .backends.base import Backend, Libraries
+
+if TYPE_CHECKING:
+    from .pipeline import Compiled
+
+STAGES = ("codir", "c", "dot")
+MAX_SOURCE_BYTES = 16 << 20
+
+_LATER = {".py": "Python", ".onnx": "ONNX", ".cpp": "C++", ".cc": "C++", ".cxx": "C++"}
+
+
+@dataclass(frozen=True)
+class Sources:
+    """A program's `.c` files or its one `.mlir` file, with the `-I`, `-D`, `-l` and `-L` options."""
+
+    paths: tuple[Path, ...]
+    include: tuple[Path, ...] = ()
+    defines: tuple[str, ...] = ()
+    libraries: Libraries = field(default_factory=Libraries)
+
+
+def backend_for(architecture: Architecture) -> Backend:
+    if architecture is Architecture.RV32IM:
+        from .backends.fpga import FpgaBackend
+
+        return FpgaBackend()
+    from .backends.cpu import CpuBackend
+
+    return CpuBackend(architecture)
+
+
+def build(sources: Sources, architecture: Architecture) -> Image:
+    """Compiles and links a program."""
+    backend = backend_for(architecture)
+    request = _Request(sources, backend)
+
+    def link(compiled: Compiled, folder: Path) -> Image:
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            return compiled.link(backend, sources.libraries, Path(scratch))
+
+    libraries = sources.libraries
+    return request.cached("image", link, backend.fingerprint(libraries), *libraries.names)
+
+
+def procedures(sources: Sources) -> tuple[Procedure, ...]:
+    """Checks a program for this computer without linking it, and describes its procedures."""
+    architecture = Architecture.host()
+    request = _Request(sources, backend_for(architecture))
+    return request.cached(
+        "procedures", lambda c, _: Image(architecture, b"", c.program.procedures)
+    ).procedures
+
+
+def emit(sources: Sources, architecture: Architecture, stage: str) -> str:
+    """One of `STAGES`, as text."""
+    if stage not in STAGES:
+        raise RequestError(
+            f"there is no stage `{stage}`; there are {listing(STAGES)}.{suggest(stage, STAGES)}"
+        )
+    request = _Request(sources, backend_for(architecture))
+    with request.step():
+        return request.compile().stage(stage)
+
+
+class _Request:
+    """A program's text as one machine's preprocessor sees it. Making this is all that a warm build costs."""
+
+    def __init__(self, sources: Sources, backend: Backend) -> None:
+        self._flags, self._architecture = backend.clang_flags(), backend.architecture
+        self._paths = _distinct([Path(path) for path in sources.paths])
+        contents = [_read(path) for path in self._paths]
+        self._codir: str | None = None
+        self._included: list[preprocessor.Included] = []
+        if any(path.suffix == ".mlir" for path in self._paths):
+            if len(self._paths) > 1:
+                raise RequestError("a .mlir file is a whole program, so it must be the only source")
+            self._codir = contents[0].decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+            return
+        for define in sources.defines:
+            if not define.partition("=")[0].partition("(")[0].isidentifier():
+                raise RequestError(f"-D takes NAME or NAME=VALUE, not `{define}`")
+        for path in self._paths:
+            self._included.append(preprocessor.include(path, sources.include, sources.defines, self._flags))
+
+    def step(self) -> AbstractContextManager[None]:
+        return progress.step(f"Compiling {self._paths[0].name} for {self._architecture.value}")
+
+    def compile(self) -> Compiled:
+        from . import pipeline  # a warm build does not pay for xDSL and libclang
+
+        if self._codir is not None:
+            return pipeline.from_codir(self._codir, str(self._paths[0]), self._flags)
+        return pipeline.from_c(self._included, self._flags)
+
+    def cached(self, kind: str, make: Callable[[Compiled, Path], Image], *more: str) -> Image:
+        def fill(folder: Path) -> None:
+            with self.step():
+                (folder / "image.json").write_text(make(self.compile(), folder).to_json())
+
+        parts: list[str | bytes] = [
+            _compiler_key(),
+            *self._flags,
+            *more,
+            *map(str, self._paths),
+            self._codir or "",
+        ]
+        for source in self._included:
+            # The preprocessor's output has no columns, and an image has locations.
+            parts += [
+                source.text,
+                *source.defines,
+                *(Path(file).read_bytes() for file in source.user_files()),
+            ]
+        return Image.from_json((cache.entry(kind, cache.key(*parts), fill) / "image.json").read_text())
+
+
+@memoised
+def _compiler_key() -> str:
+    code = cache.tree_key(Path(__file__).parent, Path(demac_runtime.__file__).parent)
+    return cache.key(code, zig.version(), metadata.version("xdsl"), metadata.version("libclang-ng"))
+
+
+def _distinct(paths: list[Path]) -> list[Path]:
+    if not paths:
+        raise RequestError("there is no source to compile")
+    first: dict[Path, Path] = {}
+    for path in paths:
+        first.setdefault(path.absolute() if path.is_symlink() and not path.exists() else path.resolve(), path)
+    return list(first.values())
+
+
+def _read(path: Path) -> bytes:
+    """A source's contents, if it can be one."""
+    try:
+        if path.is_dir():
+            raise RequestError(f"{path} is a folder; name the .c files in it")
+        if not path.exists():
+            nearby = [other.name for other in path.parent.glob("*") if other.suffix in (".c", ".mlir")]
+            raise RequestError(f"{path} does not exist.{suggest(path.name, nearby)}")
+        if path.suffix not in (".c", ".mlir"):
+            what = (
+                f"{_LATER[path.suffix]} is not supported by this version"
+                if path.suffix in _LATER
+                else "not a source"
+            )
+            raise RequestError(f"{path}: {what}; a source is codelet C (.c) or CODIR text (.mlir)")
+        if not path.is_file():
+            raise RequestError(f"{path} is not a regular file")
+        if path.stat().st_size > MAX_SOURCE_BYTES:
+            raise LimitError(f"{path} is larger than the limit of {size_text(MAX_SOURCE_BYTES)} for a source")
+        data = path.read_bytes()
+    except OSError as error:
+        raise RequestError(f"cannot read {path}: {error.strerror}") from None
+    if b"\0" in data:
+        is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+        raise SourceError(
+            f"{Location(str(path), 1)}: this is {'UTF-16; save it as UTF-8' if is_wide else 'not a text file'}"
+        )
+    return data

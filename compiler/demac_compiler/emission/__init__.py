@@ -1,0 +1,1 @@
+"""From CODIR to the C that every machine compiles."""

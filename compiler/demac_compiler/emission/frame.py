@@ -1,0 +1,96 @@
+"""The C types of a procedure's frame and extension, and the function that invokes it."""
+
+from xdsl.ir import SSAValue
+
+from ..codir import dialect as ir
+from ..codir.structure import children, definer, location, mentions
+from ..codir.writer import PlainSpeller, Writer, substitute
+from .plan import Plan
+
+
+def frame_type(plan: Plan) -> str:
+    return f"struct codir_frame_{plan.function}"
+
+
+def extension_type(plan: Plan) -> str:
+    return f"struct codir_extension_{plan.function}"
+
+
+def slot_field(name: str) -> str:
+    return f"codir_slot_{name}"
+
+
+def store(place: str, source: str, *, assignable: bool) -> str:
+    """The statement that gives an object its first value, though it may be const or an array."""
+    if assignable:
+        return f"{place} = {source};"
+    return f"__builtin_memcpy((void *)&{place}, (const void *)&{source}, sizeof {place});"
+
+
+class _TypeSpeller(PlainSpeller):
+    """At file scope, `sizeof` and `typeof` of a frame's variable see an object that is declared like it."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+
+    def name(self, value: SSAValue) -> str:
+        return f"codir_like{self._plan.task}_{definer(value).identifier.data}"
+
+    def field(self, op: ir.Declaration, name: str) -> str:
+        return f"void *{name}" if self._plan.variables[op.result].shaped else substitute(op, self.value, name)
+
+
+def write_types(writer: Writer, plan: Plan, *, unpack: bool) -> None:
+    """`unpack` shields the frame from a `#pragma pack` of the user's."""
+    speller, ops = _TypeSpeller(plan), list(plan.op.body.block.ops)
+    typed = [op for op in ops if isinstance(op, ir.Declaration) and not plan.variables[op.result].shaped]
+    mentioned = set(mentions([v for op in (*typed, *children(plan.op, ir.TextOp)) for v in op.operands]))
+    for op in ops:
+        if isinstance(op, ir.TextOp | ir.NameOp):
+            speller.write(writer, [op])
+        elif isinstance(op, ir.Declaration) and op.result in mentioned:
+            writer.put(location(op), f"extern {speller.field(op, speller.name(op.result))};", indent=0)
+
+    def fields(declarations: list[ir.Declaration]) -> None:
+        for op in declarations:
+            writer.put(location(op), f"{speller.field(op, op.identifier.data)};", indent=4)
+
+    writer.lines("", *["#pragma pack(push)", "#pragma pack()"] * unpack)
+    writer.put(location(plan.op), f"{frame_type(plan)} {{", indent=0)
+    writer.lines(
+        "    codir_frame codir_header;",
+        *["    void *codir_extension;"] * plan.extended,
+        *(f"    codir_counter {slot_field(codelet.name)};" for codelet in plan.counters),
+        *(f"    codir_family {slot_field(codelet.name)};" for codelet in plan.families),
+        "    codir_slot done;",
+    )
+    fields([*children(plan.op, ir.ParameterOp)])
+    writer.lines(
+        *(f"    int codir_reset_{codelet.name};" for codelet in plan.counters if codelet.reset is None)
+    )
+    fields([op for op in children(plan.op, ir.VariableOp) if op not in plan.extension])
+    writer.lines("};")
+    if plan.extension:
+        writer.lines("", f"{extension_type(plan)} {{")
+        fields([*plan.extension])
+        writer.lines("};")
+    writer.lines(*["#pragma pack(pop)"] * unpack)
+
+
+def write_invoker(writer: Writer, plan: Plan, *, movable: bool) -> None:
+    """An invoke is a call of this function, which is inlined within its own file."""
+    writer.lines("", *(f"CODIR_TASK void {name}(void *);" for name in plan.tasks.values()), "")
+    attributes = "__attribute__((always_inline, unused, nodebug))"
+    writer.put(location(plan.op), f"{attributes} {PlainSpeller().signature(plan.op)}", indent=0)
+    writer.lines(
+        "{",
+        f"    {frame_type(plan)} *codir_f = codir_allocate(sizeof *codir_f);",
+        "    codir_f->done = done;",
+    )
+    for op in children(plan.op, ir.ParameterOp):
+        name, variable = op.identifier.data, plan.variables[op.result]
+        source = f"(void *){name}" if variable.shaped else name
+        writer.lines(
+            "    " + store(f"codir_f->{name}", source, assignable=variable.assignable or variable.shaped)
+        )
+    writer.lines(f"    codir_invoke(&codir_f->codir_header, {plan.tasks[plan.task]}, {int(movable)});", "}")

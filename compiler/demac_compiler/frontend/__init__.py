@@ -1,0 +1,1 @@
+"""The front end for codelet C: from preprocessed text to CODIR."""

@@ -1,0 +1,63 @@
+"""The compiler's stages in order. Only a build that the cache lacks imports this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+
+from demac_runtime.errors import Location
+from demac_runtime.image import Architecture, Image
+
+from .backends.base import Backend, Libraries, MissingSymbols
+from .codir import dot, structure, text
+from .diagnostics import c_string, source_error
+from .emission.program import Program, generate
+from .frontend.lowering import lower
+from .preprocessor import Included
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """A program that has passed every check short of the link."""
+
+    module: ModuleOp
+    program: Program
+
+    def stage(self, name: str) -> str:
+        if name == "codir":
+            return text.to_text(self.module)
+        if name == "dot":
+            return dot.to_dot(self.module)
+        if len(self.program.files) == 1:
+            return self.program.files[0][1]
+        banners = (f"// ======== {c_string(file)} ========\n{code}" for file, code in self.program.files)
+        return "\n".join(banners)
+
+    def link(self, backend: Backend, libraries: Libraries, folder: Path) -> Image:
+        paths = [folder / f"unit{number}.c" for number in range(len(self.program.files))]
+        for path, (_, code) in zip(paths, self.program.files, strict=True):
+            path.write_text(code, encoding="utf-8")
+        try:
+            return backend.link(paths, self.program.procedures, libraries, folder)
+        except MissingSymbols as missing:
+            machine = "the FPGA machine" if backend.architecture is Architecture.RV32IM else "the CPU machine"
+            raise self.program.missing(missing.names, machine) from None
+
+
+def from_c(sources: Sequence[Included], flags: Sequence[str]) -> Compiled:
+    return _finish(lower(sources, flags), sources[0].file, flags)
+
+
+def from_codir(source: str, file: str, flags: Sequence[str]) -> Compiled:
+    return _finish(text.from_text(source, file), file, flags)
+
+
+def _finish(module: ModuleOp, file: str, flags: Sequence[str]) -> Compiled:
+    if not structure.procedures(module):
+        raise source_error(
+            Location(file, 1),
+            "the program defines no threaded procedure. Put `#pragma codir tp` before a `void` function whose "
+            "last parameter is `codir_slot done`; this version cannot run `main` or an ordinary function",
+        )
+    return Compiled(module, generate(module, flags))

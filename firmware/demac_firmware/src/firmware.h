@@ -37,7 +37,7 @@ struct run {
     codir_task start;
     uint32_t arguments_end;
     char *printed;
-    uint32_t printed_capacity, printed_size;
+    uint32_t printed_capacity, printed_reserved, printed_size;
     const char *assertion, *assertion_file;
     uint32_t assertion_line;
     uint32_t frame[];

@@ -9,13 +9,28 @@
 static const char stream;
 FILE *const stdout = (FILE *)&stream, *const stderr = (FILE *)&stream;
 
-static char *reserve(size_t size)
+static char *reserve(struct run *run, size_t size)
 {
-    struct run *run = codir_current_run();
-    uint32_t start = word_add(&run->printed_size, size), capacity = run->printed_capacity;
+    uint32_t start = word_add(&run->printed_reserved, size), capacity = run->printed_capacity;
     if (size > capacity || start > capacity - size)
         codir_fail(FAULT_PRINTED_TOO_MUCH, start);
     return run->printed + start;
+}
+
+/* Text counts only once it is written, because a run can be stopped at any point. */
+static size_t commit(struct run *run, size_t size)
+{
+    word_add(&run->printed_size, size);
+    return size;
+}
+
+static size_t print(const void *text, size_t size, bool newline)
+{
+    struct run *run = codir_current_run();
+    char *line = memcpy(reserve(run, size + newline), text, size);
+    if (newline)
+        line[size] = '\n';
+    return commit(run, size + newline);
 }
 
 int vprintf(const char *format, va_list arguments)
@@ -23,12 +38,11 @@ int vprintf(const char *format, va_list arguments)
     char line[128];
     struct sink sink = {line, sizeof line, 0};
     codir_format(&sink, format, arguments);
-    char *text = reserve(sink.size);
     if (sink.size <= sizeof line)
-        memcpy(text, line, sink.size);
-    else
-        codir_format(&(struct sink){text, sink.size, 0}, format, arguments);
-    return sink.size;
+        return print(line, sink.size, false);
+    struct run *run = codir_current_run();
+    codir_format(&(struct sink){reserve(run, sink.size), sink.size, 0}, format, arguments);
+    return commit(run, sink.size);
 }
 
 int vsnprintf(char *text, size_t capacity, const char *format, va_list arguments)
@@ -60,19 +74,12 @@ int snprintf(char *text, size_t capacity, const char *format, ...) VARIADIC(vsnp
 size_t fwrite(const void *data, size_t size, size_t count, FILE *file)
 {
     (void)file;
-    memcpy(reserve(size * count), data, size * count);
+    print(data, size * count, false);
     return size ? count : 0;
 }
 
-int puts(const char *text)
-{
-    size_t size = strlen(text);
-    char *line = memcpy(reserve(size + 1), text, size);
-    line[size] = '\n';
-    return size + 1;
-}
-
-int putchar(int c) { return (unsigned char)(*reserve(1) = c); }
+int puts(const char *text) { return print(text, strlen(text), true); }
+int putchar(int c) { return print(&(char){c}, 1, false), (unsigned char)c; }
 int fputs(const char *text, FILE *file) { return fwrite(text, strlen(text), 1, file); }
 int fputc(int c, FILE *file) { return (void)file, putchar(c); }
 int putc(int c, FILE *file) { return fputc(c, file); }

@@ -1,0 +1,1 @@
+"""The scratchpads and the way to global memory."""

@@ -1,0 +1,1 @@
+"""The on-chip network: one tree for requests and one for replies."""

@@ -1,0 +1,75 @@
+"""The slot unit's way to frames, wherever they are."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from demac_runtime.fpga.records import MEMORY_STOP, Op
+
+from ..layouts import PORT, POSTED_STORES, RAM_PORT, REQUEST, SENDER, WORD_PORT, pack
+from ..network.routing import in_scratchpad
+
+
+class FrameMemory(wiring.Component):
+    """Sends accesses to the scratchpad, when it is `granted`, or to global memory.
+
+    A scratchpad read takes a cycle. Global writes are posted. Global memory answers with two words, so an odd
+    word costs a cycle too, but it must be read right after its even neighbour. A bad address reads as a slot
+    that has fired, so a wild signal ends as a fault.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(
+            {"user": In(WORD_PORT), "scratchpad": Out(RAM_PORT), "granted": In(1), "port": Out(PORT)}
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        access, request, reply = self.user.access, self.port.request, self.port.reply
+        address, write = access.payload.address, access.payload.write
+        on_chip = in_scratchpad(address)
+        is_neighbour = ~on_chip & ~write & address[2]
+
+        posted = Signal(range(POSTED_STORES + 1))
+        neighbour = Signal(32, reset_less=True)
+        from_chip, from_neighbour = Signal(), Signal()
+        answered = reply.valid & ~reply.payload.to.posted
+        has_credit = posted != POSTED_STORES
+        m.d.comb += [
+            access.ready.eq(Mux(on_chip, self.granted, is_neighbour | (request.ready & has_credit))),
+            self.scratchpad.address.eq(address),
+            self.scratchpad.write.eq(access.payload.data),
+            self.scratchpad.mask.eq(Mux(access.valid & on_chip & write, 0b1111, 0)),
+            request.valid.eq(access.valid & ~on_chip & ~is_neighbour & has_credit),
+            request.payload.eq(
+                pack(
+                    REQUEST,
+                    address=address,
+                    data=access.payload.data,
+                    op=Mux(write, Op.STORE, Op.LOAD),
+                    mask=0b1111,
+                    stop=MEMORY_STOP,
+                    sender=pack(SENDER, posted=write),
+                )
+            ),
+            self.user.word.valid.eq(from_chip | from_neighbour | answered),
+            self.user.word.payload.eq(
+                Mux(
+                    from_chip,
+                    self.scratchpad.read,
+                    Mux(from_neighbour, neighbour, reply.payload.low | reply.payload.error * 3),
+                )
+            ),
+        ]
+        m.d.sync += [
+            from_chip.eq(access.valid & on_chip & self.granted & ~write),
+            from_neighbour.eq(access.valid & is_neighbour),
+            posted.eq(
+                posted + (request.valid & request.ready & write) - (reply.valid & reply.payload.to.posted)
+            ),
+        ]
+        with m.If(answered):
+            m.d.sync += neighbour.eq(reply.payload.high)
+        return m

@@ -1,0 +1,69 @@
+"""The machine as Verilog."""
+
+from pathlib import Path
+from typing import Any
+
+from amaranth import ClockDomain, ClockSignal, Instance, Module, ResetSignal, Signal, Value
+from amaranth.back import verilog
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In
+
+from demac_toolchain import cache, progress
+
+from .config import Config
+from .identity import build_id, design_key
+from .machine import CodeletMachine
+from .tile import TILE, Tile
+
+TOP = "demac_machine"
+_TILE = "demac_tile"
+
+
+def export(config: Config) -> Path:
+    """The machine's Verilog, from the cache. Its top module is TOP, with AXI's conventional port names."""
+
+    def build(folder: Path) -> None:
+        # One module for all the tiles keeps the export, and Verilator's build and model, small.
+        text = convert(Tile(config), _TILE) + "\n" + _convert_top(config)
+        (folder / f"{TOP}.v").write_text(text)
+
+    with progress.step("Generating the machine's Verilog"):
+        return cache.entry("verilog", design_key(config), build) / f"{TOP}.v"
+
+
+def convert(component: Any, name: str) -> str:
+    """A component as a Verilog module with `clk` and `rst`, whose ports are its members' paths joined by `__`."""
+    return verilog.convert(component, name=name, ports=_ports(component, "__"), emit_src=False)
+
+
+def _ports(component: Any, separator: str) -> dict[str, tuple[Any, None]]:
+    return {
+        separator.join(map(str, path)): (Value.cast(value), None)
+        for path, _, value in component.signature.flatten(component)
+        if isinstance(Value.cast(value), Signal)
+    }
+
+
+class _TileInstance(wiring.Component):
+    def __init__(self, config: Config) -> None:
+        super().__init__(TILE)
+
+    def elaborate(self, platform: Any) -> Instance:
+        ports = [
+            ("i" if member.flow == In else "o", "__".join(path), Value.cast(value))
+            for path, member, value in self.signature.flatten(self)
+            if isinstance(Value.cast(value), Signal)
+        ]
+        return Instance(_TILE, ("i", "clk", ClockSignal()), ("i", "rst", ResetSignal()), *ports)
+
+
+def _convert_top(config: Config) -> str:
+    m = Module()
+    m.submodules.machine = machine = CodeletMachine(
+        config, build_id=build_id(config), make_tile=_TileInstance
+    )
+    m.domains.sync = domain = ClockDomain()
+    reset_n = Signal(name="aresetn")
+    m.d.comb += domain.rst.eq(~reset_n)
+    ports = {"aclk": (domain.clk, None), "aresetn": (reset_n, None), **_ports(machine, "_")}
+    return verilog.convert(m, name=TOP, ports=ports, emit_src=False)

@@ -37,6 +37,12 @@ def tree_key(*folders: Path) -> str:
     return key(*parts)
 
 
+def find(kind: str, name: str) -> Path | None:
+    """The entry's folder, if it has been built."""
+    folder = root() / kind / name
+    return folder if _is_whole(folder) else None
+
+
 def entry(kind: str, name: str, build: Callable[[Path], None]) -> Path:
     """The entry's folder. If it is absent or damaged, `build` fills an empty folder, which is then renamed.
 

@@ -1,0 +1,92 @@
+"""The blocks of global memory that the driver shares with the firmware. firmware.h has their C side."""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+from demac_runtime.calls import Call
+from demac_runtime.fpga.addresses import GLOBAL, HOST_SLOT
+
+from .device import Device
+from .plan import Plan, whole_lines
+
+MOST_PRINTED = 4 << 20
+
+_RUN = struct.Struct("<9I")
+_DELIVERY = struct.Struct("<4I")
+_PIECE = struct.Struct("<3I")
+
+
+def machine_block(device: Device, plan: Plan) -> bytes:
+    """`struct machine`."""
+    picoseconds = 10**12 // device.bridge.clock_hz
+    return struct.pack("<4I", device.cores, picoseconds, GLOBAL + plan.heap.start, GLOBAL + plan.heap.stop)
+
+
+@dataclass(frozen=True)
+class RunBlock:
+    """A `struct run` with the entry's frame, then the call's buffers, then room for what it prints.
+
+    `starts` has the offset of each of these in the block, and the block's size.
+    """
+
+    call: Call
+    starts: tuple[int, ...]
+
+    @staticmethod
+    def of(call: Call, memory: int) -> RunBlock:
+        printed = min(MOST_PRINTED, memory // 256)
+        sizes = (_RUN.size + call.procedure.arguments_end, *(buffer.size for buffer in call.buffers), printed)
+        return RunBlock(call, tuple(accumulate(map(whole_lines, sizes), initial=0)))
+
+    @property
+    def size(self) -> int:
+        return self.starts[-1]
+
+    @property
+    def printed_capacity(self) -> int:
+        return self.starts[-1] - self.starts[-2]
+
+    def write(self, device: Device, offset: int) -> None:
+        procedure = self.call.procedure
+        _, *buffers, printed, _ = (offset + start for start in self.starts)
+        frame = bytearray(self.call.frame([GLOBAL + start for start in buffers]))
+        struct.pack_into("<I", frame, procedure.done_offset, HOST_SLOT)
+        start = self.call.image.tasks[procedure.task]
+        head = _RUN.pack(
+            start, procedure.arguments_end, GLOBAL + printed, self.printed_capacity, 0, 0, 0, 0, 0
+        )
+        device.write(offset, head + frame)
+        for buffer, at in zip(self.call.buffers, buffers, strict=True):
+            device.write(at, buffer.data or b"", buffer.size)
+
+    def outputs(self, device: Device, offset: int) -> dict[str, Any]:
+        return {
+            buffer.parameter.name: buffer.output(device.view(offset + start, buffer.size))
+            for buffer, start in zip(self.call.buffers, self.starts[1:], strict=False)
+            if buffer.shape is not None
+        }
+
+    def printed(self, device: Device, offset: int) -> bytes:
+        size = _RUN.unpack(device.view(offset, _RUN.size))[5]
+        return bytes(device.view(offset + self.starts[-2], min(size, self.printed_capacity)))
+
+    @staticmethod
+    def assertion(device: Device, offset: int) -> tuple[int, int, int]:
+        """The addresses of a failed assertion's text and file name, and its line."""
+        text, file, line = _RUN.unpack(device.view(offset, _RUN.size))[6:]
+        return text, file, line
+
+
+def delivery(writes: list[tuple[int, bytes]], frame: int, done: int, offset: int) -> bytes:
+    """A `struct delivery` that will lie at `offset`, with its data. Its first word is set once it is taken."""
+    data, pieces = bytearray(), bytearray()
+    start = GLOBAL + offset + _DELIVERY.size + _PIECE.size * len(writes)
+    for address, piece in writes:
+        data += bytes((address - len(data)) % 4)  # aligned alike, so that it is copied by words
+        pieces += _PIECE.pack(address, start + len(data), len(piece))
+        data += piece
+    return _DELIVERY.pack(0, len(writes), frame, done) + pieces + data

@@ -1,0 +1,50 @@
+"""`Bridge`: the narrow way from the host to an FPGA machine."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+
+class SharedBuffer(ABC):
+    """Memory that the machine sees at the AXI address `address`, and the host as the bytes of `array`.
+
+    The two views agree only after a sync, which may move whole lines of `LINE` bytes.
+    """
+
+    LINE = 64
+    address: int
+    array: np.ndarray
+
+    @abstractmethod
+    def flush(self, start: int, stop: int) -> None:
+        """Makes what the host wrote to a range visible to the machine."""
+
+    @abstractmethod
+    def invalidate(self, start: int, stop: int) -> None:
+        """Makes what the machine wrote to a range visible to the host."""
+
+
+class Bridge(ABC):
+    """Registers, buffers and the interrupt. The driver uses a bridge from one thread at a time."""
+
+    clock_hz: int
+
+    @abstractmethod
+    def read(self, offset: int) -> int:
+        """Reads the 32-bit register at a byte offset."""
+
+    @abstractmethod
+    def write(self, offset: int, value: int) -> None:
+        """Writes the 32-bit register at a byte offset."""
+
+    @abstractmethod
+    def allocate(self, size: int) -> SharedBuffer:
+        """The machine's global memory: contiguous, and aligned to 4 KB."""
+
+    @abstractmethod
+    def wait(self, seconds: float) -> bool:
+        """Waits at most this long for the interrupt, and says whether it is raised."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Frees the bridge and its buffers."""

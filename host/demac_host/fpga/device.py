@@ -1,0 +1,179 @@
+"""`Device`: the machine's registers, network and memory as operations."""
+
+from dataclasses import dataclass
+
+from demac_runtime.errors import FaultError, ToolError
+from demac_runtime.faults import Fault
+from demac_runtime.fpga import addresses, records, registers
+from demac_runtime.fpga.records import MEMORY_STOP, Op
+from demac_runtime.fpga.registers import CoreRegister, Register
+
+from .bridge import Bridge
+
+# A request waits behind at most a few hundred accesses to memory.
+_MOST_POLLS = 200_000
+
+
+@dataclass(frozen=True)
+class FaultReport:
+    """A fault as the registers gave it. A slice's has no `task_code` or `pc`, and a slot or frame as `detail`."""
+
+    run: int
+    fault: Fault
+    detail: int
+    task_code: int | None = None
+    pc: int | None = None
+    shielded: bool = False
+
+
+class Device:
+    """A machine that has been identified and given its global memory."""
+
+    def __init__(self, bridge: Bridge, *, memory: int, build_id: int | None) -> None:
+        self.bridge = bridge
+        self._killed = 0
+        self._faults: list[FaultReport] = []
+        if self[Register.IDENTITY] != registers.IDENTITY:
+            raise ToolError("what answers on the bridge is not a demac machine")
+        if self[Register.VERSION] != registers.VERSION:
+            raise ToolError(
+                f"the machine has version {self[Register.VERSION]} of the register map, and this demac "
+                f"drives version {registers.VERSION}. Rebuild the machine"
+            )
+        self.build_id = self[Register.BUILD_ID]
+        if build_id not in (None, self.build_id):
+            raise ToolError(
+                f"the machine has the build ID {self.build_id:08x}, not {build_id:08x}. Rebuild it"
+            )
+        shape = registers.SHAPE.unpack(self[Register.SHAPE])
+        self.cores, self.scratchpad = shape["cores"], 1 << shape["scratchpad_bits"]
+        self.memory = memory - memory % 64
+
+        self.stop()
+        self._buffer = bridge.allocate(self.memory)
+        self[Register.MEMORY_BASE_HIGH], self[Register.MEMORY_BASE_LOW] = divmod(
+            self._buffer.address, 1 << 32
+        )
+        self[Register.MEMORY_SIZE] = self.memory
+
+    def __getitem__(self, register: Register) -> int:
+        return self.bridge.read(register.value.offset)
+
+    def __setitem__(self, register: Register, value: int) -> None:
+        self.bridge.write(register.value.offset, value)
+
+    def of_core(self, core: int, register: CoreRegister) -> int:
+        return self.bridge.read(registers.core_base(core) + register.value.offset)
+
+    def status(self) -> dict[str, int]:
+        return registers.STATUS.unpack(self[Register.STATUS])
+
+    def stop(self) -> None:
+        """Resets the cores and the scheduler, and waits until nothing more will reach memory."""
+        self[Register.ENABLE] = 0
+        self[Register.KILL] = self[Register.WATCH] = self._killed = 0
+        self._faults.clear()
+        self._await("memory_busy")
+
+    def set_killed(self, run: int, killed: bool) -> None:
+        """While a run is killed, its tasks are stopped and dropped, and its faults are dismissed."""
+        self._killed = self._killed & ~(1 << run) | killed << run
+        self[Register.KILL] = self._killed
+
+    def take_faults(self) -> list[FaultReport]:
+        """The faults since the last call. Their runs have been killed."""
+        self._collect_faults()
+        faults, self._faults = self._faults, []
+        return faults
+
+    def running(self, run: int) -> list[int]:
+        """The code offsets of a run's tasks that cores are running."""
+        states = (
+            registers.STATE.unpack(self.of_core(core, CoreRegister.STATE)) for core in range(self.cores)
+        )
+        busy = [core for core, state in enumerate(states) if state["running"] and state["run"] == run]
+        return [self.of_core(core, CoreRegister.TASK_CODE) for core in busy]
+
+    def tallies(self, run: int) -> list[tuple[int, int]]:
+        """Each core's wrapping counts of a run's invokes and firings."""
+        offsets = (registers.core_base(core) + registers.TALLIES + 8 * run for core in range(self.cores))
+        return [(self.bridge.read(offset), self.bridge.read(offset + 4)) for offset in offsets]
+
+    def run_cycles(self, run: int) -> int:
+        offset = registers.RUN_CYCLES + 8 * run
+        return self.bridge.read(offset) | self.bridge.read(offset + 4) << 32
+
+    def request(self, op: Op, stop: int, address: int = 0, data: int = 0, run: int = 0) -> int | None:
+        """Makes a request on the network, and gives its 64-bit reply, or None if it was refused."""
+        self[Register.REQUEST_ADDRESS], self[Register.REQUEST_DATA] = address, data
+        self[Register.REQUEST] = registers.REQUEST.pack(op=op, stop=stop, run=run)
+        if self._await("request_busy")["request_error"]:
+            return None
+        return self[Register.REPLY_LOW] | (self[Register.REPLY_HIGH] << 32 if op is Op.STEAL else 0)
+
+    def enqueue(self, op: Op, task: int) -> None:
+        """Launches or resumes a task, at the core that its pointer names."""
+        fields = records.TASK.unpack(task)
+        self.request(op, addresses.owner(fields["pointer"]), fields["pointer"], fields["code"], fields["run"])
+
+    def settle(self) -> None:
+        """Waits until every write that global memory has acknowledged can be read by the host."""
+        self.request(Op.FLUSH, MEMORY_STOP)
+
+    def write(self, offset: int, data: bytes = b"", size: int = 0) -> None:
+        """Writes whole lines of global memory that the machine is not using. Zeros pad `data` to `size`."""
+        stop = offset + max(size, len(data))
+        self._buffer.array[offset : offset + len(data)] = memoryview(data)
+        self._buffer.array[offset + len(data) : stop + -stop % self._buffer.LINE] = 0
+        self._buffer.flush(offset, stop)
+
+    def view(self, offset: int, size: int) -> memoryview:
+        """A range of global memory as it is now. The view is good until the next write."""
+        self._buffer.invalidate(offset, offset + size)
+        return self._buffer.array[offset : offset + size].data
+
+    def read(self, address: int, size: int) -> bytes:
+        """Reads at a core's address, in global memory or in a scratchpad."""
+        offset, core = addresses.global_offset(address), addresses.owner(address)
+        if offset is not None and offset + size <= self.memory:
+            return bytes(self.view(offset, size))
+        if core < self.cores and 0 <= address - addresses.scratchpad(core) <= self.scratchpad - size:
+            skipped = address % 4
+            words = (
+                self.request(Op.LOAD, core, at) or 0 for at in range(address - skipped, address + size, 4)
+            )
+            return b"".join(word.to_bytes(4, "little") for word in words)[skipped : skipped + size]
+        raise FaultError(f"bad address {address:#x}")
+
+    def word(self, address: int) -> int:
+        return int.from_bytes(self.read(address, 4), "little")
+
+    def _collect_faults(self) -> None:
+        faulted = self[Register.FAULTED]
+        for core in (core for core in range(self.cores) if faulted >> core & 1):
+            for register in (CoreRegister.STATE, CoreRegister.SLICE_STATE):
+                state = registers.STATE.unpack(self.of_core(core, register))
+                run, shielded = state["run"], bool(state["shielded"])
+                if not state["fault"] or (self._killed >> run & 1 and not shielded):
+                    continue
+                # A program that has gone astray can execute FAIL with any number.
+                fault = Fault(state["fault"]) if state["fault"] <= max(Fault) else Fault.ILLEGAL_INSTRUCTION
+                if register is CoreRegister.STATE:
+                    names = (CoreRegister.FAULT_DETAIL, CoreRegister.TASK_CODE, CoreRegister.PC)
+                    detail, code, pc = (self.of_core(core, name) for name in names)
+                    self._faults.append(FaultReport(run, fault, detail, code, pc, shielded))
+                else:
+                    self._faults.append(
+                        FaultReport(run, fault, self.of_core(core, CoreRegister.SLICE_DETAIL))
+                    )
+                self.set_killed(run, True)
+
+    def _await(self, flag: str) -> dict[str, int]:
+        for polls in range(1, _MOST_POLLS):
+            status = self.status()
+            if not status[flag]:
+                return status
+            # A slice with a fault serves nobody until its run is killed.
+            if polls % 16 == 0:
+                self._collect_faults()
+        raise ToolError(f"the machine does not answer: its status still shows `{flag}`")

@@ -1,0 +1,160 @@
+"""`Driver`: admits jobs to a device and sees them through. It is used from one thread."""
+
+from collections import deque
+
+from demac_runtime.errors import FaultError, OutOfMemoryError
+from demac_runtime.exports import Export
+from demac_runtime.fpga.records import RUNS, TASK, Op
+from demac_runtime.fpga.registers import Register
+from demac_runtime.image import Image
+
+from ..job import Job
+from .blocks import RunBlock
+from .device import Device
+from .loaded import LoadedImage
+from .plan import Plan
+from .runs import FpgaRun
+
+# How many unmovable tasks an export looks behind, in each queue.
+_LOOK_BEHIND = 8
+
+
+class Driver:
+    """Runs of one image share the machine. Another image waits until they have ended.
+
+    So does a run that needs the globals while another has them, or that finds no room for its arrays.
+    """
+
+    def __init__(self, device: Device, *, target: str) -> None:
+        self.device, self._target = device, target
+        self.build_id = f"{device.build_id:08x}"
+        self.waiting: deque[Job] = deque()
+        self.runs: dict[int, FpgaRun] = {}
+        self._loaded: LoadedImage | None = None
+        self._turn = 0
+
+    def admit(self) -> None:
+        """Launches waiting jobs, in order, while there is room."""
+        while self.waiting:
+            job = self.waiting[0]
+            try:
+                if not job.future.done() and not self._launch(job):
+                    return
+            except OutOfMemoryError as error:
+                job.fail(error)
+            self.waiting.popleft()
+
+    def poll(self) -> None:
+        """Deals with faults, with runs that have ended, and with timeouts."""
+        device = self.device
+        # Read first: a run that ends because it was killed must not pass for one that is over.
+        active = device[Register.ACTIVE]
+        for report in device.take_faults():
+            if report.run in self.runs:
+                self.runs[report.run].fault(report)
+            if report.shielded:
+                self._fail_all(
+                    "another run on this machine failed inside malloc or free, and damaged the heap"
+                )
+                break
+        if device.status()["bus_error"]:
+            self._fail_all("global memory answered with a bus error")
+
+        for run in list(self.runs.values()):
+            if active >> run.number & 1:
+                run.watch()
+                continue
+            if not run.failed:
+                run.conclude(self._target, self.build_id)
+            if any(not other.failed for other in self.runs.values() if other is not run):
+                run.release()
+                del self.runs[run.number]
+                self._watch()
+            else:
+                self._stop(unclean=run.failed)
+                break
+        if self.runs and all(run.failed for run in self.runs.values()):
+            self._stop(unclean=True)
+
+    def only_waits_for_exports(self) -> bool:
+        return all(run.exports for run in self.runs.values()) and not self.device[Register.WORKING]
+
+    def export(self) -> Export | None:
+        if self._loaded is None or not _can_export(self._loaded.image):
+            return None
+        device, found = self.device, None
+        offering = device[Register.OFFERING]
+        self._turn += 1
+        for core in ((self._turn + step) % device.cores for step in range(device.cores)):
+            unmovable: list[int] = []
+            while offering >> core & 1 and found is None and len(unmovable) < _LOOK_BEHIND:
+                task = device.request(Op.STEAL, core)
+                if task is None:
+                    break
+                found = self.runs[TASK.unpack(task)["run"]].export(task)
+                unmovable += [] if found else [task]
+            for task in unmovable:
+                device.enqueue(Op.RESUME, task)
+        return found
+
+    def exporter(self, export: Export) -> FpgaRun | None:
+        """The run that is waiting for an export, if any still is."""
+        return next((run for run in self.runs.values() if export in run.exports), None)
+
+    def jobs(self) -> list[Job]:
+        return [*(run.job for run in self.runs.values()), *self.waiting]
+
+    def abandon(self) -> None:
+        """Forgets a device that no longer works. Every job counts as waiting again."""
+        self.waiting, self.runs, self._loaded = deque(self.jobs()), {}, None
+
+    def _launch(self, job: Job) -> bool:
+        device, call = self.device, job.call
+        block = RunBlock.of(call, device.memory)
+        if self._loaded is None:
+            plan = Plan.make(
+                call.image, block.size, memory=device.memory, cores=device.cores, scratchpad=device.scratchpad
+            )
+            self._loaded = LoadedImage(device, call.image, plan)
+        loaded = self._loaded
+        globals_are_taken = any(run.job.call.procedure.uses_globals for run in self.runs.values())
+        if (
+            loaded.image.digest != call.image.digest
+            or len(self.runs) == RUNS
+            or (call.procedure.uses_globals and globals_are_taken)
+            or (offset := loaded.blocks.take(block.size)) is None
+        ):
+            return False
+        if call.procedure.uses_globals and self.runs:
+            loaded.reset_globals()
+
+        # An idle core if there is one, since a busy one may be inside a long codelet.
+        working = device[Register.WORKING]
+        self._turn = self._turn + 1 if self.runs else 0
+        cores = [(self._turn + step) % device.cores for step in range(device.cores)]
+        core = min(cores, key=lambda core: working >> core & 1)
+        number = min(set(range(RUNS)) - set(self.runs))
+        self.runs[number] = FpgaRun(job, loaded, block, offset, number=number, core=core)
+        self._watch()
+        return True
+
+    def _watch(self) -> None:
+        self.device[Register.WATCH] = sum(1 << number for number in self.runs)
+
+    def _fail_all(self, cause: str) -> None:
+        for run in self.runs.values():
+            run.fail(FaultError(cause))
+        self._stop(unclean=True)
+
+    def _stop(self, *, unclean: bool) -> None:
+        loaded, self._loaded = self._loaded, None
+        self.runs.clear()
+        self.device.stop()
+        if loaded and (unclean or loaded.abandoned):
+            # Headers that still look live would mislead a later deadlock report.
+            start = loaded.plan.frames.start
+            self.device.write(start, size=self.device[Register.FRAMES_NEXT] - start)
+
+
+def _can_export(image: Image) -> bool:
+    return any(image.procedure(name).movable for procedure in image.procedures for name in procedure.invokes)

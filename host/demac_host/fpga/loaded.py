@@ -1,0 +1,63 @@
+"""`LoadedImage`: an image in the machine, from one reset to the next."""
+
+from bisect import bisect_right
+
+from demac_runtime.errors import Location
+from demac_runtime.fpga.addresses import GLOBAL
+from demac_runtime.fpga.records import RUNS
+from demac_runtime.fpga.registers import Register
+from demac_runtime.image import Image, Procedure
+
+from .blocks import machine_block
+from .device import Device
+from .plan import Arena, Plan
+
+
+class LoadedImage:
+    """Loads an image into a stopped machine, and enables it.
+
+    The driver stops the machine whenever its last run ends. That takes back the frames and the heap that
+    failed runs leave behind; until then, `abandoned` lists those frames, so that no later run is blamed.
+    """
+
+    def __init__(self, device: Device, image: Image, plan: Plan) -> None:
+        self.device, self.image, self.plan = device, image, plan
+        self.blocks = Arena(plan.blocks)
+        self.abandoned: set[int] = set()
+        self.offsets = {name.removeprefix("codir_"): address - GLOBAL for name, address in image.symbols}
+        self._tasks = {address - GLOBAL: index for index, address in enumerate(image.tasks)}
+
+        start = bytearray(image.code[: self.offsets["globals"]].ljust(self.offsets["globals"], b"\0"))
+        block = machine_block(device, plan)
+        start[self.offsets["machine"] : self.offsets["machine"] + len(block)] = block
+        device.write(0, bytes(start))
+        self.reset_globals()
+        for register, value in (
+            (Register.WRITABLE, self.offsets["writable"]),
+            (Register.CELL, plan.cell),
+            (Register.STACK_TOP, plan.stack_top),
+            (Register.SPILL_BASE, plan.spill.start),
+            (Register.SPILL_MASK, plan.ring_entries - 1),
+            (Register.FRAMES_NEXT, plan.frames.start),
+            (Register.FRAMES_END, plan.frames.stop),
+            (Register.DONE, (1 << RUNS) - 1),
+            (Register.ENABLE, 1),
+        ):
+            device[register] = value
+
+    def reset_globals(self) -> None:
+        start, end = self.offsets["globals"], self.offsets["end"]
+        self.device.write(start, self.image.code[start:], end - start)
+
+    def task_at(self, code: int) -> int | None:
+        """The index of the task whose code is at an offset, unless it is the firmware's."""
+        return self._tasks.get(code)
+
+    def started_by(self, code: int) -> Procedure | None:
+        """The procedure whose start task is at an offset."""
+        task = self.task_at(code)
+        return next((procedure for procedure in self.image.procedures if procedure.task == task), None)
+
+    def line_at(self, code: int) -> Location | None:
+        after = bisect_right(self.image.lines, GLOBAL + code, key=lambda line: line[0])
+        return self.image.lines[after - 1][1] if after else None

@@ -1,0 +1,139 @@
+"""`FpgaMachine`: the `Machine` interface over the driver, which has a thread to itself."""
+
+import atexit
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+from demac_runtime.errors import Error, RequestError, ToolError
+from demac_runtime.exports import Export
+from demac_runtime.image import Architecture
+from demac_runtime.results import Run
+
+from ..job import Job
+from ..machine import Description, Machine
+from .bridge import Bridge
+from .device import Device
+from .driver import Driver
+from .runs import FpgaRun
+
+T = TypeVar("T")
+
+# How long the driver goes without looking at its orders and at timeouts.
+_SLICE_SECONDS = 0.004
+
+
+class FpgaMachine(Machine):
+    """Takes over a bridge, and closes it in the end. `build_id`, if given, is what the machine must have."""
+
+    def __init__(self, bridge: Bridge, *, target: str, memory: int, build_id: int | None = None) -> None:
+        try:
+            device = Device(bridge, memory=memory, build_id=build_id)
+        except BaseException:
+            bridge.close()
+            raise
+        self._driver = Driver(device, target=target)
+        self.description = Description(
+            target, Architecture.RV32IM, device.cores, memory, self._driver.build_id
+        )
+        self._orders: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._lock, self._closed = threading.Lock(), False
+        self._thread = threading.Thread(target=self._serve, name=f"demac {target}", daemon=True)
+        self._thread.start()
+        atexit.register(self.close)
+
+    def export(self) -> Export | None:
+        return self._ask(self._driver.export)
+
+    def give_back(self, export: Export) -> None:
+        self._settle(export, lambda exporter: exporter.give_back(export))
+
+    def reject(self, export: Export, error: Exception) -> None:
+        self._settle(export, lambda exporter: exporter.fail(error))
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        self._order(None)
+        if threading.current_thread() is not self._thread:
+            self._thread.join()
+
+    def _start(self, job: Job) -> None:
+        if not self._order(lambda: self._driver.waiting.append(job)):
+            raise RequestError(f"the machine {self.description.target} is closed")
+
+    def _deliver(self, export: Export, writes: list[tuple[int, bytes]], run: Run) -> None:
+        self._settle(export, lambda exporter: exporter.deliver(export, writes, run))
+
+    def _settle(self, export: Export, action: Callable[[FpgaRun], None]) -> None:
+        def order() -> None:
+            if exporter := self._driver.exporter(export):
+                action(exporter)
+
+        self._order(order)
+
+    def _order(self, action: Callable[[], None] | None) -> bool:
+        """Queues work for the driver's thread, unless the machine is closed. None closes it."""
+        with self._lock:
+            if self._closed:
+                return False
+            self._closed = action is None
+            self._orders.put(action)
+            return True
+
+    def _ask(self, question: Callable[[], T | None]) -> T | None:
+        if threading.current_thread() is self._thread:
+            return None  # from a future's callback, in the middle of the driver's own work
+        answer: Future[T | None] = Future()
+
+        def order() -> None:
+            result = None
+            try:
+                result = question()
+            finally:
+                answer.set_result(result)
+
+        return answer.result() if self._order(order) else None
+
+    def _serve(self) -> None:
+        driver, failure = self._driver, None
+        try:
+            while self._obey_orders():
+                driver.admit()
+                if driver.runs:
+                    driver.device.bridge.wait(_SLICE_SECONDS)
+                    driver.poll()
+            driver.device.stop()
+        except Exception as error:  # nobody may be left waiting, whatever went wrong
+            failure = error if isinstance(error, Error) else ToolError(f"the driver failed: {error!r}")
+            driver.abandon()
+            self._order(None)
+            while not self._orders.empty():
+                if order := self._orders.get():
+                    order()
+        finally:
+            for job in driver.jobs():
+                if failure:
+                    job.fail(failure)
+                job.future.cancel()
+            driver.device.bridge.close()
+
+    def _obey_orders(self) -> bool:
+        """Carries out what is queued, and waits for more if the machine has nothing to do. False on closing."""
+        driver = self._driver
+        patience: float | None = 0
+        if not driver.runs and not driver.waiting:
+            patience = None
+        elif driver.runs and driver.only_waits_for_exports():
+            patience = _SLICE_SECONDS
+        # Orders that arrive meanwhile wait a turn, so that a stream of them cannot stop the polling.
+        for _ in range(max(1, self._orders.qsize())):
+            try:
+                order = self._orders.get(timeout=patience)
+            except queue.Empty:
+                break
+            if order is None:
+                return False
+            order()
+        return True

@@ -1,0 +1,154 @@
+"""`FpgaRun`: one run on the FPGA machine, from its launch until the machine has no task of it."""
+
+import time
+
+from demac_runtime.errors import Error, OutOfMemoryError, size_text
+from demac_runtime.exports import Export, pack
+from demac_runtime.fpga import addresses
+from demac_runtime.fpga.addresses import GLOBAL, HOST_SLOT
+from demac_runtime.fpga.records import TASK, Op
+from demac_runtime.fpga.registers import Register
+from demac_runtime.results import Run, Stats
+
+from ..diagnosis import deadlock_error, timeout_error
+from ..job import Job
+from . import inspection
+from .blocks import RunBlock, delivery
+from .device import FaultReport
+from .loaded import LoadedImage
+
+# Far sooner than a core's 32-bit tallies can wrap.
+_RECOUNT_SECONDS = 30
+
+
+class FpgaRun:
+    """A launched job. Once it has `failed` or been cancelled, it stays only until its tasks have drained."""
+
+    def __init__(
+        self, job: Job, loaded: LoadedImage, block: RunBlock, offset: int, *, number: int, core: int
+    ) -> None:
+        self.job, self.number, self.failed = job, number, False
+        self.exports: dict[Export, tuple[int, int]] = {}  # the stolen task, and its `done`
+        self._loaded, self._device, self._block, self._offset = loaded, loaded.device, block, offset
+        self._deliveries: list[int] = []
+        self._tps = self._codelets = 0
+        self._tallies, self._counted_at = self._device.tallies(number), time.monotonic()
+
+        block.write(self._device, offset)
+        self._device[Register.DONE] = 1 << number
+        job.begin()
+        self._started_at = time.perf_counter()
+        self._device.enqueue(
+            Op.LAUNCH, TASK.pack(pointer=GLOBAL + offset | core, code=loaded.offsets["launch"], run=number)
+        )
+
+    def watch(self) -> None:
+        """Keeps an eye on a run that is still active."""
+        if self.failed:
+            return
+        if self.job.future.cancelled():
+            self.fail(None)
+        elif time.monotonic() >= self.job.deadline and self.job.timeout:
+            running = map(self._loaded.task_at, self._device.running(self.number))
+            self.fail(timeout_error(self._loaded.image, self.job.timeout, running, len(self.exports)))
+        elif time.monotonic() >= self._counted_at + _RECOUNT_SECONDS:
+            self._count()
+
+    def fault(self, report: FaultReport) -> None:
+        if not self.failed:
+            self._device.settle()
+            self.fail(inspection.explain(self._loaded, report, self._block, self._offset))
+
+    def fail(self, error: Exception | None) -> None:
+        """Kills the run's tasks, and gives its future the error, if there is one."""
+        if self.failed:
+            return
+        self.failed = True
+        self._device.set_killed(self.number, True)
+        for export in list(self.exports):
+            self.give_back(export)
+        if error is not None:
+            self._device.settle()
+            self.job.fail(error, self._block.printed(self._device, self._offset))
+
+    def conclude(self, target: str, build_id: str | None) -> None:
+        """Gives the future its result, now that the run has no task left."""
+        seconds = time.perf_counter() - self._started_at
+        device = self._device
+        device.settle()
+        if not device[Register.DONE] >> self.number & 1:
+            frames = inspection.live_frames(self._loaded, self.number)
+            self.fail(deadlock_error(self._loaded.image, inspection.waiting(self._loaded, frames)))
+            return
+        self._count()
+        stats = Stats(self._tps, self._codelets, seconds, device.run_cycles(self.number))
+        outputs, printed = (
+            self._block.outputs(device, self._offset),
+            self._block.printed(device, self._offset),
+        )
+        self.job.finish(outputs, printed, stats, target, build_id)
+
+    def release(self) -> None:
+        """Gives up the run's number and memory, on a machine that goes on with other runs."""
+        if self.failed:
+            self._device.settle()
+            frames = inspection.live_frames(self._loaded, self.number)
+            self._loaded.abandoned.update(frame.address for frame in frames)
+            self._device.set_killed(self.number, False)
+        for offset in (self._offset, *self._deliveries):
+            self._loaded.blocks.give(offset)
+
+    def export(self, task: int) -> Export | None:
+        """Packs a task that the host has stolen, if it is the start of a movable invoke."""
+        fields = TASK.unpack(task)
+        procedure = self._loaded.started_by(fields["code"])
+        if self.failed or procedure is None or not procedure.movable:
+            return None
+        self._device.settle()
+        try:
+            frame = self._device.read(fields["pointer"], procedure.arguments_end)
+            done = int.from_bytes(frame[procedure.done_offset : procedure.done_offset + 4], "little")
+            if done == HOST_SLOT:
+                return None  # it is all that is left of the run
+            export = pack(self._loaded.image, procedure, frame, self._device.read)
+        except (Error, MemoryError):
+            return None  # its sections make no sense, so let it fail, or not, at home
+        self.exports[export] = task, done
+        return export
+
+    def give_back(self, export: Export) -> None:
+        self._device.enqueue(Op.RESUME, self.exports.pop(export)[0])
+
+    def deliver(self, export: Export, writes: list[tuple[int, bytes]], run: Run) -> None:
+        """Resumes an exported task as one that stores its results and signals its `done`."""
+        device, blocks = self._device, self._loaded.blocks
+        for offset in [offset for offset in self._deliveries if device.word(GLOBAL + offset)]:
+            self._deliveries.remove(offset)
+            blocks.give(offset)
+        task, done = self.exports[export]
+        frame = TASK.unpack(task)["pointer"]
+        size = len(delivery(writes, frame, done, 0))
+        place = blocks.take(size)
+        if place is None:
+            self.fail(
+                OutOfMemoryError(
+                    f"memory exhausted: the results of `{export.procedure.name}` need {size_text(size)}, and "
+                    f"{size_text(blocks.free)} are available. The target key `memory` raises it"
+                )
+            )
+            return
+        del self.exports[export]
+        self._deliveries.append(place)
+        self.job.absorb(run)
+        device.write(place, delivery(writes, frame, done, place))
+        pointer = GLOBAL + place | addresses.owner(frame)
+        device.enqueue(
+            Op.RESUME, TASK.pack(pointer=pointer, code=self._loaded.offsets["deliver"], run=self.number)
+        )
+
+    def _count(self) -> None:
+        before, self._tallies = self._tallies, self._device.tallies(self.number)
+        for (invokes, firings), (old_invokes, old_firings) in zip(self._tallies, before, strict=True):
+            self._tps += (invokes - old_invokes) % (1 << 32)
+            self._codelets += (firings - old_firings) % (1 << 32)
+        self._counted_at = time.monotonic()

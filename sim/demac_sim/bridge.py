@@ -1,0 +1,91 @@
+"""The Verilated machine as a bridge."""
+
+import ctypes
+import mmap
+from pathlib import Path
+
+import numpy as np
+
+from demac_host.fpga.bridge import Bridge, SharedBuffer
+from demac_runtime.errors import OutOfMemoryError, ToolError, size_text
+
+# Above 4 GB, as on a 64-bit board, so that the whole of the base address is exercised.
+_BASE_ADDRESS = 0x8_1000_0000
+
+
+class _Buffer(SharedBuffer):
+    """The host has its own copy, like a cache that is never evicted, so a missing sync fails in simulation."""
+
+    def __init__(self, size: int) -> None:
+        try:
+            self.array, self.device = (
+                np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8) for _ in range(2)
+            )
+        except OSError:
+            raise OutOfMemoryError(
+                f"this computer cannot spare {size_text(size)} twice over; lower `memory`"
+            ) from None
+        self.address = _BASE_ADDRESS
+
+    def flush(self, start: int, stop: int) -> None:
+        lines = self._lines(start, stop)
+        self.device[lines] = self.array[lines]
+
+    def invalidate(self, start: int, stop: int) -> None:
+        lines = self._lines(start, stop)
+        self.array[lines] = self.device[lines]
+
+    def _lines(self, start: int, stop: int) -> slice:
+        return slice(start - start % self.LINE, stop + -stop % self.LINE)
+
+
+class VerilatorBridge(Bridge):
+    """The machine's clock runs only during calls to the bridge."""
+
+    clock_hz = 50_000_000
+
+    def __init__(self, model: Path, *, memory: int, latency: int) -> None:
+        try:
+            self._library = library = ctypes.CDLL(str(model))
+        except OSError as error:
+            raise ToolError(
+                f"cannot load the simulator: {error}. Delete {model.parent} to rebuild it"
+            ) from None
+        pointer, u32, u64 = ctypes.c_void_p, ctypes.c_uint32, ctypes.c_uint64
+        for function, result, arguments in (
+            (library.board_open, pointer, (u64, pointer, u64, u32)),
+            (library.board_close, None, (pointer,)),
+            (library.board_read, ctypes.c_int64, (pointer, u32)),
+            (library.board_write, ctypes.c_int64, (pointer, u32, u32)),
+            (library.board_wait, ctypes.c_bool, (pointer, ctypes.c_double)),
+        ):
+            function.restype, function.argtypes = result, arguments
+        self._buffer = _Buffer(memory)
+        self._board = library.board_open(_BASE_ADDRESS, self._buffer.device.ctypes.data, memory, latency)
+
+    def read(self, offset: int) -> int:
+        return self._checked(self._library.board_read(self._board, offset), offset)
+
+    def write(self, offset: int, value: int) -> None:
+        self._checked(self._library.board_write(self._board, offset, value), offset)
+
+    def allocate(self, size: int) -> SharedBuffer:
+        if size > len(self._buffer.array):
+            raise OutOfMemoryError(
+                f"{size_text(size)} are needed, and {size_text(len(self._buffer.array))} are free"
+            )
+        return self._buffer
+
+    def wait(self, seconds: float) -> bool:
+        return self._library.board_wait(self._board, seconds)
+
+    def close(self) -> None:
+        board, self._board = self._board, None
+        if board:
+            self._library.board_close(board)
+
+    @staticmethod
+    def _checked(result: int, offset: int) -> int:
+        if result < 0:
+            raise ToolError(f"the simulated machine did not answer an access to register {offset:#x}")
+        return result

@@ -1,1 +1,50 @@
-"""demac."""
+"""Write a task-parallel program once, and run it on host threads or on an FPGA whose scheduler is hardware.
+
+program = demac.load("fib.c")
+with demac.connect("sim:cores=8") as machine:
+    run = machine.run(program.fib, n=20)
+"""
+
+from demac_runtime import __version__
+from demac_runtime.errors import (
+    ArgumentError,
+    DeadlockError,
+    Error,
+    FaultError,
+    LimitError,
+    OutOfMemoryError,
+    RequestError,
+    RunError,
+    RunTimeoutError,
+    SourceError,
+    TargetError,
+    ToolError,
+)
+from demac_runtime.results import Run, Stats
+
+from .machine import Export, Machine, connect
+from .program import Entry, Program, load
+
+__all__ = [
+    "ArgumentError",
+    "DeadlockError",
+    "Entry",
+    "Error",
+    "Export",
+    "FaultError",
+    "LimitError",
+    "Machine",
+    "OutOfMemoryError",
+    "Program",
+    "RequestError",
+    "Run",
+    "RunError",
+    "RunTimeoutError",
+    "SourceError",
+    "Stats",
+    "TargetError",
+    "ToolError",
+    "__version__",
+    "connect",
+    "load",
+]

@@ -1,0 +1,5 @@
+"""`python -m demac`."""
+
+from .cli import main
+
+main()

@@ -1,0 +1,73 @@
+"""`demac compile`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from demac_compiler import build
+from demac_runtime.errors import RequestError, listing, suggest
+from demac_runtime.targets import SimTarget, Target, parse_target
+
+from ..machine import architecture_of
+from ..program import sources_of
+from . import files, options, progress
+
+_STAGES = (*build.STAGES, "verilog")
+
+
+def command(
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", show_default=False)],
+    emit: Annotated[str, typer.Option(metavar="|".join(_STAGES), help="The stage to show.")] = "codir",
+    on: Annotated[
+        str | None, typer.Option("--on", metavar="TARGET", help="The machine: cpu, or sim for verilog.")
+    ] = None,
+    output: Annotated[str | None, typer.Option("-o", metavar="PATH", help="Write to a file.")] = None,
+    include: options.Include = None,
+    defines: options.Defines = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print or write one stage: CODIR, generated C, the codelet graph, or the machine that runs it."""
+    if emit not in _STAGES:
+        raise RequestError(f"--emit takes {listing(_STAGES)}, not `{emit}`.{suggest(emit, _STAGES)}")
+    target = parse_target(on or ("sim" if emit == "verilog" else "cpu"))
+    if output is not None:
+        _check_output(Path(output), sources)
+    program = sources_of(sources, include or (), defines or ())
+    with progress.shown():
+        text = (
+            _verilog(program, target)
+            if emit == "verilog"
+            else build.emit(program, architecture_of(target), emit)
+        )
+
+    if output is not None:
+        files.write_all({Path(output): lambda file: file.write(text.encode(errors="surrogateescape"))})
+    if as_json:
+        print(
+            json.dumps(
+                {"stage": emit, "target": str(target), **({"path": output} if output else {"text": text})}
+            )
+        )
+    elif output is None:
+        sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+
+
+def _check_output(path: Path, sources: list[str]) -> None:
+    if path.is_dir():
+        raise RequestError(f"-o takes a file, and {path} is a folder")
+    if path.exists() and any(Path(source).exists() and path.samefile(source) for source in sources):
+        raise RequestError(f"-o would overwrite the source {path}")
+    files.check_folder(path.parent)
+
+
+def _verilog(program: build.Sources, target: Target) -> str:
+    if not isinstance(target, SimTarget):
+        raise RequestError(f"{target} has no Verilog; use an FPGA target, such as --on sim:cores=4")
+    from demac_hdl import verilog
+    from demac_sim.machine import config_of
+
+    build.build(program, architecture_of(target))  # the machine must be able to run it
+    return verilog.export(config_of(target)).read_text()

@@ -1,0 +1,44 @@
+"""Writing results so that no half-written file is ever left in place."""
+
+import os
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import IO
+
+from demac_runtime.errors import Error, RequestError
+
+
+def check_folder(folder: Path) -> None:
+    """Refuses a folder that could not be written to, before the work that would fill it."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not existing.is_dir():
+        raise RequestError(f"cannot write into {folder}: {existing} is not a folder")
+    if not os.access(existing, os.W_OK | os.X_OK):
+        raise RequestError(f"cannot write into {folder}: permission denied")
+
+
+def write_all(writers: Mapping[Path, Callable[[IO[bytes]], object]]) -> None:
+    """Writes each file beside its place, and moves them there only when all are complete."""
+    drafts: dict[Path, Path] = {}
+    mask = os.umask(0)
+    os.umask(mask)
+    try:
+        for path, write in writers.items():
+            if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+                with path.open("wb") as file:
+                    write(file)
+                continue
+            place = path.resolve()
+            place.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=place.parent, prefix=".demac-", delete=False) as draft:
+                drafts[Path(draft.name)] = place
+                write(draft.file)
+        for temporary, path in drafts.items():
+            temporary.chmod(0o666 & ~mask)
+            temporary.replace(path)
+    except OSError as error:
+        raise Error(f"cannot write {path}: {error.strerror or error}") from None
+    finally:
+        for temporary in drafts:
+            temporary.unlink(missing_ok=True)

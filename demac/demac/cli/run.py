@@ -1,0 +1,133 @@
+"""`demac run`."""
+
+import json
+import math
+import statistics
+import sys
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from demac_compiler import build
+from demac_runtime.calls import prepare
+from demac_runtime.errors import RequestError
+from demac_runtime.image import Procedure
+from demac_runtime.results import Run
+from demac_runtime.targets import parse_target
+from demac_toolchain.progress import step
+
+from ..machine import architecture_of, open_target
+from ..program import only_candidate, sources_of
+from . import files, options, progress
+from .words import parse
+
+
+def command(
+    words: Annotated[
+        list[str], typer.Argument(metavar="SOURCE... [ENTRY] [name=value...]", show_default=False)
+    ],
+    on: options.On = "cpu",
+    out: Annotated[str | None, typer.Option(metavar="DIR", help="Save each output as DIR/NAME.npy.")] = None,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Stop a run that takes longer.")
+    ] = None,
+    repeat: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Run N times, and give the median time.")
+    ] = 1,
+    include: options.Include = None,
+    defines: options.Defines = None,
+    libraries: Annotated[
+        list[str] | None, typer.Option("-l", metavar="NAME", help="Link a library (cpu only).")
+    ] = None,
+    folders: Annotated[
+        list[str] | None, typer.Option("-L", metavar="DIR", help="Look for libraries here too.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Compile a program and run it. A value is a number, a list such as [1,2,3], or a .npy file."""
+    target, request = parse_target(on), parse(words)
+    if timeout is not None and not timeout > 0:
+        raise RequestError(f"--timeout must be a number of seconds above zero, not {timeout:g}")
+    if out is not None:
+        files.check_folder(Path(out))
+    sources = sources_of(request.sources, include or (), defines or (), libraries or (), folders or ())
+
+    with progress.shown():
+        image = build.build(sources, architecture_of(target))
+        procedure = image.procedure(request.entry or only_candidate(image.procedures))
+        prepare(image, procedure, request.arguments)  # a mistake should not wait for a simulator's build
+        machine, times = open_target(target), []
+        try:
+            with step(f"Running {procedure.name} on {target}"):
+                for _ in range(repeat):
+                    run = machine.submit(image, procedure.name, request.arguments, timeout=timeout).result()
+                    times.append(run.stats.seconds)
+        finally:
+            machine.close()
+
+    saved = {} if out is None else _save(run, procedure, Path(out))
+    stats = {name: value for name, value in asdict(run.stats).items() if value is not None}
+    stats |= {"seconds": statistics.median(times)} | ({"repeats": times} if repeat > 1 else {})
+    if as_json:
+        outputs = {name: saved.get(name) or _plain(value) for name, value in run.outputs.items()}
+        about = {"target": run.target, "version": run.version} | (
+            {"build_id": run.build_id} if run.build_id else {}
+        )
+        print(json.dumps({"outputs": outputs, "printed": run.printed, "stats": stats, **about}))
+    else:
+        _summarise(run, saved, stats)
+
+
+def _save(run: Run, procedure: Procedure, folder: Path) -> dict[str, str]:
+    """Saves every output, and gives the paths of the arrays."""
+    types = {parameter.name: parameter.type.dtype.base for parameter in procedure.parameters}
+    arrays = {name: np.asarray(value, types[name]) for name, value in run.outputs.items()}
+    files.write_all({folder / f"{name}.npy": partial(np.save, arr=array) for name, array in arrays.items()})
+    return {name: str(folder / f"{name}.npy") for name, array in arrays.items() if array.ndim}
+
+
+def _plain(value: Any) -> Any:
+    """A value as JSON has it. Arrays are flat lists, and what is not finite is a string."""
+    if isinstance(value, np.ndarray):
+        exact = value.dtype.kind in "biu" or (value.dtype.kind == "f" and np.isfinite(value).all())
+        return value.ravel().tolist() if exact else [_plain(item) for item in value.ravel()]
+    if isinstance(value, np.void):
+        return (
+            {name: _plain(value[name]) for name in value.dtype.names}
+            if value.dtype.names
+            else value.tobytes().hex()
+        )
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, complex):
+        return [_plain(value.real), _plain(value.imag)]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _summarise(run: Run, saved: dict[str, str], stats: dict[str, Any]) -> None:
+    sys.stdout.write(run.printed + "\n" * (run.printed[-1:] not in ("", "\n")))
+    for name, value in run.outputs.items():
+        if isinstance(value, np.ndarray):
+            items = value.ravel()
+            ends = (
+                [*map(str, items)]
+                if len(items) <= 16
+                else [*map(str, items[:6]), "...", *map(str, items[-3:])]
+            )
+            value = f"[{', '.join(ends)}]" + f" ({len(items):,} elements)" * (len(items) > 16)
+        elif isinstance(value, np.void):
+            value = json.dumps(_plain(value))
+        print(f"{name} = {value}" + (f", saved in {saved[name]}" if name in saved else ""))
+
+    counts = [
+        (stats.get(key), word)
+        for key, word in (("tps", "procedure"), ("codelets", "codelet"), ("cycles", "cycle"))
+    ]
+    parts = [f"{count:,} {word}{'s' * (count != 1)}" for count, word in counts if count is not None]
+    seconds = stats["seconds"]
+    parts.append(f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.2f} ms")
+    median = f" (median of {len(stats['repeats'])})" if "repeats" in stats else ""
+    print(f"{', '.join(parts)}{median} on {run.target}")

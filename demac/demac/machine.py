@@ -1,0 +1,131 @@
+"""Machines as users see them: they take programs, and compile them as needed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+import demac_host.machine
+from demac_runtime import exports
+from demac_runtime.errors import RequestError, TargetError
+from demac_runtime.image import Architecture
+from demac_runtime.results import Run
+from demac_runtime.targets import SimTarget, Target, parse_target
+
+from .program import Entry, Program, only_candidate
+
+
+@dataclass(frozen=True, eq=False)
+class Export:
+    """An invoke that left its machine. Any machine can run it, and the first one then accepts the run."""
+
+    entry: Entry
+    packed: exports.Export = field(repr=False)
+
+    @property
+    def arguments(self) -> Mapping[str, Any]:
+        """Values by name. A pointer's is a `Span`: the elements that its sections cover, and the first's index."""
+        return self.packed.arguments
+
+
+class Machine:
+    """A connection to a machine. Use it in a `with` statement, or `close` it. Any thread may call it."""
+
+    def __init__(self, machine: demac_host.machine.Machine) -> None:
+        self._machine = machine
+        self._programs: dict[str, Program] = {}  # by the digests of their images, for exports
+        self.description = machine.description
+
+    def run(
+        self, entry: Entry | Program | Export, arguments: Mapping[str, Any] | None = None, /, **named: Any
+    ) -> Run:
+        """Runs a procedure to its end. See `submit`."""
+        future = self.submit(entry, arguments, **named)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # on Ctrl-C
+
+    def submit(
+        self, entry: Entry | Program | Export, arguments: Mapping[str, Any] | None = None, /, **named: Any
+    ) -> Future[Run]:
+        """Starts a procedure, a program's only entry, or an invoke that a machine exported.
+
+        Arguments go by keyword or in a mapping. `timeout` limits the run to that many seconds, unless it is
+        a parameter that the mapping lacks. Mistakes raise at once. Cancelling the future stops the run.
+        """
+        if arguments is not None and not isinstance(arguments, Mapping):
+            raise RequestError(f"arguments go by name, as in run(program.fib, n=20), not as {arguments!r}")
+        if isinstance(entry, Export):
+            entry, arguments = entry.entry, entry.arguments
+        elif isinstance(entry, Program):
+            entry = entry[only_candidate(entry._described.procedures)]
+        elif not isinstance(entry, Entry):
+            raise RequestError(
+                f"expected a procedure of a loaded program, such as program.fib, not {entry!r}"
+            )
+        image, given = entry.image(self.description.architecture), dict(arguments or {})
+        self._programs[image.digest] = entry.program
+
+        is_argument = "timeout" not in given and any(
+            p.name == "timeout" for p in image.procedure(entry.name).parameters
+        )
+        timeout = None if is_argument else named.pop("timeout", None)
+        return self._machine.submit(image, entry.name, given | named, timeout=timeout)
+
+    def export(self) -> Export | None:
+        """Takes out the oldest movable invoke that has not started, if there is one.
+
+        Its run keeps working meanwhile, and cannot end until the export is accepted, given back or rejected.
+        """
+        packed = self._machine.export()
+        return packed and Export(Entry(self._programs[packed.image.digest], packed.procedure.name), packed)
+
+    def accept(self, export: Export, run: Run) -> None:
+        """Completes an exported invoke with the results of running it on any machine."""
+        self._machine.accept(export.packed, run)
+
+    def give_back(self, export: Export) -> None:
+        """Queues an exported invoke again, as if it had never left."""
+        self._machine.give_back(export.packed)
+
+    def reject(self, export: Export, error: Exception) -> None:
+        """Fails the run that an invoke came from."""
+        self._machine.reject(export.packed, error)
+
+    def close(self) -> None:
+        """Cancels what is still running, and frees the machine."""
+        self._machine.close()
+
+    def __enter__(self) -> Machine:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<demac.Machine {self.description.target}>"
+
+
+def connect(target: str = "cpu") -> Machine:
+    """Opens the machine that a target string names, such as `cpu:workers=2` or `sim:cores=8`."""
+    if not isinstance(target, str):
+        raise TargetError(f"a target is a string such as `cpu` or `sim:cores=4`, not {target!r}")
+    return Machine(open_target(parse_target(target)))
+
+
+def architecture_of(target: Target) -> Architecture:
+    return Architecture.RV32IM if isinstance(target, SimTarget) else Architecture.host()
+
+
+def open_target(target: Target) -> demac_host.machine.Machine:
+    """Each kind's packages are imported only when it is used, which keeps start-up short."""
+    if isinstance(target, SimTarget):
+        from demac_sim.machine import open_machine
+
+        return open_machine(target)
+    from demac_host.cpu import CpuMachine
+
+    return CpuMachine(target)

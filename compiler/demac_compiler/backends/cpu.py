@@ -59,8 +59,7 @@ class CpuBackend(Backend):
         runtime = cache.entry("cpu-runtime", self._runtime_key(), self._build_runtime)
         objects = [folder / f"unit{index}.o" for index in range(len(sources))]
         for source, output in zip(sources, objects, strict=True):
-            # The runtime has the executable's `main`.
-            self._compile(source, output, "-w", "-Dmain=codir_program_main")
+            self._compile(source, output, "-w")
         executable = folder / "program"
         command: list[str | Path] = [
             "cc",

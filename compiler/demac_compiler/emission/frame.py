@@ -20,6 +20,11 @@ def slot_field(name: str) -> str:
     return f"codir_slot_{name}"
 
 
+def last_stub(function: str) -> str:
+    """The C function for an invoke that may be put off until its task ends."""
+    return f"codir_last_tp_{function}"
+
+
 def store(place: str, source: str, *, assignable: bool) -> str:
     """The statement that gives an object its first value, though it may be const or an array."""
     if assignable:
@@ -80,8 +85,18 @@ def write_types(writer: Writer, plan: Plan, *, unpack: bool) -> None:
 def write_invoker(writer: Writer, plan: Plan, *, movable: bool) -> None:
     """An invoke is a call of this function, which is inlined within its own file."""
     writer.lines("", *(f"CODIR_TASK void {name}(void *);" for name in plan.tasks.values()), "")
-    attributes = "__attribute__((always_inline, unused, nodebug))"
-    writer.put(location(plan.op), f"{attributes} {PlainSpeller().signature(plan.op)}", indent=0)
+    attributes, speller = "__attribute__((always_inline, unused, nodebug))", PlainSpeller()
+    arguments = f"&codir_f->codir_header, {plan.tasks[plan.task]}, {int(movable)}"
+    writer.put(location(plan.op), f"{attributes} {speller.signature(plan.op)}", indent=0)
+    _write_invoker_body(writer, plan, f"codir_invoke({arguments});")
+
+    given = [speller.declaration(op) for op in children(plan.op, ir.ParameterOp)]
+    parameters = ", ".join(["codir_ending *codir_later", *given, "codir_slot done"])
+    writer.put(location(plan.op), f"CODIR_SUPPORT void {last_stub(plan.function)}({parameters})", indent=0)
+    _write_invoker_body(writer, plan, f"codir_invoke_last(codir_later, {arguments});")
+
+
+def _write_invoker_body(writer: Writer, plan: Plan, invoke: str) -> None:
     writer.lines(
         "{",
         f"    {frame_type(plan)} *codir_f = codir_allocate(sizeof *codir_f);",
@@ -93,4 +108,4 @@ def write_invoker(writer: Writer, plan: Plan, *, movable: bool) -> None:
         writer.lines(
             "    " + store(f"codir_f->{name}", source, assignable=variable.assignable or variable.shaped)
         )
-    writer.lines(f"    codir_invoke(&codir_f->codir_header, {plan.tasks[plan.task]}, {int(movable)});", "}")
+    writer.lines(f"    {invoke}", "}")

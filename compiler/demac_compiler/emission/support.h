@@ -29,11 +29,14 @@ CODIR_SUPPORT void codir_let_go(codir_slot codir_it, int codir_count, int codir_
         codir_expect(codir_it, codir_reset ? codir_count - 1 : -1);
 }
 
-CODIR_SUPPORT void codir_reset_by(codir_slot codir_it, int codir_reset)
+CODIR_SUPPORT void codir_reset_by(codir_ending *codir_later, codir_slot codir_it, int codir_reset)
 {
     if (codir_reset)
-        codir_rearm(codir_it, codir_reset);
+        codir_rearm_last(codir_later, codir_it, codir_reset);
 }
+
+#define CODIR_LAST_SIGNAL(slot) codir_signal_last(codir_later, slot)
+#define CODIR_LAST_SYNC(value, pointer, slot) ((void)(*(pointer) = (value)), codir_signal_last(codir_later, slot))
 
 CODIR_SUPPORT codir_slot codir_pick(codir_frame *codir_owner, codir_family *codir_all, long long codir_index)
 {

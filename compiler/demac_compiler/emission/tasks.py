@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from xdsl.ir import Operation, SSAValue
 
 from ..codir import dialect as ir
-from ..codir.structure import children, definer, location, mentions, mentions_in
+from ..codir.structure import callee, children, definer, location, mentions, mentions_in
 from ..codir.writer import Speller, Writer, substitute
-from .frame import extension_type, frame_type, slot_field, store
+from .frame import extension_type, frame_type, last_stub, slot_field, store
 from .plan import FRAME_ALIGNMENT, Codelet, Plan
+from .tail import last_acts
 
 _HEADER = "&codir_f->codir_header"
 
@@ -35,6 +36,7 @@ class _Function(Speller):
         self.writer, self.plan = writer, plan
         self._copies: set[SSAValue] = set()
         self._opens_lazily = False
+        self._last_acts: set[Operation] = set()
 
     def name(self, value: SSAValue) -> str:
         op = definer(value)
@@ -52,6 +54,23 @@ class _Function(Speller):
 
     def leave(self) -> str:
         return "goto codir_finish"
+
+    def piece(self, op: Operation) -> str:
+        if op not in self._last_acts:
+            return super().piece(op)
+        arguments = ", ".join(f"({self.value(operand)})" for operand in op.operands)
+        if isinstance(op, ir.InvokeOp):
+            return f"{last_stub(op.callee.root_reference.data)}(codir_later, {arguments})"
+        return f"CODIR_LAST_{ir.MACROS[type(op)]}({arguments})"  # type: ignore[index]
+
+    def _can_wait(self, op: Operation) -> bool:
+        """An invoke can be put off only if its callee's frame has been declared by now."""
+        if not isinstance(op, ir.InvokeOp):
+            return isinstance(op, ir.SignalOp | ir.SyncOp)
+        target, own = callee(op), self.plan.op
+        if target is None or target.parent is not own.parent:
+            return False
+        return target is own or target.is_before_in_block(own)
 
     def _place(self, op: ir.Declaration) -> str:
         return f"{'codir_x' if op in self.plan.extension else 'codir_f'}->{op.identifier.data}"
@@ -79,10 +98,9 @@ class _Function(Speller):
 
     def shared_body(self, codelet: Codelet) -> None:
         """The code of a codelet that fires first in the start task, and later in its own."""
-        self._begin(
-            codelet.op, f"static inline _Bool codir_body_{self.plan.task}({frame_type(self.plan)} *codir_f)"
-        )
-        self._say("(void)codir_f;")
+        parameters = f"{frame_type(self.plan)} *codir_f, codir_ending *codir_later"
+        self._begin(codelet.op, f"static inline _Bool codir_body_{self.plan.task}({parameters})")
+        self._say("(void)codir_f, (void)codir_later;")
         self._load(codelet.op)
         self._body(codelet.op)
         self._say("return codir_gave;")
@@ -91,7 +109,7 @@ class _Function(Speller):
     def start(self) -> None:
         plan = self.plan
         self._begin(plan.op, f"CODIR_TASK void {plan.tasks[plan.task]}(void *codir_argument)")
-        self._say(f"{frame_type(plan)} *const codir_f = codir_argument;")
+        self._say(f"{frame_type(plan)} *const codir_f = codir_argument;", "codir_begin(sizeof *codir_f, 1);")
         body = plan.inlined.op if plan.inlined and plan.inlined.task is None else plan.leaf
         clauses = [v for codelet in plan.codelets for v in codelet.op.operands[1:]]
         used = self._with_shapes([*mentions([*clauses, *(op.value for op in plan.initialisers.values())])])
@@ -119,9 +137,9 @@ class _Function(Speller):
             self._say(f"{frame} *const codir_f = (void *)codir_m->frame;")
         else:
             offset = f"__builtin_offsetof({frame}, {slot_field(codelet.name)})"
-            self._say(
-                f"{frame} *const codir_f = (void *)((char *)codir_slot_counter((codir_slot)codir_argument) - {offset});"
-            )
+            self._say("codir_counter *const codir_c = codir_slot_counter((codir_slot)codir_argument);")
+            self._say(f"{frame} *const codir_f = (void *)((char *)codir_c - {offset});")
+        self._say("codir_begin(sizeof *codir_f, 0);")
         if codelet is self.plan.inlined:
             self._call_shared_body(codelet)
         else:
@@ -132,18 +150,19 @@ class _Function(Speller):
         self.writer.lines("}")
 
     def _call_shared_body(self, codelet: Codelet) -> None:
-        self._say(f"_Bool codir_gave = codir_body_{self.plan.task}(codir_f);")
+        self._say(f"_Bool codir_gave = codir_body_{self.plan.task}(codir_f, codir_later);")
         self._rearm(codelet, f"codir_counter_slot(&{_field(codelet)})")
 
     def _rearm(self, codelet: Codelet, slot: str) -> None:
         if codelet.reset != 0:
-            self._say(f"codir_reset_by({slot}, {self._reset(codelet, 'codir_m->index')});")
+            self._say(f"codir_reset_by(codir_later, {slot}, {self._reset(codelet, 'codir_m->index')});")
 
     def _end(self, gave: str, *, fired: bool = True) -> str:
         flags = " | ".join(["CODIR_FIRED"] * fired + ["CODIR_EXTENDED"] * self.plan.extended)
         return f"codir_end({_HEADER}, {gave}, {flags or 0});"
 
     def _body(self, op: ir.Body, index: str = "") -> None:
+        self._last_acts = last_acts(op, self._can_wait)
         self._say("_Bool codir_gave = 0;")
         if index:
             self._say(f"{{ {self._index(op)} = {index};")
@@ -277,7 +296,7 @@ class _Function(Speller):
     def _open_slots(self) -> None:
         plan = self.plan
         slots = [codelet for codelet in plan.codelets if codelet.has_slot]
-        self._say(f"codir_open_frame({_HEADER}, {plan.task});")
+        self._say(f"codir_open_frame({_HEADER}, sizeof *codir_f);")
         for codelet in slots:
             self._open_slot(codelet)
         for codelet in slots:
@@ -299,18 +318,14 @@ class _Function(Speller):
         if codelet.indexed:
             self._say(f"{self._loop(codelet)} {{", f"{self._index(op)} = codir_k;")
         if codelet.count is None:
-            self._say_at(
-                op,
-                f"{'' if codelet.indexed else 'int '}{count} = codir_checked_count(({self.value(op.count)}));",
-            )
+            place = count if codelet.indexed else f"int {count}"
+            self._say_at(op, f"{place} = codir_checked_count(({self.value(op.count)}));")
         if codelet.reset is None:
             self._say_at(op, f"{reset} = codir_checked_count(({self.value(op.reset)}));")
         state = f"codir_held({count}), {reset} == 0"
         if codelet.indexed:
-            self._say(
-                f"codir_open_member({_HEADER}, {_field(codelet)}.members + codir_k, {task}, codir_k, {state});",
-                "}",
-            )
+            member = f"{_field(codelet)}.members + codir_k"
+            self._say(f"codir_open_member({_HEADER}, {member}, {task}, codir_k, {state});", "}")
         elif codelet is self.plan.inlined:
             self._say(f"codir_open_firing({_HEADER}, &{_field(codelet)}, {task}, {reset} == 0);")
         else:

@@ -26,8 +26,8 @@ def reported(image: Image, event: Event) -> RunError:
         if available:
             return over_limit(f"{_PURPOSES[fault]}, in {task_text(image, task)},", detail, available)
         return OutOfMemoryError(
-            f"out of memory: the system refused {_PURPOSES[fault]}, in {task_text(image, task)}, when the run "
-            f"needed {size_text(detail)}. `ulimit -a` shows the system's limits"
+            f"out of memory: the system refused {_PURPOSES[fault]}, in {task_text(image, task)}, "
+            f"when the run needed {size_text(detail)}. `ulimit -a` shows the system's limits"
         )
     if fault is Fault.ASSERTION:
         text, file = event.texts[:2]
@@ -46,7 +46,8 @@ def over_limit(what: str, needed: int, available: int) -> OutOfMemoryError:
     # Both sizes may round to the same words.
     amount = size_text(needed) if size_text(needed) != size_text(available) else f"{needed} bytes"
     return OutOfMemoryError(
-        f"out of memory: with {what} the run needs at least {amount}, and {size_text(available)} is available. "
+        f"out of memory: with {what} the run needs at least {amount}, "
+        f"and {size_text(available)} is available. "
         f"The target key `memory` raises the limit, as in cpu:memory={max(1, -(-2 * needed >> 20))}M"
     )
 

@@ -81,7 +81,7 @@ class CpuMachine(Machine):
         with self._lock:
             self._executions = [execution for execution in self._executions if not execution.over]
             active = [execution for execution in self._executions if not execution.stalled]
-            admitted = []
+            admitted: list[Execution] = []
             while self._waiting and len(active) + len(admitted) < MAX_RUNS:
                 job = self._waiting.popleft()
                 if not job.future.cancelled():

@@ -100,7 +100,7 @@ void codir_unlock(codir_worker *worker)
         worker->calm = 0;
         if (!codir_is_benched()) {
             CODIR_POKE(worker->unbiased, 0);
-            CODIR_POKE(worker->key, worker->name);
+            CODIR_POKE(worker->key, (unsigned)worker->name);
         }
     }
     CODIR_PUBLISH(worker->locked, 0);

@@ -102,7 +102,7 @@ CODIR_SLOW void codir_refill(int size_class)
     codir_frame *list = batch ? &batch->first : NULL;
     for (size_t index = slab ? slab->count : 0; index-- > 0;) {
         codir_frame *frame = frame_in(slab, index);
-        *frame = (codir_frame){.next_free = list, .size_class = (unsigned char)size_class};
+        *frame = (codir_frame){.next_free = list, .kind = CODIR_FRAME, .size_class = (unsigned char)size_class};
         list = frame;
     }
     codir_self.free_frames[size_class] = list;

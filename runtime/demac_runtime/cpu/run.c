@@ -4,13 +4,15 @@
  * the other, when no worker is active, the shelf is empty, and no export is out. One word counts all three. */
 #include "runtime.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define ONE_EXPORT ((uint64_t)1 << 32)
 
 static _Atomic uint64_t activity;
 static uint64_t begun;
+
+/* Invokes are counted as they start, which these never do here. */
+static uint64_t accepted;
 
 /* The entry's `done`. It never fires, which leaves a second signal for codir_end to report by its own name. */
 enum { ROOT_COUNT = CODIR_MAX_COUNT - 1 };
@@ -40,7 +42,7 @@ bool codir_join_run(void)
 
 static void end_run(void)
 {
-    uint64_t nanoseconds = codir_nanoseconds() - begun, tps = 1, codelets = 0;
+    uint64_t nanoseconds = codir_nanoseconds() - begun, tps = accepted, codelets = 0;
     codir_flush_printed();
     if (root.head.count == ROOT_COUNT) {
         codir_send_event((struct message){.kind = EVENT_DEADLOCK}, "", "");
@@ -48,9 +50,9 @@ static void end_run(void)
     }
     EACH_WORKER(index) {
         codir_worker *worker = codir_workers[index];
-        tps += worker->tps;
-        codelets += worker->codelets;
-        worker->tps = worker->codelets = 0;
+        tps += worker->bare_starts + worker->firing_starts;
+        codelets += worker->firing_starts + worker->firings;
+        worker->bare_starts = worker->firing_starts = worker->firings = 0;
     }
     codir_reset_frames();
     /* The next run starts on another thread, and should not rely on a socket to order memory. */
@@ -78,17 +80,16 @@ static void hand_over(void)
 void codir_begin_run(int task, size_t frame_size, const char *arguments, size_t arguments_end, size_t done_offset)
 {
     codir_add_activity(1);
-    /* A process serves many runs, and rand() has a global of its own. */
-    srand(1);
     memset(codir_self.free_frames, 0, sizeof codir_self.free_frames);
     root.head.count = ROOT_COUNT;
+    accepted = 0;
 
     codir_frame *frame = codir_allocate(frame_size);
     codir_slot done = codir_counter_slot(&root);
     memcpy(frame + 1, arguments + sizeof *frame, arguments_end - sizeof *frame);
     memcpy((char *)frame + done_offset, &done, sizeof done);
     frame->task = codir_tasks[task];
-    frame->kind = CODIR_PINNED;
+    frame->count = CODIR_PINNED;
     begun = codir_nanoseconds();
     codir_append(&codir_self, &frame, 1);
     hand_over();
@@ -121,7 +122,8 @@ void codir_accept(codir_frame *frame, size_t done_offset)
     codir_slot done;
     memcpy(&done, (char *)frame + done_offset, sizeof done);
     activity -= ONE_EXPORT - 1;
-    codir_recycle(frame);
+    accepted++;
+    codir_recycle(frame, frame->size_class);
     codir_adopt(frame->size_class);
     codir_signal(done);
     hand_over();

@@ -1,4 +1,4 @@
-/* What the files of the runtime share. They are linked with the user's C, so every symbol starts with codir_. */
+/* What the files of the runtime share. They are linked with the user's libraries, so symbols start with codir_. */
 #ifndef CODIR_RUNTIME_H
 #define CODIR_RUNTIME_H
 
@@ -13,6 +13,8 @@
 #include "protocol.h"
 
 _Static_assert(sizeof(codir_head) == sizeof(void *) + 8, "a head has no padding");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "codir_claim puts the owner in a tag's low half");
+_Static_assert(offsetof(codir_worker, locked) == CODIR_CACHE_LINE, "a task touches one line of its worker");
 _Static_assert(offsetof(codir_member, frame) == offsetof(codir_counter, frame), "a member is a counter");
 _Static_assert(CODIR_BUSY == 4 * CODIR_MAX_COUNT, "codir_count_expect reads the two bits below CODIR_BUSY");
 _Static_assert(CODIR_FINE_LIMIT / 16 + 31 - CODIR_FINE_BITS < CODIR_SIZE_CLASSES, "a 2 GB frame has a class");

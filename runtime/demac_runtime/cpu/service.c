@@ -1,6 +1,4 @@
-/* The main thread of a program's process. It runs no task, so it can always answer the host.
- *
- * A program may well define `send` or `read`, so the runtime calls only functions with less likely names. */
+/* The main thread of a program's process. It runs no task, so it can always answer the host. */
 #include "runtime.h"
 
 #include <errno.h>

@@ -49,7 +49,7 @@ void codir_end_slowly(codir_frame *frame, bool gave_done, bool extended)
     codir_unlock(owner);
     if (holds > 0)
         return;
-    codir_release(frame, extended);
+    codir_release(frame, frame->size_class, extended);
     if (owner != &codir_self)
         codir_adopt(frame->size_class);
 }

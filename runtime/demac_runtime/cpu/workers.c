@@ -33,7 +33,7 @@ static pthread_cond_t share_grew = PTHREAD_COND_INITIALIZER;
 
 static void open_worker(codir_worker *worker, int name)
 {
-    worker->name = (unsigned short)name;
+    worker->name = (unsigned long)name;
     worker->key = CODIR_NO_KEY;
     worker->unbiased = 1;
     codir_open_queue(worker);
@@ -50,7 +50,7 @@ void codir_open_shelf(void)
 
 bool codir_is_benched(void)
 {
-    return codir_self.name - CODIR_FIRST_KEY > atomic_load_explicit(&share, memory_order_relaxed);
+    return (int)codir_self.name - CODIR_FIRST_KEY > atomic_load_explicit(&share, memory_order_relaxed);
 }
 
 static void wait_for(sem_t *semaphore)
@@ -131,7 +131,7 @@ static codir_head *steal(codir_worker *victim)
     if (victim == &shelf)
         codir_drop_activity(count);
     for (size_t index = 0; index < count; index++)
-        if (entries[index]->kind != CODIR_SLOT)
+        if (entries[index]->kind == CODIR_FRAME)
             codir_adopt(entries[index]->size_class);
     for (size_t index = 0; index + 1 < count; index++)
         codir_push(entries[index]);
@@ -201,7 +201,7 @@ static codir_head *take_newest(void)
 static void run_tasks(codir_head *entry)
 {
     do
-        codir_announce(entry)(entry);
+        codir_announce(entry->task)(entry);
     while ((entry = take_newest()));
     CODIR_POKE(codir_self.running, NULL);
     if (!codir_looks_empty(&codir_self))

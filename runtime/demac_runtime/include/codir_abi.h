@@ -21,7 +21,7 @@
  *
  * Starting: all slots are opened before any is used, and counts are above zero. A slot that begins enabled
  * is opened with a count of one, and lowered with codir_expect when all are open. `once` means reset is 0.
- *   void codir_open_frame(codir_frame *, int start_task)                   Before any slot, and codir_end.
+ *   void codir_open_frame(codir_frame *, size_t size)                      Before any slot, and codir_end.
  *   void codir_open_counter(codir_frame *, codir_counter *, codir_task, int count, bool once)
  *   void codir_open_firing(codir_frame *, codir_counter *, codir_task, bool once)
  *                   For the codelet that fires inside the start task: its count is zero, and it is running.
@@ -42,6 +42,13 @@
  *   void codir_discard(codir_frame *)      Ends a start task that fired a codelet, gave `done`, opened no
  *                                          slot and has no extension. The frame need not be open.
  *   noreturn void codir_fail(enum codir_failure, long detail)
+ *
+ * Putting off: a machine that defines CODIR_PUTS_OFF may delay a task's last acts until it ends, as long as
+ * they stay in order. Only straight-line code follows them. Any other machine gets the definitions below.
+ *   codir_begin(size_t frame_size, bool is_start)      Declares `codir_ending *codir_later`, in every task.
+ *   void codir_signal_last(codir_ending *, codir_slot)
+ *   void codir_invoke_last(codir_ending *, codir_frame *, codir_task start, bool movable)
+ *   void codir_rearm_last(codir_ending *, codir_slot, int reset)           It takes the place of codir_rearm.
  *
  * And codir_make_ref, codir_send and the queries of <codir.h>. */
 #ifndef CODIR_ABI_H
@@ -70,6 +77,14 @@ enum codir_failure {
 };
 
 #include <codir_machine.h>
+
+#ifndef CODIR_PUTS_OFF
+typedef void codir_ending;
+#define codir_begin(frame_size, is_start) __attribute__((unused)) codir_ending *const codir_later = 0
+#define codir_signal_last(later, slot) ((void)(later), codir_signal(slot))
+#define codir_invoke_last(later, frame, start, movable) ((void)(later), codir_invoke(frame, start, movable))
+#define codir_rearm_last(later, slot, reset) ((void)(later), codir_rearm(slot, reset))
+#endif
 
 /* The slots of an `each`, which live in the extension. */
 typedef struct {

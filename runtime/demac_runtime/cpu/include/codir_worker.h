@@ -15,7 +15,7 @@
 #define CODIR_SLOW
 #endif
 
-enum codir_kind { CODIR_PINNED = 0xA1, CODIR_MOVABLE, CODIR_SLOT };
+enum codir_kind { CODIR_FRAME = 0xA1, CODIR_SLOT };
 
 /* Frames and slots start alike, so a queue entry is one pointer: the argument of the task that it holds. */
 typedef struct codir_head {
@@ -23,14 +23,20 @@ typedef struct codir_head {
         codir_task task;
         struct codir_head *next_free;
     };
-    /* In a slot, the signals it lacks. In a frame, its holds: it is released when none is left. */
+    /* In a slot, the signals it lacks. In an open frame, its holds: it is released when none is left. In a
+     * queued invoke, CODIR_MOVABLE or CODIR_PINNED. */
     int count;
-    /* The key of the worker whose lock guards `count`. */
-    unsigned short owner;
-    unsigned char kind;
     union {
-        unsigned char size_class; /* of a frame's memory; it never changes */
-        unsigned char repeats;    /* of a slot: its reset is not 0 */
+        /* Written whole, because a store of less than a word is slower. */
+        unsigned tag;
+        struct {
+            unsigned short owner; /* the name of the worker whose lock guards `count` */
+            unsigned char kind;
+            union {
+                unsigned char size_class; /* of a frame's memory; it never changes */
+                unsigned char repeats;    /* of a slot: its reset is not 0 */
+            };
+        };
     };
 } codir_head;
 
@@ -52,6 +58,8 @@ typedef struct {
     int index;
 } codir_member;
 
+enum { CODIR_MOVABLE = 0, CODIR_PINNED = -1 };
+
 enum {
     CODIR_DONE_HOLD = 1, /* until `done` is given */
     CODIR_TASK_HOLD = 2, /* for each task that is enabled or running */
@@ -67,21 +75,22 @@ enum { CODIR_FINE_BITS = 10, CODIR_FINE_LIMIT = 1 << CODIR_FINE_BITS, CODIR_SIZE
 enum { CODIR_CACHE_LINE = 64, CODIR_FIRST_KEY = 0xC000, CODIR_NO_KEY = 0xBFFF };
 
 typedef struct {
-    /* The lock, which is biased toward this worker while `key` is its `name` (bias.c). */
-    _Alignas(CODIR_CACHE_LINE) unsigned short key;
-    unsigned char inside, unbiased, locked;
-    int calm;
+    /* What every task touches fills one cache line. */
+    _Alignas(CODIR_CACHE_LINE) unsigned key; /* `name` while the lock is biased, or else CODIR_NO_KEY */
+    unsigned inside;
+    codir_head **top, **bottom; /* only this worker pushes; taking from either end needs the lock */
+    codir_head **alarm;         /* a push that gets this far takes the slow path */
+    codir_task running;
+    /* Each task adds to one count, from which a run's `tps` and `codelets` follow. */
+    unsigned long long bare_starts, firing_starts, firings;
 
-    /* The queue. Only this worker pushes; taking from either end needs the lock (queue.c). */
-    _Alignas(CODIR_CACHE_LINE) codir_head **top;
-    codir_head **bottom;
-    codir_head **alarm; /* a push that gets this far takes the slow path */
+    /* What visitors write (bias.c), and the bounds of the queue's array (queue.c). */
+    _Alignas(CODIR_CACHE_LINE) unsigned locked;
+    unsigned unbiased, calm;
     codir_head **base, **end;
 
-    _Alignas(CODIR_CACHE_LINE) unsigned long long tps;
-    unsigned long long codelets;
-    codir_task running;
-    unsigned short name;
+    /* `name` is a long so that no store to a count or a tag can force it to be read again. */
+    _Alignas(CODIR_CACHE_LINE) unsigned long name;
     codir_frame *free_frames[CODIR_SIZE_CLASSES];
 } codir_worker;
 
@@ -99,11 +108,11 @@ __attribute__((noreturn, cold)) void codir_fail(enum codir_failure failure, long
 
 /* Takes this worker's own lock, if the key that it returns is not CODIR_NO_KEY. The fence that belongs
  * between the store and the load is supplied by whoever revokes the bias. */
-CODIR_INLINE unsigned short codir_enter(void)
+CODIR_INLINE unsigned codir_enter(void)
 {
     CODIR_POKE(codir_self.inside, 1);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    unsigned short key = CODIR_PEEK(codir_self.key);
+    unsigned key = CODIR_PEEK(codir_self.key);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     return key;
 }
@@ -122,18 +131,18 @@ CODIR_INLINE void codir_push(codir_head *entry)
         codir_answer_alarm();
 }
 
-CODIR_INLINE void codir_recycle(codir_frame *frame)
+CODIR_INLINE void codir_recycle(codir_frame *frame, int size_class)
 {
-    codir_frame **list = &codir_self.free_frames[frame->size_class];
+    codir_frame **list = &codir_self.free_frames[size_class];
     frame->next_free = *list;
     *list = frame;
 }
 
-CODIR_INLINE void codir_release(codir_frame *frame, _Bool extended)
+CODIR_INLINE void codir_release(codir_frame *frame, int size_class, _Bool extended)
 {
     if (extended)
         codir_free_extension(frame);
-    codir_recycle(frame);
+    codir_recycle(frame, size_class);
 }
 
 /* The rest need the owner's lock. Those that return a truth value say whether the codelet is now enabled. */
@@ -150,11 +159,13 @@ CODIR_INLINE _Bool codir_enable(codir_counter *slot, int count)
 
 CODIR_INLINE _Bool codir_count_signal(codir_counter *slot)
 {
-    int count = --slot->head.count;
-    if (count > 0)
+    int count = slot->head.count;
+    if (count != 1) {
+        if (CODIR_UNLIKELY(count < 1))
+            codir_overrun(slot);
+        slot->head.count = count - 1;
         return 0;
-    if (CODIR_UNLIKELY(count < 0))
-        codir_overrun(slot);
+    }
     return codir_enable(slot, slot->head.repeats << CODIR_BUSY_SHIFT);
 }
 

@@ -62,7 +62,7 @@ def _default_memory() -> int:
     total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     with suppress(OSError, ValueError):  # a container's limit, if there is one
         total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(2 * GB, total // 2 // MB * MB)
+    return min(GB, total // 2 // MB * MB)
 
 
 @dataclass(frozen=True)

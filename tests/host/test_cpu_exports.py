@@ -6,6 +6,7 @@ import pytest
 
 from demac_host.machine import MAX_RUNS
 from demac_runtime.errors import FaultError, RunTimeoutError
+from demac_runtime.results import Run, Stats
 from tests.host.cpu_programs import PATIENCE, eventually, image, machine, run
 
 
@@ -58,6 +59,17 @@ def test_runs_that_only_wait_for_exports_take_no_place_and_no_worker(tmp_path):
         for export in exports:
             cpu.give_back(export)
         assert [future.result().stats.tps for future in futures] == [5] * len(futures)
+
+
+def test_thousands_of_results_can_come_back_to_a_run_that_waits(tmp_path):
+    n = 3000
+    with machine(1) as cpu:
+        future = submit_squares(cpu, tmp_path / "gate", n)
+        exports = [eventually(cpu.export) for _ in range(n)]
+        (tmp_path / "gate").touch()
+        for export in exports:
+            cpu.accept(export, Run({"square": -export.arguments["i"]}, "", Stats(1, 1, 0), "elsewhere"))
+        assert future.result().outputs["squares"].tolist() == [-i for i in range(n)]
 
 
 def test_a_rejected_export_fails_its_run_and_keeps_what_it_printed(tmp_path):

@@ -29,6 +29,10 @@ class ChildLost(Exception):
     """The process has ended, or was ended because it did not answer. Its events say why."""
 
 
+class BadAddress(Exception):
+    """The program has no memory at the address that is this exception's argument."""
+
+
 @dataclass(frozen=True)
 class Event:
     """What a process reports without being asked."""
@@ -155,9 +159,8 @@ class Child:
         return (address, task) if address else None
 
     def read(self, address: int, size: int) -> bytes:
-        """Raises `LookupError` with the address if the program has no such memory."""
         if not (0 <= address < 1 << 63 and size < 1 << 63 and self._ask(Request.READ, address, size)[0]):
-            raise LookupError(address)
+            raise BadAddress(address)
         return self._exchange.read(size)
 
     def accept(self, frame: int, procedure: Procedure, writes: Sequence[tuple[int, bytes]]) -> None:

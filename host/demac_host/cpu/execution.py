@@ -20,7 +20,7 @@ from ..diagnosis import fault_error, task_text, timeout_error
 from ..job import Job
 from . import failures
 from .arena import Arena
-from .child import Child, ChildLost, Event
+from .child import BadAddress, Child, ChildLost, Event
 from .pool import Pool
 from .protocol import EventKind
 
@@ -113,10 +113,10 @@ class Execution:
         procedure, _ = self._image.task(task)
         try:
             export = pack(self._image, procedure, child.read(frame, procedure.arguments_end), child.read)
-        except LookupError as error:
+        except BadAddress as error:
             note = "a section that it declares is not in the program's memory"
             self._abort(child, fault_error(self._image, Fault.BAD_ADDRESS, error.args[0], task, note=note))
-        except (Error, MemoryError) as error:
+        except (Error, MemoryError, ValueError) as error:
             self._abort(child, FaultError(f"{task_text(self._image, task)} cannot be exported: {error}"))
         except BaseException:
             with suppress(ChildLost):
@@ -128,26 +128,30 @@ class Execution:
         return None
 
     def _run(self) -> None:
-        outcome: _Success | Exception
-        printed = b""
         try:
-            child = self._pool.take(self._image)
-        except OSError as error:
-            outcome = ToolError(f"cannot start the program's process: {error}")
-        else:
-            try:
-                outcome = self._execute(child)
-            except (MemoryError, OSError) as error:
-                outcome = OutOfMemoryError(f"the system has no room for the run's arguments: {error}")
-            except Exception as error:  # whatever it is, the future must hear of it
-                outcome = error
-            outcome, printed = self._release(child, outcome)
+            outcome, printed = self._use_child()
+        except Exception as error:  # whatever it is, the future must hear of it
+            outcome, printed = error, b""
         self.over = True
         self._on_change()
         if isinstance(outcome, _Success):
             self.job.finish(outcome.outputs, printed, outcome.stats, str(self._target))
         else:
             self.job.fail(outcome, printed)
+
+    def _use_child(self) -> tuple[_Success | Exception, bytes]:
+        try:
+            child = self._pool.take(self._image)
+        except OSError as error:
+            raise ToolError(f"cannot start the program's process: {error}") from None
+        outcome: _Success | Exception
+        try:
+            outcome = self._execute(child)
+        except (MemoryError, OSError) as error:
+            outcome = OutOfMemoryError(f"the system has no room for the run's arguments: {error}")
+        except Exception as error:
+            outcome = error
+        return self._release(child, outcome)
 
     def _execute(self, child: Child) -> _Success:
         with self._control:

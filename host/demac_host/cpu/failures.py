@@ -10,6 +10,7 @@ from ..diagnosis import Waiting, deadlock_error, fault_error, task_text
 from .child import Child, Event
 from .protocol import EventKind
 
+_LOADER_FAILED = 127
 _PURPOSES = {
     Fault.FRAMES_EXHAUSTED: "frames",
     Fault.QUEUE_EXHAUSTED: "queued tasks",
@@ -45,15 +46,18 @@ def reported(image: Image, event: Event) -> RunError:
 def over_limit(what: str, needed: int, available: int) -> OutOfMemoryError:
     # Both sizes may round to the same words.
     amount = size_text(needed) if size_text(needed) != size_text(available) else f"{needed} bytes"
+    ample = size_text(1 << needed.bit_length()).replace(" ", "").removesuffix("B")
     return OutOfMemoryError(
         f"out of memory: with {what} the run needs at least {amount}, "
         f"and {size_text(available)} is available. "
-        f"The target key `memory` raises the limit, as in cpu:memory={max(1, -(-2 * needed >> 20))}M"
+        f"The target key `memory` raises the limit, as in cpu:memory={ample}"
     )
 
 
 def ended(status: int) -> RunError:
     """The process ended without a report."""
+    if status == _LOADER_FAILED:
+        return RunError(f"the program ended with status {status}: a library that it needs may have moved")
     if status >= 0:
         return FaultError(fault_text(Fault.EXIT, status))
     cause = f"the program's process was ended by signal {-status} ({signal.strsignal(-status)})"

@@ -1,8 +1,8 @@
 /* The biased lock that guards a worker's queue and the counts of its frames.
  *
  * While the lock is biased, its worker takes it with plain stores (codir_enter). Any other thread is a
- * visitor: it takes the spin lock `locked`, spoils the worker's key, and waits until the worker has seen that.
- * From then on the worker takes the spin lock too, until visits stop and it restores its key. */
+ * visitor: it takes the spin lock `locked`, spoils the worker's key, and waits until the worker has seen
+ * that. From then on the worker takes the spin lock too, until visits stop and it restores its key. */
 #include "runtime.h"
 
 #include <linux/membarrier.h>
@@ -28,7 +28,7 @@ void codir_prepare_bias(void)
         && syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
 }
 
-/* Pairs with the compiler-only fences of the inlined paths. Without membarrier those paths are never taken. */
+/* Pairs with the compiler-only fences of the inlined paths. Without membarrier they are never taken. */
 void codir_fence_all(void)
 {
     atomic_thread_fence(memory_order_seq_cst);
@@ -49,7 +49,10 @@ static void back_off(int *attempts)
     *attempts += *attempts < SPINS + YIELDS;
 }
 
-static bool is_unbiased(const codir_worker *worker) { return __atomic_load_n(&worker->unbiased, __ATOMIC_ACQUIRE); }
+static bool is_unbiased(const codir_worker *worker)
+{
+    return __atomic_load_n(&worker->unbiased, __ATOMIC_ACQUIRE);
+}
 
 /* Only this worker restores its key, so having seen it spoilt once, it stays off the inlined paths. */
 static void answer_visitor(void)

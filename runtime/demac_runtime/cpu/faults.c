@@ -59,7 +59,10 @@ static struct message fault_in(codir_task task, enum fault fault, int64_t detail
     return (struct message){EVENT_FAULT, {fault, detail, codir_task_index(task)}};
 }
 
-void codir_fault(enum fault fault, int64_t detail) { report(fault_in(codir_self.running, fault, detail), "", ""); }
+void codir_fault(enum fault fault, int64_t detail)
+{
+    report(fault_in(codir_self.running, fault, detail), "", "");
+}
 
 void codir_fail(enum codir_failure failure, long detail) { codir_fault((enum fault)failure, detail); }
 

@@ -47,7 +47,10 @@ void codir_charge(enum fault purpose, size_t bytes)
         codir_exhausted(purpose, total, codir_memory_limit);
 }
 
-_Noreturn void codir_refused(enum fault purpose, uint64_t bytes) { codir_exhausted(purpose, charged + bytes, 0); }
+_Noreturn void codir_refused(enum fault purpose, uint64_t bytes)
+{
+    codir_exhausted(purpose, charged + bytes, 0);
+}
 
 static size_t class_bytes(int size_class)
 {
@@ -102,7 +105,8 @@ CODIR_SLOW void codir_refill(int size_class)
     codir_frame *list = batch ? &batch->first : NULL;
     for (size_t index = slab ? slab->count : 0; index-- > 0;) {
         codir_frame *frame = frame_in(slab, index);
-        *frame = (codir_frame){.next_free = list, .kind = CODIR_FRAME, .size_class = (unsigned char)size_class};
+        frame->next_free = list;
+        codir_claim(frame, 0, CODIR_FRAME, size_class);
         list = frame;
     }
     codir_self.free_frames[size_class] = list;
@@ -128,7 +132,7 @@ void codir_adopt(int size_class)
     pthread_mutex_unlock(&mutex);
 }
 
-/* Between runs. It also forgets instances that a run left waiting. The main thread's list is its own affair. */
+/* Between runs. It also forgets instances that a run left waiting. The main thread empties its own lists. */
 void codir_reset_frames(void)
 {
     EACH_WORKER(index)

@@ -9,12 +9,12 @@
 
 enum request {
     REQUEST_MAP,       /* (bytes) -> (address, or 0): maps the file of argument buffers */
-    REQUEST_START,     /* (task, frame size, end of arguments, offset of done, workers); exchange: the frame */
+    REQUEST_START,     /* (task, frame size, arguments end, done offset, workers); exchange: the frame */
     REQUEST_SHARE,     /* (workers): how many the run may use from now on */
     REQUEST_STATUS,    /* () -> (tasks, only exports are left); exchange: each running task, as an int32_t */
     REQUEST_EXPORT,    /* () -> (frame or 0, task) */
     REQUEST_READ,      /* (address, bytes) -> (succeeded); exchange: the bytes */
-    REQUEST_ACCEPT,    /* (frame, offset of done, writes) -> (); exchange: each a `struct write` and its bytes */
+    REQUEST_ACCEPT,    /* (frame, done offset, writes) -> (); exchange: each a `struct write` and its bytes */
     REQUEST_GIVE_BACK, /* (frame) */
     REQUEST_WAITING,   /* (rows) -> (); exchange: each a `struct waiting`, which the reply fills in */
 };
@@ -22,7 +22,7 @@ enum request {
 enum event {
     EVENT_FINISHED,  /* (tps, codelets, nanoseconds) */
     EVENT_DEADLOCK,  /* () */
-    EVENT_STALLED,   /* (): for a moment at least, only exports were left */
+    EVENT_STALLED,   /* (): for a moment at least, only exports were left; the host asks for the status */
     EVENT_FAULT,     /* (fault, detail, task or -1), then two strings that end in zeros */
     EVENT_EXHAUSTED, /* (fault, bytes needed, task or -1, bytes available) */
 };

@@ -36,7 +36,10 @@ static void make_room(codir_worker *worker, size_t count)
 
 void codir_open_queue(codir_worker *worker) { make_room(worker, FIRST_CAPACITY); }
 
-bool codir_looks_empty(const codir_worker *worker) { return CODIR_PEEK(worker->top) == CODIR_PEEK(worker->bottom); }
+bool codir_looks_empty(const codir_worker *worker)
+{
+    return CODIR_PEEK(worker->top) == CODIR_PEEK(worker->bottom);
+}
 
 /* The alarm is the end of the array, or null if a worker has gone to sleep since it was last answered. */
 CODIR_SLOW void codir_answer_alarm(void)

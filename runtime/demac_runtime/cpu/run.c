@@ -1,7 +1,8 @@
 /* A run: its entry, the invokes that it exports, and how its end is recognised.
  *
  * Only its worker pushes to a queue, so an idle worker's queue is empty. A run is therefore over, one way or
- * the other, when no worker is active, the shelf is empty, and no export is out. One word counts all three. */
+ * the other, when no worker is active, the shelf is empty, and no export is out. One word counts all
+ * three. */
 #include "runtime.h"
 
 #include <string.h>
@@ -14,7 +15,11 @@ static uint64_t begun;
 /* Invokes are counted as they start, which these never do here. */
 static uint64_t accepted;
 
-/* The entry's `done`. It never fires, which leaves a second signal for codir_end to report by its own name. */
+/* The host answers a stall by asking about it. Until then a further event would only fill the socket, and
+ * block this process while the host waits for a reply. */
+static atomic_bool stall_unread;
+
+/* The entry's `done`. It never fires, so a second signal is left for codir_end to report as such. */
 enum { ROOT_COUNT = CODIR_MAX_COUNT - 1 };
 static codir_counter root = {.head = {.owner = CODIR_FIRST_KEY, .kind = CODIR_SLOT}};
 
@@ -24,6 +29,7 @@ bool codir_is_active(void) { return local_part(activity) > 0; }
 
 bool codir_is_stalled(void)
 {
+    stall_unread = false;
     uint64_t count = activity;
     return count > 0 && local_part(count) == 0;
 }
@@ -66,18 +72,22 @@ void codir_drop_activity(size_t count)
     uint64_t left = activity -= count;
     if (left == 0)
         end_run();
-    else if (local_part(left) == 0)
+    else if (local_part(left) == 0 && !atomic_exchange(&stall_unread, true))
         codir_send_event((struct message){.kind = EVENT_STALLED}, "", "");
 }
 
-/* The main thread is active while it has tasks of its own, just as a worker is. */
+/* The main thread is active while it has tasks of its own, just as a worker is. It wakes a worker last,
+ * because that worker may take its core, and a short run could not end while this thread was still active. */
 static void hand_over(void)
 {
     codir_shelve_all();
     codir_drop_activity(1);
+    if (!codir_looks_empty(codir_workers[0]))
+        codir_wake_one();
 }
 
-void codir_begin_run(int task, size_t frame_size, const char *arguments, size_t arguments_end, size_t done_offset)
+void codir_begin_run(
+    int task, size_t frame_size, const char *arguments, size_t arguments_end, size_t done_offset)
 {
     codir_add_activity(1);
     memset(codir_self.free_frames, 0, sizeof codir_self.free_frames);

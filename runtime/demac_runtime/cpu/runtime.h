@@ -1,4 +1,4 @@
-/* What the files of the runtime share. They are linked with the user's libraries, so symbols start with codir_. */
+/* What the files of the runtime share. Symbols start with codir_, to stay clear of the user's libraries. */
 #ifndef CODIR_RUNTIME_H
 #define CODIR_RUNTIME_H
 
@@ -38,7 +38,8 @@ extern uint64_t codir_memory_limit;
 void codir_send_event(struct message event, const char *first, const char *second);
 
 /* run.c: a run from its entry's invoke to its end */
-void codir_begin_run(int task, size_t frame_size, const char *frame, size_t arguments_end, size_t done_offset);
+void codir_begin_run(
+    int task, size_t frame_size, const char *arguments, size_t arguments_end, size_t done_offset);
 void codir_add_activity(size_t count);
 bool codir_join_run(void);
 void codir_drop_activity(size_t count);

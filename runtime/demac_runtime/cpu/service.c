@@ -54,7 +54,8 @@ static bool transfer(bool to_host, void *memory, int64_t bytes, int64_t offset)
     for (int64_t done = 0; done < bytes;) {
         char *at = (char *)memory + done;
         size_t left = (size_t)(bytes - done);
-        ssize_t moved = to_host ? pwrite64(exchange, at, left, offset + done) : pread64(exchange, at, left, offset + done);
+        ssize_t moved = to_host ? pwrite64(exchange, at, left, offset + done)
+                                : pread64(exchange, at, left, offset + done);
         if (moved == 0 || (moved < 0 && errno != EINTR))
             return false;
         done += moved > 0 ? moved : 0;
@@ -78,8 +79,9 @@ static void map_arena(size_t bytes)
         munmap(area, area_bytes);
     area_bytes = bytes + 2 * ARENA_GUARD_BYTES;
     area = mmap(NULL, area_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    int access = PROT_READ | PROT_WRITE;
     if (area == MAP_FAILED
-        || mmap(area + ARENA_GUARD_BYTES, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, arena, 0) == MAP_FAILED)
+        || mmap(area + ARENA_GUARD_BYTES, bytes, access, MAP_SHARED | MAP_FIXED, arena, 0) == MAP_FAILED)
         area = NULL;
     reply(area ? word(area + ARENA_GUARD_BYTES) : 0, 0);
 }

@@ -111,7 +111,6 @@ void codir_shelve_all(void)
         codir_lock(&shelf);
         codir_append(&shelf, entries, count);
         codir_unlock(&shelf);
-        codir_wake_one();
     }
 }
 
@@ -204,8 +203,10 @@ static void run_tasks(codir_head *entry)
         codir_announce(entry->task)(entry);
     while ((entry = take_newest()));
     CODIR_POKE(codir_self.running, NULL);
-    if (!codir_looks_empty(&codir_self))
+    if (!codir_looks_empty(&codir_self)) {
         codir_shelve_all();
+        codir_wake_one();
+    }
     codir_give_up_bias();
 }
 
@@ -234,8 +235,8 @@ static void *work(void *stack_guard)
 
 static void start_worker(void)
 {
-    char *guard = mmap(
-        NULL, GUARD_BYTES + STACK_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK;
+    char *guard = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_NONE, flags, -1, 0);
     pthread_attr_t attributes;
     pthread_t thread;
     if (guard == MAP_FAILED || mprotect(guard + GUARD_BYTES, STACK_BYTES, PROT_READ | PROT_WRITE) != 0

@@ -48,7 +48,7 @@
  *   codir_begin(size_t frame_size, bool is_start)      Declares `codir_ending *codir_later`, in every task.
  *   void codir_signal_last(codir_ending *, codir_slot)
  *   void codir_invoke_last(codir_ending *, codir_frame *, codir_task start, bool movable)
- *   void codir_rearm_last(codir_ending *, codir_slot, int reset)           It takes the place of codir_rearm.
+ *   void codir_rearm_last(codir_ending *, codir_slot, int reset)       It takes the place of codir_rearm.
  *
  * And codir_make_ref, codir_send and the queries of <codir.h>. */
 #ifndef CODIR_ABI_H

@@ -15,7 +15,10 @@ static int leap(int n)
     return large[0];
 }
 
-enum { NULL_STORE, WILD_STORE, NULL_CALL, NULL_SLOT, NOT_A_SLOT, DEEP, WIDE, TRAP, ASSERT, ABORT, EXIT, THREAD_EXIT };
+enum {
+    NULL_STORE, WILD_STORE, NULL_CALL, NULL_SLOT, NOT_A_SLOT, DEEP, WIDE,
+    TRAP, ASSERT, ABORT, EXIT, THREAD_EXIT,
+};
 
 #pragma codir tp
 void misbehave(int how, long zero, codir_slot done)

@@ -16,7 +16,8 @@ typedef struct {
 } codir_ending;
 
 #define codir_begin(frame_size, starts) \
-    codir_ending *const codir_later = &(codir_ending){.size_class = codir_size_class(frame_size), .is_start = starts}
+    codir_ending *const codir_later =   \
+        &(codir_ending){.size_class = codir_size_class(frame_size), .is_start = starts}
 
 /* Only one signal or invoke is put off, so a further one first does the one before. */
 CODIR_INLINE void codir_catch_up(codir_ending *later)
@@ -51,7 +52,8 @@ CODIR_INLINE void codir_rearm_last(codir_ending *later, codir_slot slot, int res
     later->reset = reset;
 }
 
-CODIR_INLINE void codir_end_unbiased(const codir_ending *later, codir_frame *frame, _Bool gave_done, int flags)
+CODIR_INLINE void codir_end_unbiased(
+    const codir_ending *later, codir_frame *frame, _Bool gave_done, int flags)
 {
     if (later->signals)
         codir_signal_slowly(later->signalled);
@@ -68,7 +70,8 @@ CODIR_INLINE void codir_end_unbiased(const codir_ending *later, codir_frame *fra
 }
 
 /* Takes the lock for the whole ending, or else ends the task slowly and returns false. */
-CODIR_INLINE _Bool codir_enter_ending(const codir_ending *later, codir_frame *frame, _Bool gave_done, int flags)
+CODIR_INLINE _Bool codir_enter_ending(
+    const codir_ending *later, codir_frame *frame, _Bool gave_done, int flags)
 {
     if (!later->is_start)
         codir_self.firings++;
@@ -88,7 +91,8 @@ CODIR_INLINE _Bool codir_enter_ending(const codir_ending *later, codir_frame *fr
 
 /* Rearms, drops the task's holds and leaves the lock. Returns `next`, or failing that the newest task. */
 CODIR_INLINE codir_head *codir_leave_ending(
-    const codir_ending *later, codir_frame *frame, _Bool gave_done, int flags, _Bool has_next, codir_head *next)
+    const codir_ending *later, codir_frame *frame, _Bool gave_done, int flags,
+    _Bool has_next, codir_head *next)
 {
     if (later->rearms && CODIR_UNLIKELY(codir_count_rearm(later->rearmed, later->reset))) {
         codir_count_end(frame, gave_done);
@@ -119,33 +123,34 @@ CODIR_INLINE codir_task codir_announce(codir_task task)
 #if __has_attribute(musttail)
 #define CODIR_JUMP(task, entry) __attribute__((musttail)) return codir_announce(task)(entry)
 #else
-#define CODIR_JUMP(task, entry) return (entry)->kind == CODIR_SLOT ? codir_push(entry) : codir_invoke(entry, task, 0)
+#define CODIR_JUMP(task, entry) \
+    return (entry)->kind == CODIR_SLOT ? codir_push(entry) : codir_invoke(entry, task, 0)
 #endif
 
 /* Each way to end is spelt out, so that the compiler sees a separate straight path for each. */
-#define codir_end(frame, gave_done, flags)                                                            \
-    do {                                                                                              \
-        codir_frame *codir_own = (frame);                                                             \
-        _Bool codir_paid = (gave_done);                                                               \
-        if (codir_later->invokes) {                                                                   \
-            codir_later->signals = 0;                                                                 \
-            if (!codir_enter_ending(codir_later, codir_own, codir_paid, flags))                       \
-                return;                                                                               \
-            codir_leave_ending(codir_later, codir_own, codir_paid, flags, 1, codir_later->callee);    \
-            codir_later->callee->task = codir_later->start;                                           \
-            CODIR_JUMP(codir_later->start, codir_later->callee);                                      \
-        }                                                                                             \
-        if (!codir_enter_ending(codir_later, codir_own, codir_paid, flags))                           \
-            return;                                                                                   \
-        if (codir_later->signals && codir_count_signal(codir_later->signalled)) {                     \
-            codir_head *codir_enabled = &codir_later->signalled->head;                                \
-            codir_leave_ending(codir_later, codir_own, codir_paid, flags, 1, codir_enabled);          \
-            CODIR_JUMP(codir_enabled->task, codir_enabled);                                           \
-        }                                                                                             \
-        codir_head *codir_next = codir_leave_ending(codir_later, codir_own, codir_paid, flags, 0, 0); \
-        if (CODIR_UNLIKELY(!codir_next))                                                              \
-            return;                                                                                   \
-        CODIR_JUMP(codir_next->task, codir_next);                                                     \
+#define codir_end(frame, gave_done, flags)                                                           \
+    do {                                                                                             \
+        codir_frame *codir_it = (frame);                                                             \
+        _Bool codir_paid = (gave_done);                                                              \
+        if (codir_later->invokes) {                                                                  \
+            codir_later->signals = 0;                                                                \
+            if (!codir_enter_ending(codir_later, codir_it, codir_paid, flags))                       \
+                return;                                                                              \
+            codir_leave_ending(codir_later, codir_it, codir_paid, flags, 1, codir_later->callee);    \
+            codir_later->callee->task = codir_later->start;                                          \
+            CODIR_JUMP(codir_later->start, codir_later->callee);                                     \
+        }                                                                                            \
+        if (!codir_enter_ending(codir_later, codir_it, codir_paid, flags))                           \
+            return;                                                                                  \
+        if (codir_later->signals && codir_count_signal(codir_later->signalled)) {                    \
+            codir_head *codir_enabled = &codir_later->signalled->head;                               \
+            codir_leave_ending(codir_later, codir_it, codir_paid, flags, 1, codir_enabled);          \
+            CODIR_JUMP(codir_enabled->task, codir_enabled);                                          \
+        }                                                                                            \
+        codir_head *codir_next = codir_leave_ending(codir_later, codir_it, codir_paid, flags, 0, 0); \
+        if (CODIR_UNLIKELY(!codir_next))                                                             \
+            return;                                                                                  \
+        CODIR_JUMP(codir_next->task, codir_next);                                                    \
     } while (0)
 
 #define codir_discard(frame)              \

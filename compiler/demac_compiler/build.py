@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -18,6 +19,7 @@ from demac_toolchain import cache, progress, zig
 
 from . import preprocessor
 from .backends.base import Backend, Libraries
+from .diagnostics import source_lines
 
 if TYPE_CHECKING:
     from .pipeline import Compiled
@@ -128,7 +130,7 @@ class _Request:
             parts += [
                 source.text,
                 *source.defines,
-                *(Path(file).read_bytes() for file in source.user_files()),
+                *("\n".join(source_lines(file)) for file in source.user_files()),
             ]
         return Image.from_json((cache.entry(kind, cache.key(*parts), fill) / "image.json").read_text())
 
@@ -142,9 +144,9 @@ def _compiler_key() -> str:
 def _distinct(paths: list[Path]) -> list[Path]:
     if not paths:
         raise RequestError("there is no source to compile")
-    first: dict[Path, Path] = {}
+    first: dict[str, Path] = {}
     for path in paths:
-        first.setdefault(path.absolute() if path.is_symlink() and not path.exists() else path.resolve(), path)
+        first.setdefault(os.path.realpath(path), path)
     return list(first.values())
 
 
@@ -171,8 +173,8 @@ def _read(path: Path) -> bytes:
     except OSError as error:
         raise RequestError(f"cannot read {path}: {error.strerror}") from None
     if b"\0" in data:
-        is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-        raise SourceError(
-            f"{Location(str(path), 1)}: this is {'UTF-16; save it as UTF-8' if is_wide else 'not a text file'}"
+        what = (
+            "UTF-16; save it as UTF-8" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "not a text file"
         )
+        raise SourceError(f"{Location(str(path), 1)}: this is {what}")
     return data

@@ -60,7 +60,7 @@ class Node:
         try:
             return self.cursor.kind
         except ValueError:  # the library knows kinds that its bindings do not
-            return None
+            return Kind.NOT_IMPLEMENTED
 
     @cached_property
     def children(self) -> list[Node]:

@@ -57,7 +57,7 @@ def _finish(module: ModuleOp, file: str, flags: Sequence[str]) -> Compiled:
     if not structure.procedures(module):
         raise source_error(
             Location(file, 1),
-            "the program defines no threaded procedure. Put `#pragma codir tp` before a `void` function whose "
-            "last parameter is `codir_slot done`; this version cannot run `main` or an ordinary function",
+            "the program defines no threaded procedure. Put `#pragma codir tp` before a `void` function "
+            "whose last parameter is `codir_slot done`; this version cannot run an ordinary function",
         )
     return Compiled(module, generate(module, flags))

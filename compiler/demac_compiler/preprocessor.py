@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from demac_runtime.errors import Error, Location, RequestError, ToolError
+from demac_runtime.errors import Location, RequestError, ToolError
 from demac_toolchain import zig
 
 from .diagnostics import source_error
@@ -14,6 +14,14 @@ from .diagnostics import source_error
 _MARKER = re.compile(r'^# (\d+) "((?:[^"\\\n]|\\.)*)"((?: \d)*)$', re.MULTILINE)
 _ERROR = re.compile(r"^(.*?):(\d+):(\d+): (?:fatal )?error: (.*)$", re.MULTILINE)
 _ESCAPES = {b"n": b"\n", b"t": b"\t"}
+
+
+class Refusal(Exception):
+    """The preprocessor's first error, at a column of the text that it was given."""
+
+    def __init__(self, location: Location, cause: str) -> None:
+        super().__init__(cause)
+        self.location, self.cause = location, cause
 
 
 @dataclass(frozen=True)
@@ -59,12 +67,15 @@ def include(path: Path, folders: Sequence[Path], defines: Sequence[str], flags: 
     """The first of two passes. It sees the machine's headers, as `flags` name them."""
     options = [*(f"-I{folder}" for folder in folders), *(f"-D{define}" for define in defines)]
     argument = str(path) if path.is_absolute() else f"./{path}"
-    text = _run([*options, *flags, "-fdirectives-only", "-dI", argument])
+    try:
+        text = _run([*options, *flags, "-fdirectives-only", "-dI", argument])
+    except Refusal as refusal:
+        raise source_error(refusal.location, refusal.cause) from None
     return Included(str(path), text, tuple(defines), tuple(map(str, folders)))
 
 
 def expand(text: str) -> str:
-    """The second pass, which knows only the macros that `text` defines."""
+    """The second pass, which knows only the macros that `text` defines. Raises `Refusal`."""
     # Microsoft's dialect is the one in which clang expands macros inside a pragma that it does not know.
     return _run(["-std=gnu11", "-nostdinc", "-undef", "-fms-extensions", "-"], text)
 
@@ -77,7 +88,7 @@ def _run(arguments: Sequence[str], stdin: str = "") -> str:
     return result.stdout.decode(errors="surrogateescape")
 
 
-def _failure(report: str) -> Error:
+def _failure(report: str) -> Exception:
     if not (found := _ERROR.search(report)):
         return ToolError(f"the C preprocessor failed:\n{report.strip()}")
     file, line, column, cause = found[1].removeprefix("./"), int(found[2]), int(found[3]), found[4]
@@ -85,4 +96,4 @@ def _failure(report: str) -> Error:
         return RequestError(f"a -D option is wrong: {cause}")
     if cause.endswith("file not found"):
         cause += ": this machine has no such header, and it is not beside the source or in a -I folder"
-    return source_error(Location(file, line, column), cause)
+    return Refusal(Location(file, line, column), cause)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from demac_runtime.errors import Location
 
-from ..codir.writer import stub
+from ..codir.writer import as_written, stub
 from ..diagnostics import source_error
 from ..libclang import ARRAYS, Kind, Linkage, Node, Storage, Type, TypeKind, call_of, is_const
 from .survey import Survey
@@ -92,7 +92,7 @@ def _may_repeat(survey: Survey, node: Node) -> bool:
 
 
 def _scan(result: Effects, unit: int, survey: Survey, root: Node) -> Iterator[str]:
-    """Adds what a declaration refers to. Gives the functions that it uses and that no system header declares."""
+    """Adds what a declaration refers to. Gives the functions that it uses from no system header."""
     if root.cursor.linkage == Linkage.EXTERNAL:
         result.mentioned[unit].add(root.name)
     has_code = root.cursor.is_definition() and (root.kind == Kind.FUNCTION_DECL or _has_pointer(root.type))
@@ -117,7 +117,7 @@ def _scan(result: Effects, unit: int, survey: Survey, root: Node) -> Iterator[st
             is_system = target.cursor.canonical.location.is_in_system_header
             if target.kind == Kind.VAR_DECL:
                 if not is_const(target.type) and not (is_system and name in _STREAMS):
-                    result.state[symbol] = f"the mutable global `{_written(name)}`"
+                    result.state[symbol] = f"the mutable global `{as_written(name)}`"
                 continue
             if call_of(node) is None:
                 result.edges.setdefault(_ANY_ADDRESS, set()).add(symbol)
@@ -125,11 +125,6 @@ def _scan(result: Effects, unit: int, survey: Survey, root: Node) -> Iterator[st
                 result.state[symbol] = f"the state of `{name}`"
             elif not is_system and symbol[0] is None and not name.startswith("__"):
                 yield name
-
-
-def _written(name: str) -> str:
-    """A static variable's name as it was before the front end moved it to file scope."""
-    return name.split("_", 2)[-1] if name.startswith("codir_local") else name
 
 
 def _is_global(declaration: Node) -> bool:

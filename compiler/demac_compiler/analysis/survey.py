@@ -1,4 +1,4 @@
-"""Has clang read a unit as sequential C, to learn its frames' types and its clauses' values on one machine."""
+"""Has clang read a unit as sequential C, to learn its types and constants on one machine."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,6 +28,7 @@ class Variable:
     size: int
     alignment: int
     scalar: bool
+    array: bool
     assignable: bool
     fixed: bool
     escapes: bool
@@ -166,6 +167,7 @@ def _variable(op: ir.Declaration, node: Node, alignment: int, writes: list[Node]
         size=c_type.get_size(),
         alignment=alignment,
         scalar=scalar,
+        array=c_type.kind in libclang.ARRAYS,
         assignable=scalar and not c_type.is_const_qualified(),
         fixed=not writes and has_value and not volatile,
         escapes=not all(use.parent and use.parent.assigns for use in writes),
@@ -193,5 +195,5 @@ def _check_shape(op: ir.Declaration, variables: dict[SSAValue, Variable]) -> Non
             raise source_error(
                 location(op),
                 f"`{op.identifier.data}` points to arrays whose size is not a constant, "
-                f"so `{definer(value).identifier.data}` must keep its first value and never have its address taken",
+                f"so `{definer(value).identifier.data}` must keep its first value",
             )

@@ -1,4 +1,4 @@
-"""The codelet graph in Graphviz's language: a cluster for each procedure, and edges for signals and invokes."""
+"""The codelet graph for Graphviz: a cluster for each procedure, and edges for signals and invokes."""
 
 from collections.abc import Iterator
 
@@ -40,8 +40,9 @@ def to_dot(module: ModuleOp) -> str:
     """
     lines = ["digraph codelets {", "  compound=true;", "  node [shape=box, style=rounded];"]
     nodes: dict[Operation, str] = {}
+    titles = names(module)
     for number, procedure in enumerate(procedures(module)):
-        lines += [f"  subgraph cluster_{number} {{", f"    label={_label(names(module)[procedure])};"]
+        lines += [f"  subgraph cluster_{number} {{", f"    label={_label(titles[procedure])};"]
         nodes[procedure] = f"p{number}"
         lines.append(f'    p{number} [label="", shape=point];')
         for position, body in enumerate(bodies(procedure)):

@@ -17,7 +17,7 @@ Op = TypeVar("Op", bound=IRDLOperation)
 def make(
     kind: type[Op], at: Location, operands: Sequence[SSAValue] = (), **properties: str | bool | None
 ) -> Op:
-    """An operation, with an empty block if it has a region. Properties that are None or False are left out."""
+    """An operation, with an empty block if it has a region. None and False leave a property out."""
     definition = kind.get_irdl_definition()
     attributes: dict[str, Attribute] = {}
     for name, value in properties.items():

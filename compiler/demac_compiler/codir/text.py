@@ -9,10 +9,10 @@ from xdsl.ir import Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError, VerifyException
-from xdsl.utils.lexer import Position, Token
+from xdsl.utils.lexer import Input, Position, Token
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind
 
-from demac_runtime.errors import Location
+from demac_runtime.errors import Location, suggest
 
 from ..diagnostics import source_error
 from .dialect import CODIR
@@ -28,6 +28,9 @@ class _Printer(Printer):
 
 
 class _Lexer(MLIRLexer):
+    # xDSL's own pattern takes exponential time over a string that is never closed.
+    _unescaped_characters_regex = re.compile(r'"(?:[^"\\\n\v\f]|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*"')
+
     def _lex_string_literal(self, start_pos: Position) -> MLIRToken:
         """xDSL takes a string with both an escape and an accent for bytes, and CODIR has only text."""
         return Token(MLIRTokenKind.STRING_LIT, super()._lex_string_literal(start_pos).span)
@@ -40,17 +43,23 @@ class _Parser(Parser):
         context = Context()
         context.load_dialect(Builtin)
         context.load_dialect(CODIR)
-        super().__init__(context, text, file)
-        lexer = _Lexer(self.lexer.input)
-        lexer.pos = self.lexer.pos
-        self._parser_state.lexer = lexer
+        super().__init__(context, "", file)
+        self._parser_state.lexer = _Lexer(Input(text, file))
+        self._parser_state.current_token = self.lexer.lex()
         self.starts: dict[Operation, int] = {}
+        self._latest = 0
 
     def parse_operation(self) -> Operation:
-        start = self.pos
+        start = self._latest = self.pos
         op = super().parse_operation()
         self.starts[op] = start
         return op
+
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        known = {op.name: op for op in CODIR.operations} | {ModuleOp.name: ModuleOp}
+        if name not in known:
+            self.raise_error(f"there is no operation `{name}`.{suggest(name, known)}", self._latest)
+        return known[name]
 
 
 def to_text(module: ModuleOp, *, generic: bool = False) -> str:
@@ -69,7 +78,7 @@ def from_text(text: str, file: str) -> ModuleOp:
     parser = None
     try:
         parser = _Parser(text, file)
-        module = parser.parse_module()
+        module = parser.parse_module() if text.strip() else ModuleOp([])
     except ParseError as error:
         raise source_error(place(error.span.start), error.msg) from None
     except (VerifyException, ValueError, RecursionError) as error:

@@ -16,9 +16,9 @@ DONE_RULE = "`done` can only be signalled, or passed on as the last argument of 
 TAIL_RULE = "cannot go to a tail invoke, because the frame may be released before the callee runs"
 
 _VALUES = (ir.TextOp, ir.NameOp, ir.ExpressionOp, ir.MemberOp)
-_CODE = (*_VALUES, ir.GroupOp, ir.InvokeOp, ir.ReturnOp, *ir.MACROS)
+_CODE: tuple[type[Operation], ...] = (*_VALUES, ir.GroupOp, ir.InvokeOp, ir.ReturnOp, *ir.MACROS)
 _FRAME = (ir.ParameterOp, ir.VariableOp, ir.InitialiseOp, ir.DoneOp, ir.SlotOp, ir.FamilyOp)
-_CONTENTS: dict[type, tuple[type, ...]] = {
+_CONTENTS: dict[type[Operation], tuple[type[Operation], ...]] = {
     ModuleOp: (ir.UnitOp,),
     ir.UnitOp: (ir.TextOp, ir.NameOp, ir.ProcedureOp),
     ir.ProcedureOp: (*_VALUES, *_FRAME, ir.SectionOp, ir.NodeOp, ir.CodeletOp, ir.LeafOp),

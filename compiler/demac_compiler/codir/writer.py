@@ -1,5 +1,6 @@
 """Writes CODIR's code as C, on the lines that it came from."""
 
+import re
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
@@ -19,6 +20,11 @@ _LONGEST_GAP = 3
 def stub(function: str) -> str:
     """The C function that invokes a procedure. Its prefix keeps it apart from the C library's names."""
     return f"codir_tp_{function}"
+
+
+def as_written(text: str) -> str:
+    """Text without the prefixes that the compiler gave to the user's names."""
+    return re.sub(r"\bcodir_(tp|user|local\d+)_", "", text)
 
 
 class Writer:
@@ -65,13 +71,13 @@ class Writer:
     def location(self, offset: int | None, word: str = "") -> Location:
         """The place in the source of the text at a byte offset, or of `word` if it is found there."""
         index = bisect_right(self._marks, offset or 0, key=lambda mark: mark[0]) - 1
-        return find_word(self._marks[max(index, 0)][1], word)
+        return find_word(self._marks[max(index, 0)][1], as_written(word))
 
     def error(self, offset: int | None, cause: str) -> SourceError:
         """The error for a mistake in the text at a byte offset."""
         rest = self.text.encode()[offset or 0 :][:200].decode(errors="ignore")
         word = next((rest[:end] for end in range(len(rest), 0, -1) if rest[:end].isidentifier()), rest[:1])
-        return source_error(self.location(offset, word), cause)
+        return source_error(self.location(offset, word), as_written(cause))
 
 
 def substitute(op: Any, spell: Callable[[SSAValue], str], name: str = "") -> str:

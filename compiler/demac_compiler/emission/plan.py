@@ -48,7 +48,7 @@ class Codelet:
 
 @dataclass(frozen=True)
 class Plan:
-    """`inlined` is the codelet that fires inside the start task, and `extension` the variables outside the frame.
+    """`inlined` fires inside the start task, and `extension` lists the variables outside the frame.
 
     The extension is allocated once the first `extend_after` variables have their values.
     """
@@ -109,12 +109,12 @@ class Plan:
         return all(c.count is not None and c.count > 0 and c.reset is not None for c in others)
 
     def is_copied(self, value: SSAValue) -> bool:
-        """Whether a task works on its own copy, which no store through a pointer can force it to read again."""
+        """Whether a task works on its own copy, which stores through pointers cannot disturb."""
         variable = self.variables[value]
         if variable.shaped:
             return True
         is_private = variable.fixed or (self.leaf is not None and variable.scalar and not variable.escapes)
-        return is_private and not variable.volatile and (variable.scalar or variable.size <= _LARGEST_COPY)
+        return is_private and not variable.volatile and not variable.array and variable.size <= _LARGEST_COPY
 
 
 def plan(procedure: ir.ProcedureOp, survey: Survey, first_task: int) -> Plan:
@@ -149,7 +149,7 @@ def _constant(value: SSAValue, codelet: ir.CodeletOp, survey: Survey, lowest: in
 
 def _extension_point(procedure: ir.ProcedureOp, survey: Survey) -> int:
     """How many variables must have their values before the sizes of the families are known."""
-    variables = [op.result for op in children(procedure, ir.VariableOp)]
+    variables: list[SSAValue] = [op.result for op in children(procedure, ir.VariableOp)]
     sizes = [op.size for op in children(procedure, ir.CodeletOp) if op.size]
     used = [value for value in mentions(sizes) if value in survey.variables]
     if all(_is_settled(survey.expressions[size]) for size in sizes) and all(
@@ -173,7 +173,7 @@ def _is_settled(expression: Node) -> bool:
 def _overflow(
     procedure: ir.ProcedureOp, survey: Survey, extend_after: int, used: int
 ) -> Iterator[ir.VariableOp]:
-    """The variables that go to the extension. The smallest stay, and so does any that is needed before it exists."""
+    """The variables that go to the extension. The smallest stay, as do those needed before it exists."""
     for parameter in children(procedure, ir.ParameterOp):
         used += survey.variables[parameter.result].size
         _check_fits(parameter, survey.variables[parameter.result], "it is a parameter")

@@ -10,7 +10,7 @@ from ..codir.structure import Op, definer, make
 from ..codir.verifier import DONE_RULE
 from .outline import FAMILY_RULE
 from .resolution import Meaning
-from .tokens import Token, closer, split
+from .tokens import Token, closer, split, statement_end
 
 Run = Sequence[Token]
 
@@ -63,12 +63,7 @@ class Coder:
         while index < len(tokens):
             token = tokens[index]
             special = self._is_effect(token) or token in self.meaning.prototypes
-            if (
-                special
-                or token.is_directive
-                or tokens[start].is_directive
-                or token.line is not tokens[start].line
-            ):
+            if special or (index > start and self._breaks(tokens[index - 1], token)):
                 self._text(tokens[start:index])
                 start = index
             if special:
@@ -78,6 +73,11 @@ class Coder:
             else:
                 index += 1
         self._text(tokens[start:])
+
+    def _breaks(self, previous: Token, token: Token) -> bool:
+        """Whether new text starts at `token`. The rows of a global table stay together, however many."""
+        is_row = previous.text == "," and not token.is_name and not self.in_codelet
+        return previous.is_directive or token.is_directive or (token.line is not previous.line and not is_row)
 
     def _text(self, tokens: Run) -> None:
         if tokens:
@@ -115,7 +115,7 @@ class Coder:
 
     def _return(self, tokens: Run, index: int) -> int:
         token = tokens[index]
-        value = split(tokens[index + 1 :], ";")[0] if tokens[index + 1].text != ";" else []
+        value = tokens[index + 1 : statement_end(tokens, index)]
         if value:
             self.code([token.beside("do {"), *value, value[-1].beside(";")])
         self.add(ir.ReturnOp, value[-1] if value else token)

@@ -61,6 +61,26 @@ def type_definition(specifiers: Run) -> slice | None:
     return None
 
 
+def completed(specifiers: Run, declarator: Declarator, name: Token, c_type: Type) -> list[Token]:
+    """A variable's declaration, with all that its initialiser says about its type written out."""
+    result: list[Token] = []
+    for token in specifiers:
+        if token.text == "__auto_type":
+            result += [token.beside("__typeof__((void)0,"), *declarator.initialiser, _attached(token, ")")]
+        else:
+            result.append(token)
+    if c_type.kind == TypeKind.CONSTANTARRAY and all(token.text != "[" for token in declarator.tokens):
+        # The specifiers name an array type that has no length.
+        length = _attached(name, f"[{c_type.element_count}]")
+        return [name.beside("__typeof__(**("), *result, name.beside("*)0)"), *spaced([name]), length]
+    return [*result, *spaced(with_length(declarator.tokens, c_type))]
+
+
+def spaced(tokens: Run) -> list[Token]:
+    """The tokens, apart from whatever comes before them."""
+    return [Token("", tokens[0].line, tokens[0].position)] * (not tokens[0].spaced) + list(tokens)
+
+
 def with_length(tokens: Run, c_type: Type) -> list[Token]:
     """A declarator or type name in which `[]` has the length that its initialiser gave it."""
     result = list(tokens)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import preprocessor
-from ..diagnostics import c_string, source_lines
+from ..diagnostics import c_string, source_error, source_lines
 from ..preprocessor import Included
 from .pragmas import KEYWORD_PREFIX, protect_keywords
 from .tokens import Line, SourceFile, Token
@@ -23,7 +23,10 @@ _CONFIGURES_HEADERS = re.compile(r"_\w+_SOURCE\w*|_FILE_OFFSET_BITS|_TIME_BITS|_
 # These stay macros. Parentheses keep a comma that an argument expands to from splitting that argument.
 _ARITIES = {"SIGNAL": 1, "EXPECT": 2, "SYNC": 3, "SYNC_COPY": 4, "REF": 1, "SEND": 4}
 # This is expanded here, so that its message quotes the condition as it was written.
-_ASSERT = "#define assert(...) ((__VA_ARGS__) ? (void)0 : __assert_fail(#__VA_ARGS__, __FILE__, __LINE__, __func__))"
+_ASSERT = (
+    "#define assert(...) "
+    "((__VA_ARGS__) ? (void)0 : __assert_fail(#__VA_ARGS__, __FILE__, __LINE__, __func__))"
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class _Sieve:
         self.source = source
         self.output: list[str] = []
         self.system_lines: list[str] = []
+        self.texts: dict[tuple[str, int], str] = {}
         self.kept: list[str] = []
         self.macros = {"_Pragma", "__LINE__", "__FILE__"}
         self._defined: set[str] = set()
@@ -82,7 +86,7 @@ class _Sieve:
             if marker.enters:
                 return marker.system
         # Its guard kept it out. Another machine's headers may not have included it yet.
-        own = (Path(self._file).parent, *self.source.user_folders)
+        own = (str(Path(self._file).parent), *self.source.user_folders)
         return not any(Path(folder, name).is_file() for folder in own)
 
     def _restore_stack_pragmas(self, before: float) -> None:
@@ -126,13 +130,14 @@ class _Sieve:
         self.kept.append(directive)
 
     def _write(self, text: str) -> None:
-        # A directive cannot come between a macro's name and its arguments, so lines stay together if they can.
+        # A directive cannot come between a macro's name and its arguments, so few `#line`s are best.
         file, line, length = self._written
         if file == self._file and length == len(self.output) and 0 < self._line - line < 1000:
             self.output += [""] * (self._line - line - 1)
         else:
             self.output.append(f"#line {self._line} {c_string(self._file)}")
         self.output.append(text)
+        self.texts[self._file, self._line] = text
         self._written = (self._file, self._line, len(self.output))
 
 
@@ -140,7 +145,15 @@ def expand(source: Included) -> Expanded:
     """The tokens of a source."""
     sieve = _Sieve(source)
     sieve.run()
-    text = preprocessor.expand("\n".join([*sieve.output, ""]))
+    try:
+        text = preprocessor.expand("\n".join([*sieve.output, ""]))
+    except preprocessor.Refusal as refusal:
+        # The first pass has squeezed the line's spaces, so the column is found by counting tokens.
+        at = refusal.location
+        before = Line(SourceFile(at.file, ()), at.line).add(
+            sieve.texts.get((at.file, at.line), "")[: at.column]
+        )
+        raise source_error(before[-1].location if before else at, refusal.cause) from None
     return Expanded(source.file, list(_tokens(text, sieve)), "\n".join(sieve.system_lines))
 
 

@@ -36,7 +36,7 @@ def check_invoke(view: View, call: Node, procedure: Node, *, is_leaf: bool) -> N
                 raise place.error(f"{what} {TAIL_RULE}")
             if not lasts:
                 raise place.error(
-                    f"{what} cannot go to an invoke, because a codelet's locals end before the callee may run; "
+                    f"{what} cannot go to an invoke, because a codelet's locals end with its firing; "
                     "declare it above the first codelet"
                 )
 

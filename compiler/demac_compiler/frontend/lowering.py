@@ -16,7 +16,7 @@ from . import procedure
 from .code import Coder
 from .expansion import expand
 from .outline import View, outline
-from .resolution import Meaning, Resolver, annotations
+from .resolution import Meaning, Resolver, annotated
 
 
 def lower(sources: Sequence[Included], flags: Sequence[str]) -> ModuleOp:
@@ -24,7 +24,7 @@ def lower(sources: Sequence[Included], flags: Sequence[str]) -> ModuleOp:
     outlines = [outline(expand(source)) for source in sources]
     likely = {name for source in outlines for name in source.likely_procedures()}
     views = [View(source, likely, flags) for source in outlines]
-    own = [list(annotations(view)) for view in views]
+    own = [list(annotated(view)) for view in views]
     shared = [a for found in own for a in found if a.function.cursor.linkage == Linkage.EXTERNAL]
     module = ModuleOp([_unit(v, Resolver(v, a, shared).resolve()) for v, a in zip(views, own, strict=True)])
     try:

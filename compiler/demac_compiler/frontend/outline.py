@@ -145,7 +145,17 @@ class View:
         codelets = [codelet for siblings in source.codelets.values() for codelet in siblings]
         openings = {codelet.pragma.token: codelet for codelet in codelets}
         closings = {codelet.block[-1] for codelet in codelets}
+        undeclared: list[Codelet] = []
         for token in source.tokens:
+            # A pragma about floating point has to stay first in its block.
+            while undeclared and (token in openings or not token.is_directive):
+                slot, is_family = undeclared[0].slot, undeclared.pop(0).index is not None
+                yield from (
+                    slot.beside("const codir_slot" + " *const" * is_family),
+                    slot,
+                    slot.beside("= 0;"),
+                )
+            undeclared += source.codelets.get(token, ())
             if token in openings:
                 yield from self._clauses(openings[token])
             elif token.text.startswith("#include"):
@@ -154,10 +164,6 @@ class View:
                 yield from (token.beside(f"#undef {name}") for name in self._hidden)
             elif token not in dropped:
                 yield token
-            for codelet in source.codelets.get(token, ()):
-                slot = codelet.slot
-                prefix = "const codir_slot *const" if codelet.index else "const codir_slot"
-                yield from (slot.beside(prefix), slot, slot.beside("= 0;"))
             if token in closings:
                 yield token.beside("}}")
 

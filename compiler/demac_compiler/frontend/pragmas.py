@@ -14,7 +14,9 @@ from .tokens import Token, closer, spell, split
 KEYWORD_PREFIX = "codir_keyword_"
 _CLAUSES = {"tp": (*ACCESSES, "on", "node", "id"), "cod": ("id", "dep", "each")}
 _KEYWORDS = re.compile(
-    rf"\b(?:codir\s+(?:tp|cod)\b|on\s*\(\s*(?:{'|'.join(PLACES)})\b|(?:{'|'.join(sum(_CLAUSES.values(), ()))})\s*[({{])"
+    r"\bcodir\s+(?:tp|cod)\b"
+    rf"|\bon\s*\(\s*(?:{'|'.join(PLACES)})\b"
+    rf"|\b(?:{'|'.join(_CLAUSES['tp'] + _CLAUSES['cod'])})\s*[({{]"
 )
 
 Run = Sequence[Token]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from xdsl.ir import SSAValue
 
@@ -14,7 +15,7 @@ from . import declarators
 from .code import Coder
 from .outline import View
 from .resolution import Annotation, Definition, Meaning, parameters
-from .tokens import Token, closer, split
+from .tokens import Token, closer, split, statement_end
 
 Run = Sequence[Token]
 
@@ -139,7 +140,8 @@ class _Lowering:
         index = 1
         while index < len(body) - 1:
             token, length = body[index], 1
-            if codelet := codelets.get(token):
+            if token in codelets:
+                codelet = codelets[token]
                 pragma, block = codelet.pragma, codelet.block
                 clauses = [coder.expression(run) for run in (pragma.count, pragma.reset, pragma.size) if run]
                 op = coder.add(ir.CodeletOp, token, [coder.values[codelet.slot], *clauses])
@@ -150,7 +152,7 @@ class _Lowering:
             elif token.is_directive:
                 coder.code([token])
             else:
-                length += len(split(body[index:], ";")[0])
+                length += statement_end(body, index) - index
                 if statement := statements.get(body[index + length - 1]):
                     self._statement(statement, body[index : index + length])
             index += length
@@ -176,7 +178,7 @@ class _Lowering:
             for token in self.definition.body
             for word in (token.parts if token.is_directive else [token])
         ]
-        for previous, token in zip(words, words[1:], strict=False):
+        for previous, token in pairwise(words):
             word = (token.text, token in tags or previous.text in declarators.TAGS)
             if token in declared or token in tags:
                 active.add(word)
@@ -195,26 +197,15 @@ class _Lowering:
             specifiers[defined] = [alias]
         for node, part in zip(named, parts, strict=True):
             if node.kind == Kind.FUNCTION_DECL:
-                self.coder.code([*specifiers, _spaced(part.tokens[0]), *part.tokens, tokens[-1]])
+                self.coder.code([*specifiers, *declarators.spaced(part.tokens), tokens[-1]])
             else:
                 self._variable(node, specifiers, part)
 
     def _variable(self, node: Node, specifiers: Run, part: declarators.Declarator) -> None:
-        name, typed = self.view.token(node), []
-        for token in specifiers:
-            is_inferred = token.text == "__auto_type"
-            typed += (
-                [token.beside("__typeof__((void)0,"), *part.initialiser, token.beside(")")]
-                if is_inferred
-                else [token]
-            )
+        name = self.view.token(node)
         if node.initialiser:
             self._literals(node.initialiser, part.initialiser, name)
-        declaration = [
-            *typed,
-            *([] if part.tokens[0].spaced else [_spaced(name)]),
-            *declarators.with_length(part.tokens, node.type),
-        ]
+        declaration = declarators.completed(specifiers, part, name, node.cursor.type)
         self._initialise(self._declare(ir.VariableOp, name, declaration), part.initialiser)
 
     def _initialise(self, variable: SSAValue, initialiser: Run) -> None:
@@ -248,8 +239,3 @@ class _Lowering:
     def _anonymous_name(self, kind: str, at: Token) -> Token:
         self._anonymous += 1
         return Token(f"codir_{kind}{self.number}_{self._anonymous}", at.line, at.position)
-
-
-def _spaced(at: Token) -> Token:
-    """A space."""
-    return Token("", at.line, at.position)

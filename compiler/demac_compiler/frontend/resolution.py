@@ -53,7 +53,7 @@ def parameters(function: Node) -> list[Node]:
     return [Node(cursor) for cursor in function.cursor.get_arguments()]
 
 
-def annotations(view: View) -> Iterator[Annotation]:
+def annotated(view: View) -> Iterator[Annotation]:
     """Pairs each `tp` pragma with its function."""
     outline = view.outline
     functions = {view.token(node): node for node in view.declarations if node.kind == Kind.FUNCTION_DECL}
@@ -203,19 +203,15 @@ class Resolver:
             and _shape(other.function) != _shape(function)
         ):
             raise self.view.token(function).error(
-                f"this declaration of `{function.name}` does not match the one at {other.pragma.token.location}"
+                f"`{function.name}` does not match its declaration at {other.pragma.token.location}"
             )
 
     def _invoke(self, reference: Node, root: Node, definition: Definition | None) -> None:
         token = self.view.token(reference)
         if (call := call_of(reference)) is None:
-            raise token.error(
-                f"the address of the threaded procedure `{token.text}` cannot be taken; it can only be invoked"
-            )
+            raise token.error(f"the address of the threaded procedure `{token.text}` cannot be taken")
         if definition is None:
-            raise token.error(
-                f"`{root.name}` is a plain function, so it cannot invoke the threaded procedure `{token.text}`"
-            )
+            raise token.error(f"`{root.name}` is a plain function, so it cannot invoke `{token.text}`")
         if not call.children[1:] or not is_slot(call.children[-1].type):
             raise token.error(f"the last argument of an invoke of `{token.text}` must be a slot")
         self.meaning.invokes.add(token)

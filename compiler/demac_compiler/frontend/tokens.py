@@ -123,10 +123,16 @@ def _origins(texts: Sequence[str], candidates: Sequence[_Word]) -> Iterator[_Wor
     by_text: dict[str, list[_Word]] = {}
     for word in candidates:
         by_text.setdefault(word.text, []).append(word)
+    opened = 0
     for text in texts:
-        same = by_text.get(text, []) if text not in "()," else []
-        yield same[min(seen[text], len(same) - 1)] if same else candidates[0]
+        if text == "(":  # it goes with what it encloses
+            opened += 1
+            continue
+        same = by_text.get(text, []) if text not in (")", ",") else []
+        yield from [same[min(seen[text], len(same) - 1)] if same else candidates[0]] * (opened + 1)
         seen[text] += 1
+        opened = 0
+    yield from [candidates[0]] * opened
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +173,13 @@ def closer(tokens: Sequence[Token], opener: int) -> int:
         if depth == 0:
             return index
     raise tokens[opener].error(f"this `{tokens[opener].text}` is never closed")
+
+
+def statement_end(tokens: Sequence[Token], start: int) -> int:
+    """The index of the first `;` from `start` that is outside brackets."""
+    while tokens[start].text != ";":
+        start = closer(tokens, start) + 1 if tokens[start].text in OPENERS else start + 1
+    return start
 
 
 def split(tokens: Sequence[Token], separator: str) -> list[list[Token]]:

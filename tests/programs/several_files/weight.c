@@ -1,0 +1,4 @@
+/* Plain C, which knows nothing of <codir.h>. */
+static int SIGNAL(int value) { return value; }
+
+int weight(void) { return SIGNAL(10); }

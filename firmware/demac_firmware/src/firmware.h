@@ -68,4 +68,23 @@ static inline uint32_t word_exchange(volatile void *word, uint32_t expected, uin
     return ATOMIC(3, word, value);
 }
 
+static inline void acquire(uint32_t *lock)
+{
+    for (;;) {
+        SHIELD(1);
+        if (!word_swap(lock, 1))
+            return;
+        SHIELD(0);
+        /* Plain loads leave the memory free for the holder. */
+        while (*(volatile uint32_t *)lock)
+            ;
+    }
+}
+
+static inline void release(uint32_t *lock)
+{
+    word_swap(lock, 0);
+    SHIELD(0);
+}
+
 #endif

@@ -19,25 +19,6 @@ SHARED static uint32_t occupied; /* a bit for each list that is not empty */
 SHARED static struct block *lists[32];
 SHARED static struct block *top; /* from here up, the heap is unused */
 
-static void acquire(void)
-{
-    for (;;) {
-        SHIELD(1);
-        if (!word_swap(&lock, 1))
-            return;
-        SHIELD(0);
-        /* Plain loads leave the memory free for the holder. */
-        while (*(volatile uint32_t *)&lock)
-            ;
-    }
-}
-
-static void release(void)
-{
-    word_swap(&lock, 0);
-    SHIELD(0);
-}
-
 static struct block *offset(struct block *block, int32_t bytes) { return (void *)((char *)block + bytes); }
 static unsigned list_of(uint32_t size) { return 31 - __builtin_clz(size); }
 
@@ -99,11 +80,11 @@ void *malloc(size_t bytes)
 {
     if (bytes <= LARGEST) {
         uint32_t size = (bytes + HEADER + ALIGNMENT - 1) & -ALIGNMENT;
-        acquire();
+        acquire(&lock);
         struct block *block = find(size);
         if (block)
             block->size_below = 0, block->size = size | USED;
-        release();
+        release(&lock);
         if (block)
             return &block->next;
     }
@@ -132,7 +113,7 @@ void free(void *pointer)
     struct block *block = checked_block(pointer);
     uint32_t size = block->size - USED;
     block->size = size | USED << 1; /* neither free nor valid, so that a second free is caught */
-    acquire();
+    acquire(&lock);
     struct block *above = offset(block, size);
     uint32_t below = block->size_below;
     if (below) {
@@ -150,7 +131,7 @@ void free(void *pointer)
         }
         insert(block, size);
     }
-    release();
+    release(&lock);
 }
 
 void *calloc(size_t count, size_t size)

@@ -14,7 +14,8 @@ from ..layouts import PORT, REQUEST, TASK, flow, pack
 class Dispatcher(wiring.Component):
     """Offers the core a `ready` codelet, or else the `newest` task of the TP queue, in the same cycle.
 
-    Ready codelets go first because they release frames. The TP queue is left alone while the core's own
+    Ready codelets go first because they release frames, but after 15 in a row a TP gets a turn, so codelets
+    that keep enabling themselves cannot starve another run. The TP queue is left alone while the core's own
     invokes are `unqueued`, so that the search stays depth first. A core that is `starving` is `hungry` until
     it is given a `victim`; the stolen task then goes to it directly, as the victim's reply.
     """
@@ -53,19 +54,26 @@ class Dispatcher(wiring.Component):
 
         # A hungry core is ready, and it stays so until the reply, since nothing else is offered to it.
         home = state.ongoing("home")
-        takes_newest = home & ~self.ready.valid & ~self.unqueued
-        local = Mux(self.ready.valid, self.ready.payload, self.newest.payload)
+        streak, newest_is_due = Signal(4), Signal()
+        takes_ready = self.ready.valid & ~newest_is_due
+        takes_newest = home & ~takes_ready & ~self.unqueued
+        local = Mux(takes_ready, self.ready.payload, self.newest.payload)
+        m.d.sync += newest_is_due.eq(streak.all() & self.newest.valid)
+        with m.If(self.newest.valid & self.newest.ready):
+            m.d.sync += streak.eq(0)
+        with m.Elif(self.ready.valid & self.ready.ready & ~streak.all()):
+            m.d.sync += streak.eq(streak + 1)
         m.d.comb += [
             self.hungry.eq(home & self.starving),
             request.valid.eq(state.ongoing("ask")),
             request.payload.eq(pack(REQUEST, op=Op.STEAL, stop=victim)),
             self.next_task.valid.eq(
-                (home & self.ready.valid)
+                (home & takes_ready)
                 | (takes_newest & self.newest.valid)
                 | (reply.valid & ~reply.payload.error)
             ),
             self.next_task.payload.eq(Mux(home, local, Cat(reply.payload.low, reply.payload.high))),
-            self.ready.ready.eq(home & self.next_task.ready),
+            self.ready.ready.eq(home & ~newest_is_due & self.next_task.ready),
             self.newest.ready.eq(takes_newest & self.next_task.ready),
         ]
         return m

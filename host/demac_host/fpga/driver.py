@@ -53,9 +53,7 @@ class Driver:
             if report.run in self.runs:
                 self.runs[report.run].fault(report)
             if report.shielded:
-                self._fail_all(
-                    "another run on this machine failed inside malloc or free, and damaged the heap"
-                )
+                self._fail_all("another run on this machine failed while it held a lock of the C library")
                 break
         if device.status()["bus_error"]:
             self._fail_all("global memory answered with a bus error")

@@ -1,0 +1,68 @@
+"""Running a cocotb bench on one Amaranth block, in Verilator. It needs the `dev` extra."""
+
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from cocotb_tools import config
+from cocotb_tools.check_results import get_results
+from cocotb_tools.runner import get_runner
+
+from demac_hdl import verilog
+from demac_runtime.errors import Error
+from demac_toolchain import cache
+
+from .verilated import Tools
+
+_TOP = "dut"
+
+
+def run_bench(block: Any, module: str, folder: Path, *, seed: int) -> int:
+    """Runs the cocotb tests of an importable module, and gives how many there were. Any failure raises.
+
+    The block's ports are `clk`, `rst`, and the paths of its signature's members joined by `__`.
+    """
+    tools, text = Tools(), verilog.convert(block, _TOP)
+
+    def build(place: Path) -> None:
+        (place / "dut.v").write_text(text)
+        flags = (
+            "--vpi",
+            "--public-flat-rw",
+            "--timescale",
+            "1ns/1ps",
+            "--top-module",
+            _TOP,
+            "--prefix",
+            "Vtop",
+        )
+        hot, cold = tools.verilate(place / "dut.v", place, *flags)
+        main = config.share_dir / "lib" / "verilator" / "verilator.cpp"
+        objects = [
+            tools.compile("model", [*hot, *cold, main], place, "-O0"),
+            tools.runtime("verilated_vpi", "verilated_dpi"),
+        ]
+        linking = [
+            "-pthread",
+            "-rdynamic",
+            f"-L{config.libs_dir}",
+            f"-Wl,-rpath,{config.libs_dir}",
+            "-lcocotbvpi_verilator",
+        ]
+        tools.compiler.run([*objects, *linking, "-o", _TOP], cwd=place)
+
+    name = cache.key(
+        text, tools.key, metadata.version("cocotb"), str(config.libs_dir), Path(__file__).read_bytes()
+    )
+    results = get_runner("verilator").test(
+        test_module=module,
+        hdl_toplevel=_TOP,
+        hdl_toplevel_lang="verilog",
+        build_dir=cache.entry("bench", name, build),
+        test_dir=folder,
+        seed=seed,
+    )
+    tests, failures = get_results(results)
+    if failures or not tests:
+        raise Error(f"{failures} of {tests} tests of {module} failed, with the seed {seed}")
+    return tests

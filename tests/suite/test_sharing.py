@@ -1,0 +1,156 @@
+"""Several runs on one machine, and work that moves between machines."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import demac
+
+FIB = [0, 1]
+while len(FIB) < 45:
+    FIB.append(FIB[-1] + FIB[-2])
+
+ONE_CORE = ["cpu:workers=1", "sim:cores=1"]
+
+
+def fib_counts(n):
+    """The invokes and firings of fib(n)."""
+    return 2 * FIB[n + 1] - 1, 3 * FIB[n + 1] - 2
+
+
+def long_fib(machine):
+    return 38 if machine.description.target.startswith("cpu") else 22
+
+
+def take_export(machine, future):
+    while (export := machine.export()) is None:
+        assert not future.done(), "the run ended before anything could be exported"
+    return export
+
+
+def assert_is_fib(run, n):
+    assert (run.outputs["result"], run.stats.tps, run.stats.codelets) == (FIB[n], *fib_counts(n))
+
+
+def test_concurrent_runs_keep_their_own_results_and_counts(machine, load):
+    sizes = [n % 15 for n in range(40)]  # more than run at once
+    futures = [machine.submit(load("fib").fib, n=n) for n in sizes]
+
+    for n, future in zip(sizes, futures, strict=True):
+        assert_is_fib(future.result(), n)
+
+
+def test_short_run_overtakes_an_endless_one(machine, load):
+    endless = machine.submit(load("wrong").spin)
+
+    assert_is_fib(machine.run(load("wrong").fib, n=12), 12)
+    assert endless.cancel()
+
+
+def test_threads_run_different_programs_on_one_machine(machine, load):
+    fib, queens = load("fib").fib, load("queens").queens
+    with ThreadPoolExecutor(4) as threads:
+        runs = list(threads.map(lambda entry: machine.run(entry, n=6), [fib, queens] * 4))
+
+    assert [run.outputs for run in runs] == [{"result": 8}, {"count": 4}] * 4
+
+
+def test_each_run_starts_with_fresh_globals(machine, load):
+    futures = [machine.submit(load("travel").visit) for _ in range(4)]
+
+    assert [future.result().outputs["count"] for future in futures] == [1] * 4
+
+
+def test_work_moves_from_sim_to_cpu_and_back(machines, load):
+    sim, cpu, fib = machines("sim:cores=4"), machines("cpu:workers=2"), load("fib").fib
+    # The simulator would take hours over this alone.
+    n, future = 36, sim.submit(fib, n=36)
+    moved = 0
+    while not future.done():
+        if export := sim.export():
+            sim.accept(export, cpu.run(export))
+            moved += 1
+
+    assert_is_fib(future.result(), n)
+    assert moved > 1
+
+
+def test_work_moves_from_cpu_to_sim_and_back(machines, load):
+    sim, cpu, n = machines("sim:cores=4"), machines("cpu:workers=1"), 40
+    future = cpu.submit(load("fib").fib, n=n)
+    # The oldest invokes are too big for the simulator, so they are held until a small one turns up.
+    held = []
+    while (export := take_export(cpu, future)).arguments["n"] > 18:
+        held.append(export)
+    cpu.accept(export, sim.run(export))
+    for export in held:
+        cpu.give_back(export)
+
+    assert_is_fib(future.result(), n)
+
+
+def test_export_is_the_oldest_and_counts_as_running(machines, load):
+    for machine in map(machines, ONE_CORE):
+        n = long_fib(machine)
+        future = machine.submit(load("fib").fib, n=n)
+        export = take_export(machine, future)
+        assert export.arguments["n"] == n - 1
+
+        # The machine goes on, with this run and with others, and sees no deadlock when only the export is left.
+        assert_is_fib(machine.run(load("fib").fib, n=n - 1), n - 1)
+        result = machine.run(export)
+        assert not future.done()
+
+        machine.accept(export, result)
+        machine.accept(export, result)  # a late duplicate is ignored
+        assert_is_fib(future.result(), n)
+
+
+@pytest.mark.parametrize(("home", "away", "bits"), [(*ONE_CORE, 32), (*reversed(ONE_CORE), 64)])
+def test_sections_and_values_cross_by_type(machines, load, home, away, bits):
+    home, away, grid = machines(home), machines(away), np.arange(12).reshape(3, 4)
+    load("travel").survey.image(away.description.architecture)
+    future = home.submit(load("travel").survey, weight=100, grid=grid)
+    export = take_export(home, future)
+    home.accept(export, away.run(export))
+    run = future.result()
+
+    grid[1:3, 1:3] *= -1
+    assert run.outputs["grid"].tolist() == grid.tolist()
+    assert run.outputs["sum"] == 400 + 1 - 5 - 2
+    assert (run.printed, run.stats.tps) == (f"weighed on a {bits}-bit machine\n", 2)
+
+
+def test_result_that_does_not_fit_is_a_fault(machines, load):
+    sim, cpu = machines("sim:cores=1"), machines("cpu:workers=1")
+    future = sim.submit(load("travel").survey, weight=2**30, grid=np.arange(12))
+    export = take_export(sim, future)
+    sim.accept(export, cpu.run(export))
+
+    with pytest.raises(demac.FaultError, match=r"`total` is 4294967290, which does not fit `long`"):
+        future.result()
+
+
+def test_rejected_export_fails_its_run_alone(machine, load):
+    fib = load("fib").fib
+    future = machine.submit(fib, n=long_fib(machine))
+    export = take_export(machine, future)
+    other = machine.submit(fib, n=16)
+    machine.reject(export, demac.FaultError("lost on the way"))
+
+    with pytest.raises(demac.FaultError, match="lost on the way"):
+        future.result()
+    assert_is_fib(other.result(), 16)
+
+
+def test_run_that_waits_for_an_export_can_time_out(machine, load):
+    future = machine.submit(load("fib").fib, n=long_fib(machine), timeout=2)
+    export = take_export(machine, future)
+
+    with pytest.raises(demac.RunTimeoutError, match="1 exported invoke"):
+        future.result()
+    machine.give_back(export)  # too late, and harmless
+    time.sleep(0.05)
+    assert machine.export() is None

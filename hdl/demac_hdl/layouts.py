@@ -83,12 +83,12 @@ PORT = wiring.Signature({"request": Out(stream.Signature(REQUEST)), "reply": In(
 """A requester on the network. Its tile fills in `sender.stop` and `sender.unit`."""
 
 TARGET = wiring.Signature({"request": In(flow(REQUEST)), "reply": Out(stream.Signature(REPLY))})
-"""What answers requests. It has room for all that can be outstanding, which is why the network never blocks."""
+"""What answers requests. It has room for all that can be outstanding, so the network never blocks."""
 
 RAM_PORT = wiring.Signature(
     {"address": Out(SCRATCHPAD_BITS), "mask": Out(4), "write": Out(32), "read": In(32)}
 )
-"""A scratchpad port. `address` is in bytes, `mask` selects those to write, and `read` follows a cycle later."""
+"""A scratchpad port. `address` is in bytes, `mask` selects those to write, and `read` lags a cycle."""
 
 WORD_ACCESS = data.StructLayout({"address": 32, "data": 32, "write": 1})
 WORD_PORT = wiring.Signature({"access": Out(stream.Signature(WORD_ACCESS)), "word": In(flow(32))})

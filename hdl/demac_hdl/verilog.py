@@ -32,7 +32,7 @@ def export(config: Config) -> Path:
 
 
 def convert(component: Any, name: str) -> str:
-    """A component as a Verilog module with `clk` and `rst`, whose ports are its members' paths joined by `__`."""
+    """A component as a module. Its ports are `clk`, `rst`, and its members' paths joined by `__`."""
     return verilog.convert(component, name=name, ports=_ports(component, "__"), emit_src=False)
 
 

@@ -14,7 +14,7 @@ _BASE_ADDRESS = 0x8_1000_0000
 
 
 class _Buffer(SharedBuffer):
-    """The host has its own copy, like a cache that is never evicted, so a missing sync fails in simulation."""
+    """The host has its own copy, like a cache that is never evicted, so a missing sync fails here."""
 
     def __init__(self, size: int) -> None:
         try:

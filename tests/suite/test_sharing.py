@@ -98,7 +98,7 @@ def test_export_is_the_oldest_and_counts_as_running(machines, load):
         export = take_export(machine, future)
         assert export.arguments["n"] == n - 1
 
-        # The machine goes on, with this run and with others, and sees no deadlock when only the export is left.
+        # The machine goes on with this run and others, and sees no deadlock when only the export is left.
         assert_is_fib(machine.run(load("fib").fib, n=n - 1), n - 1)
         result = machine.run(export)
         assert not future.done()

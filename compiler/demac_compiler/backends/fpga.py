@@ -87,5 +87,6 @@ def _link(inputs: list[Path], output: Path) -> list[str]:
 def _check_budget(what: str, needed: int, available: int) -> None:
     if needed > available:
         raise LimitError(
-            f"the program needs {size_text(needed)} for {what}, and the FPGA machine's limit is {size_text(available)}"
+            f"the program needs {size_text(needed)} for {what}, "
+            f"and the FPGA machine's limit is {size_text(available)}"
         )

@@ -29,7 +29,7 @@ class Opcode(IntEnum):
 
 
 class Kind(IntEnum):
-    """What an instruction does after decode. Those from LOAD up have their result only in the memory stage."""
+    """What an instruction does after decode. Those from LOAD up get their result in the memory stage."""
 
     ARITHMETIC = 0
     BRANCH = 1

@@ -18,7 +18,7 @@ from . import arithmetic
 from .decoder import DECODED, Decoder, Kind
 from .divider import Divider
 from .fetch import Fetch
-from .outbound import Outbound
+from .outbound import NOTICE, Outbound
 
 _SP, _A0 = 2, 10
 
@@ -93,7 +93,8 @@ class Core(wiring.Component):
         self._target = Signal(CODE_BITS, name="target", reset_less=True)
         self._sum = Signal(32, name="sum")
         self._own_memory = Signal(name="own_memory", reset_less=True)
-        self._misaligned = Signal(name="misaligned", reset_less=True)
+        self._waits = Signal(name="waits")  # the memory stage may take more than a cycle
+        self._cause = Signal(FAULT["cause"].shape, name="cause")
         self._product = Signal(64, name="product", reset_less=True)
 
         # Later assignments win, so faults override the stages, and the start of a task overrides both.
@@ -109,8 +110,7 @@ class Core(wiring.Component):
         m.d.comb += decoder.instruction.eq(fetch.instruction)
         operands = decoder.operands
 
-        def read(name: str, used: Value) -> tuple[Value, Value]:
-            """A source register's value, and whether it is not there yet."""
+        def read(name: str, used: Value) -> Value:
             number = decoder.instruction[name]
             port = self._registers.read_port(domain="comb")
             needed = used & number.any()
@@ -123,21 +123,28 @@ class Core(wiring.Component):
                     Mux(needed, Mux(in_execute, execute.result, Mux(in_memory, memory.result, port.data)), 0)
                 ),
             ]
-            return value, needed & in_execute & (execute.decoded.kind >= Kind.LOAD)
+            return value
 
-        rs1, rs1_late = read("rs1", operands.reads_rs1)
-        rs2, rs2_late = read("rs2", operands.reads_rs2)
+        rs1, rs2 = read("rs1", operands.reads_rs1), read("rs2", operands.reads_rs2)
+
+        # This decides the next fetch, so it cannot wait for the decoder. It errs on the side of stalling.
+        fields, rd = decoder.instruction, execute.decoded.rd
+        is_late = execute.valid & (execute.decoded.kind >= Kind.LOAD) & rd.any()
+        must_wait = is_late & (
+            (fields.rs1 == rd) | ((fields.rs2 == rd) & (fields.opcode[5] | fields.opcode[3]))
+        )
         wanted = self._fetching & ~self._stopping & ~self._halted
         m.d.comb += [
-            self._issues.eq(wanted & fetch.hit & execute.advances & ~self._redirects & ~rs1_late & ~rs2_late),
+            self._issues.eq(wanted & fetch.hit & execute.advances & ~self._redirects & ~must_wait),
             # With the execute stage empty, no branch can make the line needless.
             fetch.fill.eq(wanted & ~execute.valid),
         ]
         with m.If(execute.advances):
             m.d.sync += execute.valid.eq(self._issues)
         with m.If(self._issues):
+            m.d.sync += self._fetching.eq(~operands.ends_task)
+        with m.If(execute.advances & self._fetching):
             m.d.sync += [
-                self._fetching.eq(~operands.ends_task),
                 execute.ends_task.eq(operands.ends_task),
                 execute.decoded.eq(decoder.decoded),
                 execute.pc.eq(fetch.pc),
@@ -183,25 +190,52 @@ class Core(wiring.Component):
                 m.d.comb += execute.result.eq(self._sum)
 
         accesses = execute.is_a(Kind.LOAD, Kind.STORE)
-        own = accesses & is_own_scratchpad(self._config, self._sum, self.index)
-        misaligned = (accesses | execute.is_a(Kind.ATOMIC)) & arithmetic.is_misaligned(funct3, self._sum)
-        stores = execute.valid & memory.advances & execute.is_a(Kind.STORE) & own & ~misaligned
+        own, misaligned = Signal(), Signal()
+        leaves = (accesses & ~own) | execute.is_a(Kind.ATOMIC, Kind.SCHEDULE, Kind.FENCE)
+        goes = execute.valid & memory.advances & ~misaligned
+        notice = {
+            "op": decoded.op,
+            "scheduling": execute.is_a(Kind.SCHEDULE),
+            "fence": execute.is_a(Kind.FENCE),
+        }
         m.d.comb += [
+            own.eq(is_own_scratchpad(self._config, self._sum, self.index)),
+            misaligned.eq(
+                (accesses | execute.is_a(Kind.ATOMIC)) & arithmetic.is_misaligned(funct3, self._sum)
+            ),
             self.scratchpad.address.eq(self._sum),
             self.scratchpad.write.eq(arithmetic.store_lanes(funct3, execute.data)),
-            self.scratchpad.mask.eq(Mux(stores, arithmetic.store_mask(funct3, self._sum), 0)),
+            self.scratchpad.mask.eq(
+                Mux(goes & execute.is_a(Kind.STORE) & own, arithmetic.store_mask(funct3, self._sum), 0)
+            ),
+            self._outbound.notice.valid.eq(goes & leaves),
+            self._outbound.notice.payload.eq(pack(NOTICE, address=self._sum, **notice)),
         ]
+
+        jumps_wild = (self._sum[CODE_BITS:] != GLOBAL >> CODE_BITS) | self._sum[1]
+        moves_stack = execute.is_a(Kind.ARITHMETIC) & (funct3 == 0) & (decoded.rd == _SP)
+        cause = Value.cast(Fault.NONE)
+        for condition, then in (
+            (moves_stack & ~own, Fault.STACK_OVERFLOW),
+            (execute.is_a(Kind.JUMP_REGISTER) & jumps_wild, Fault.BAD_JUMP),
+            (misaligned, Fault.MISALIGNED),
+            (execute.is_a(Kind.ILLEGAL), Fault.ILLEGAL_INSTRUCTION),
+            (execute.is_a(Kind.FAIL), Mux(execute.data[:5].any(), execute.data[:5], Fault.ABORT)),
+        ):
+            cause = Mux(condition, then, cause)
 
         with m.If(memory.advances):
             m.d.sync += memory.valid.eq(execute.valid & execute.advances)
-        with m.If(execute.valid & execute.advances):
+            m.d.sync += [self._waits.eq(0), self._cause.eq(Fault.NONE)]
+        with m.If(memory.advances & execute.valid):
             m.d.sync += [
                 memory.ends_task.eq(execute.ends_task),
                 memory.decoded.eq(decoded),
                 memory.pc.eq(execute.pc),
                 memory.a.eq(execute.result),
-                self._own_memory.eq(own),
-                self._misaligned.eq(misaligned),
+                self._own_memory.eq(~leaves),
+                self._cause.eq(cause),
+                self._waits.eq(leaves | cause.any() | execute.is_a(Kind.ALLOCATE)),
             ]
             with m.Switch(decoded.kind):
                 with m.Case(Kind.STORE):
@@ -218,22 +252,15 @@ class Core(wiring.Component):
 
     def _memory_stage(self, m: Module) -> None:
         memory, outbound = self._memory, self._outbound
-        funct3, live = memory.decoded.funct3, memory.valid & ~self._halted
-        leaves = (
-            memory.is_a(Kind.LOAD, Kind.STORE, Kind.ATOMIC, Kind.SCHEDULE, Kind.FENCE) & ~self._own_memory
-        )
-        allocates = memory.is_a(Kind.ALLOCATE)
+        funct3, allocates = memory.decoded.funct3, self._waits & memory.is_a(Kind.ALLOCATE)
+        operation = {"address": memory.a, "data": memory.data, "op": memory.decoded.op, "run": self.task.run}
         m.d.comb += [
             outbound.index.eq(self.index),
-            outbound.valid.eq(live & leaves & ~self._misaligned),
-            outbound.fence.eq(memory.is_a(Kind.FENCE)),
-            outbound.scheduling.eq(memory.is_a(Kind.SCHEDULE)),
-            outbound.operation.eq(
-                pack(COMMAND, address=memory.a, data=memory.data, op=memory.decoded.op, run=self.task.run)
-            ),
+            outbound.operation.eq(pack(COMMAND, **operation)),
             outbound.mask.eq(arithmetic.store_mask(funct3, memory.a)),
+            outbound.cancel.eq(self._halted),
             outbound.slice_idle.eq(self.slice_idle),
-            self.cell.ready.eq(live & allocates),
+            self.cell.ready.eq(allocates & ~self._halted),
         ]
 
         word = Mux(self._own_memory, self.scratchpad.read, self.data_port.reply.payload.low)
@@ -249,49 +276,31 @@ class Core(wiring.Component):
             with m.Default():
                 m.d.comb += memory.result.eq(memory.a)
 
-        cause = self._faults(m)
-        finished = Mux(leaves, outbound.done, ~allocates | self.cell.valid)
         write = self._registers.write_port()
         m.d.comb += [
-            memory.advances.eq(~self._halted & (~memory.valid | (finished & ~cause.any()))),
+            memory.advances.eq(
+                ~self._halted & (~self._waits | outbound.done | (allocates & self.cell.valid))
+            ),
             write.en.eq(memory.valid & memory.advances),
             write.addr.eq(memory.decoded.rd),
             write.data.eq(memory.result),
             self.pc.eq(memory.pc),
         ]
-        with m.If(live & memory.is_a(Kind.SHIELD)):
+        with m.If(memory.valid & memory.is_a(Kind.SHIELD) & ~self._halted):
             m.d.sync += self.shielded.eq(memory.data[0])
 
-    def _faults(self, m: Module) -> Value:
-        """Halts on a fault, and gives the cause of one that the instruction in the memory stage has itself."""
-        memory, outbound = self._memory, self._outbound
-        cause = Signal.like(self.fault.cause)
-        jumps_wild = memory.is_a(Kind.JUMP_REGISTER) & (
-            (memory.data[CODE_BITS:] != GLOBAL >> CODE_BITS) | memory.data[1]
-        )
-        moves_stack = memory.is_a(Kind.ARITHMETIC) & (memory.decoded.rd == _SP)
-        for condition, then in (
-            (moves_stack & ~is_own_scratchpad(self._config, memory.a, self.index), Fault.STACK_OVERFLOW),
-            (jumps_wild, Fault.BAD_JUMP),
-            (self._misaligned, Fault.MISALIGNED),
-            (memory.is_a(Kind.ALLOCATE) & self.cells_exhausted, Fault.FRAMES_EXHAUSTED),
-            (memory.is_a(Kind.ILLEGAL), Fault.ILLEGAL_INSTRUCTION),
-            (memory.is_a(Kind.FAIL), Mux(memory.data[:5].any(), memory.data[:5], Fault.ABORT)),
-        ):
-            with m.If(condition):
-                m.d.comb += cause.eq(then)
+        def halt(cause: Any, detail: Any) -> None:
+            m.d.sync += [self._halted.eq(1), self.fault.eq(pack(FAULT, cause=cause, detail=detail))]
 
-        m.d.comb += self._halted.eq(self.fault.cause.any())
         with m.If(~self._halted):
             with m.If(outbound.fault.valid):
-                m.d.sync += self.fault.eq(outbound.fault.payload)
-            with m.Elif(memory.valid & cause.any()):
-                m.d.sync += self.fault.eq(
-                    pack(FAULT, cause=cause, detail=Mux(jumps_wild, memory.data, memory.a))
-                )
+                halt(outbound.fault.payload.cause, outbound.fault.payload.detail)
+            with m.Elif(self._cause.any()):
+                halt(self._cause, Mux(memory.is_a(Kind.JUMP_REGISTER), memory.data, memory.a))
+            with m.Elif(allocates & self.cells_exhausted):
+                halt(Fault.FRAMES_EXHAUSTED, memory.a)
             with m.Elif(self._fetch.failed):
-                m.d.sync += self.fault.eq(pack(FAULT, cause=Fault.BAD_JUMP, detail=self._fetch.pc | GLOBAL))
-        return cause
+                halt(Fault.BAD_JUMP, self._fetch.pc | GLOBAL)
 
     def _start_tasks(self, m: Module) -> None:
         fetch, execute, memory = self._fetch, self._execute, self._memory
@@ -334,5 +343,7 @@ class Core(wiring.Component):
                 memory.ends_task.eq(0),
                 memory.decoded.eq(pack(DECODED, kind=Kind.ARITHMETIC, rd=_SP)),
                 memory.a.eq(scratchpad_base(self.index) | self.stack_top),
-                self._misaligned.eq(0),
+                self._waits.eq(0),
+                self._cause.eq(Fault.NONE),
+                self._halted.eq(0),
             ]

@@ -16,8 +16,8 @@ _HASH_BITS = 6
 class WriteTracker(wiring.Component):
     """Counts writes from `issued` to `completed`, which AXI does in order for one ID.
 
-    AXI lets a read overtake a write, so a read of `offset` must wait while there is a `hazard`. Each hash of an
-    address remembers the number of its last write. A collision or a stale entry only delays a read.
+    AXI lets a read overtake a write, so a read of `offset` must wait while there is a `hazard`. Each hash of
+    an address remembers the number of its last write. A collision or stale entry only delays a read.
     """
 
     def __init__(self) -> None:

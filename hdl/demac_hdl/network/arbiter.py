@@ -29,14 +29,9 @@ class RoundRobin(wiring.Component):
 
 
 class Merge(wiring.Component):
-    """Merges streams in turn, into a register.
+    """Merges streams in turn, into a register. Latency is one cycle, and throughput one item a cycle."""
 
-    Latency is one cycle, and throughput one item a cycle. With `relaxed`, throughput is halved and no
-    input's `ready` depends on the output's.
-    """
-
-    def __init__(self, shape: Any, count: int, *, relaxed: bool = False) -> None:
-        self._relaxed = relaxed
+    def __init__(self, shape: Any, count: int) -> None:
         signature = stream.Signature(shape)
         super().__init__({"inputs": In(signature).array(count), "output": Out(signature)})
 
@@ -45,7 +40,7 @@ class Merge(wiring.Component):
         m.submodules.turn = turn = RoundRobin(len(self.inputs))
         free = Signal()
         m.d.comb += [
-            free.eq(~self.output.valid if self._relaxed else ~self.output.valid | self.output.ready),
+            free.eq(~self.output.valid | self.output.ready),
             turn.requests.eq(Cat(source.valid for source in self.inputs)),
             turn.advance.eq(free),
         ]
@@ -64,9 +59,9 @@ class Merge(wiring.Component):
         return m
 
 
-def merge(m: Module, name: str, sources: Sequence[Any], *, relaxed: bool = False) -> Any:
+def merge(m: Module, name: str, sources: Sequence[Any]) -> Any:
     """Adds a `Merge` of some streams to a module, and gives its output."""
-    block = m.submodules[name] = Merge(sources[0].payload.shape(), len(sources), relaxed=relaxed)
+    block = m.submodules[name] = Merge(sources[0].payload.shape(), len(sources))
     for source, port in zip(sources, block.inputs, strict=True):
         m.d.comb += [
             port.valid.eq(source.valid),

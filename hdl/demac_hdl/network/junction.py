@@ -2,18 +2,19 @@
 
 from typing import Any
 
-from amaranth import Module
+from amaranth import Cat, Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..layouts import PORT, REPLY, REQUEST, SENDER, flow, pack
-from .arbiter import Merge
+from .arbiter import RoundRobin
 
 
 class Junction(wiring.Component):
-    """Signs the requests of `count` units and merges them, one every other cycle, and hands out their replies.
+    """Signs and merges the requests of `count` units, one every other cycle, and hands out their replies.
 
-    A tile's requests to one stop arrive in the order in which they passed here.
+    Whose turn it is gets decided a cycle ahead, so that `ready` comes straight from a register. The turn
+    rests with unit 0, which therefore waits least. A tile's requests to one stop arrive in order.
     """
 
     def __init__(self, count: int) -> None:
@@ -28,18 +29,32 @@ class Junction(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.merge = merge = Merge(REQUEST, len(self.ports), relaxed=True)
-        wiring.connect(m, merge.output, wiring.flipped(self.request))
-        to = self.reply.payload.to
-        for unit, (port, entry) in enumerate(zip(self.ports, merge.inputs, strict=True)):
+        count, output = len(self.ports), self.request
+        m.submodules.turn = turn = RoundRobin(count)
+        ready, held = Signal(count), Signal(REQUEST, reset_less=True)
+        taken = Signal(count)
+        will_be_free = ~taken.any() & (~output.valid | output.ready)
+        m.d.comb += [
+            turn.requests.eq(Cat(port.request.valid for port in self.ports)),
+            turn.advance.eq(will_be_free),
+            taken.eq(turn.requests & ready),
+            output.payload.eq(held),
+        ]
+        m.d.sync += [ready.eq(0), output.valid.eq(taken.any() | (output.valid & ~output.ready))]
+        with m.If(will_be_free):
+            m.d.sync += ready.eq(turn.grant | ~turn.requests.any())
+
+        to, is_ours = self.reply.payload.to, Signal()
+        m.d.comb += is_ours.eq(self.reply.valid & (to.stop == self.index))
+        for unit, port in enumerate(self.ports):
             request = port.request.payload
             fields = {name: request[name] for name in REQUEST.members}
             fields["sender"] = pack(SENDER, stop=self.index, unit=unit, posted=request.sender.posted)
+            with m.If(taken[unit]):
+                m.d.sync += held.eq(pack(REQUEST, **fields))
             m.d.comb += [
-                entry.valid.eq(port.request.valid),
-                entry.payload.eq(pack(REQUEST, **fields)),
-                port.request.ready.eq(entry.ready),
-                port.reply.valid.eq(self.reply.valid & (to.stop == self.index) & (to.unit == unit)),
+                port.request.ready.eq(ready[unit]),
+                port.reply.valid.eq(is_ours & (to.unit == unit)),
                 port.reply.payload.eq(self.reply.payload),
             ]
         return m

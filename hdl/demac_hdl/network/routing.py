@@ -41,7 +41,7 @@ def is_own_scratchpad(config: Config, address: Value, core: Value) -> Value:
 
 
 def route(config: Config, address: Value, *, scheduling: Value) -> Route:
-    """Data goes to the memory that holds it. A `scheduling` operation goes to the owner of its frame or slot."""
+    """Data goes to the memory that holds it. A `scheduling` operation goes to its frame's owner."""
     in_global = address[GLOBAL_BITS:] == addresses.GLOBAL >> GLOBAL_BITS
     in_control = address[_CONTROL_BITS:] == addresses.CONTROL >> _CONTROL_BITS
     core = Mux(in_window(address), window_core(address), address[:4])

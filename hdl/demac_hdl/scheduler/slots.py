@@ -32,9 +32,9 @@ EVENT = data.StructLayout({"run": RUN_BITS, "queued": 1, "ended": 1, "invoked": 
 class SlotUnit(wiring.Component):
     """Carries out the commands for the frames that one core owns, one at a time, so they need no locks.
 
-    Counts live in the frames (see `demac_runtime.fpga.records`), so there can be any number of them. A command
-    is taken when it is complete. With a frame in the scratchpad, an invoke takes 3 cycles and queues its task
-    in the first; a signal takes 2, or 7 if it enables the codelet; and the end of a task takes 1 to 3.
+    Counts live in the frames (see `demac_runtime.fpga.records`), so there can be any number of them. A
+    command is taken when it is complete. With a frame in the scratchpad, an invoke takes 3 cycles and queues
+    its task in the first; a signal takes 3, or 9 if it enables the codelet; and ending a task takes 1 to 3.
 
     A new task leaves on `task`, with `invoked` set for a TP's start. If there is `no_room` for it, or on any
     other fault, the unit holds `fault` until `dismiss`, and then drops the command.
@@ -58,46 +58,53 @@ class SlotUnit(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        command, access = self.command.payload, self.memory.access
+        command, access, answer = self.command.payload, self.memory.access, self.memory.word
         op, flags = command.op, END_FLAGS(command.data[: END_FLAGS.size])
-
-        # What was read stays here until the write that depends on it is accepted.
-        kept, is_kept = Signal(32, reset_less=True), Signal()
-        word = Signal(32)
-        has_word = self.memory.word.valid | is_kept
-        m.d.comb += word.eq(Mux(is_kept, kept, self.memory.word.payload))
-        with m.If(self.memory.word.valid):
-            m.d.sync += [kept.eq(word), is_kept.eq(1)]
-        slot, header = SLOT_STATE(word), HEADER(word)
-        code, frame = Signal.like(self.task.payload.code, reset_less=True), Signal(32, reset_less=True)
 
         # The slot of an `each` lies outside its frame, and has the owner in its low bits.
         is_member = ~in_window(command.address)
-        base = Cat(Mux(is_member, 0, command.address[:4]) & 0b1000, command.address[4:])
-        count = Signal(len(slot.count) + 1)
-        enables = (~slot.busy | (op == Op.REARM)) & (count[-1] | (count == 0))
-        done = header.done | flags.gave_done
-        last = done & (header.tasks == 1)
-        m.d.comb += count.eq(slot.count.as_signed() + command.data[: len(slot.count)].as_signed())
+        base = (Cat(command.address[3] & ~is_member, command.address[4:]) << 3)[:32]
+        frame = Signal(32, reset_less=True)
+        code = Signal.like(self.task.payload.code, reset_less=True)
 
-        def go(state: str) -> None:
-            m.d.sync += is_kept.eq(0)
-            m.next = state
+        # Every update adds to the top field of a word, as it arrives. Block RAM leaves time for no more.
+        addend, word = Signal(32, reset_less=True), Signal(32, reset_less=True)
+        total = Signal(32)
+        m.d.comb += total.eq(answer.payload + addend)
+        with m.If(answer.valid):
+            m.d.sync += word.eq(total)
+        overflows = (answer.payload[31] == addend[31]) & (total[31] != addend[31])
+        old_slot, old_header = SLOT_STATE(answer.payload), HEADER(answer.payload)
+        slot, header = SLOT_STATE(word), HEADER(word)
+        still_busy = slot.busy & (op != Op.REARM)
+        enables = ~still_busy & (slot.count[-1] | (slot.count == 0))
 
         def finish() -> None:
             m.d.comb += self.command.ready.eq(1)
-            go("idle")
+            m.next = "idle"
 
         def fail(cause: Fault) -> None:
             m.d.sync += self.fault.eq(cause)
-            go("fault")
+            m.next = "fault"
 
-        def touch(address: Value, write: Any = None) -> Value:
-            fields = (
-                {"address": address} if write is None else {"address": address, "data": write, "write": 1}
-            )
-            m.d.comb += [access.valid.eq(1), access.payload.eq(pack(WORD_ACCESS, **fields))]
+        def read(address: Value, then: str, add: Any = 0) -> None:
+            m.d.comb += [access.valid.eq(1), access.payload.eq(pack(WORD_ACCESS, address=address))]
+            m.d.sync += addend.eq(add)
+            with m.If(access.ready):
+                m.next = then
+
+        def write(address: Value, value: Any) -> Value:
+            m.d.comb += [
+                access.valid.eq(1),
+                access.payload.eq(pack(WORD_ACCESS, address=address, data=value, write=1)),
+            ]
             return access.ready
+
+        def queue() -> Value:
+            m.d.comb += self.task.valid.eq(1)
+            with m.If(self.no_room & ~self.task.ready):
+                fail(Fault.QUEUE_EXHAUSTED)
+            return self.task.ready
 
         def tally(**fields: Any) -> None:
             m.d.comb += [
@@ -109,112 +116,103 @@ class SlotUnit(wiring.Component):
             tally(ended=1, fired=flags.fired)
             finish()
 
-        def free() -> None:
-            with m.If(self.release.ready):
-                with m.If(touch(base, self.link)):
-                    m.d.comb += self.release.valid.eq(1)
-                    end_task()
-
         with m.FSM() as state:
             with m.State("idle"):
                 with m.If(self.command.valid):
-                    with m.Switch(op):
+                    with m.Switch(op[:3]):
                         with m.Case(Op.INVOKE, Op.LAUNCH, Op.RESUME):
-                            m.d.comb += self.task.valid.eq(1)
-                            with m.If(self.task.ready):
+                            with m.If(queue()):
                                 tally(queued=op != Op.RESUME, invoked=op == Op.INVOKE)
                                 with m.If(op == Op.INVOKE):
-                                    go("open frame")
+                                    m.next = "open frame"
                                 with m.Else():
-                                    finish()
-                            with m.Elif(self.no_room):
-                                fail(Fault.QUEUE_EXHAUSTED)
+                                    m.next = "finish"
                         with m.Case(Op.ADJUST, Op.REARM):
-                            with m.If(touch(base)):
-                                go("count")
+                            read(base, "get count", add=pack(SLOT_STATE, count=command.data))
                         with m.Case(Op.END):
-                            with m.If(touch(base)):
-                                go("end")
+                            read(base, "get tasks", add=HEADER.const({"tasks": 2 ** len(header.tasks) - 1}))
                         with m.Case(Op.FREE):
-                            free()
-                        with m.Default():
-                            end_task()
+                            m.next = "free"
+                        with m.Case(Op.RETIRE):
+                            tally(ended=1)
+                            m.next = "finish"
+            with m.State("finish"):
+                finish()
 
             with m.State("open frame"):
-                with m.If(touch(base, pack(HEADER, live=1, run=command.run, tasks=1))):
-                    go("name frame")
+                with m.If(write(base, pack(HEADER, live=1, run=command.run, tasks=1))):
+                    m.next = "name frame"
             with m.State("name frame"):
-                with m.If(touch(base | 4, command.data)):
+                with m.If(write(base | 4, command.data)):
                     finish()
 
-            with m.State("count"):
-                with m.If(has_word & slot.once & slot.busy):
+            with m.State("get count"):
+                with m.If(answer.valid & old_slot.once & old_slot.busy):
                     fail(Fault.SLOT_OVERRUN)
-                with m.Elif(has_word & (count[-1] != count[-2])):
+                with m.Elif(answer.valid & overflows):
                     fail(Fault.BAD_COUNT)
-                with m.Elif(has_word):
-                    busy = enables | (slot.busy & (op != Op.REARM))
-                    with m.If(touch(base, pack(SLOT_STATE, busy=busy, once=slot.once, count=count))):
-                        with m.If(enables):
-                            go("ask code")
-                        with m.Else():
-                            finish()
+                with m.Elif(answer.valid):
+                    m.next = "set count"
+            with m.State("set count"):
+                with m.If(
+                    write(base, pack(SLOT_STATE, busy=enables | still_busy, once=slot.once, count=slot.count))
+                ):
+                    with m.If(enables):
+                        m.next = "ask code"
+                    with m.Else():
+                        finish()
             with m.State("ask code"):
-                with m.If(touch(base | 4)):
-                    go("get code")
+                read(base | 4, "get code")
             with m.State("get code"):
-                with m.If(has_word):
-                    m.d.sync += [
-                        code.eq(SLOT_CODE(word).code),
-                        frame.eq(base - (SLOT_CODE(word).distance << 3)),
-                    ]
-                    go("enable")
+                m.d.sync += code.eq(SLOT_CODE(answer.payload).code)
+                with m.If(answer.valid):
+                    m.next = "enable"
             with m.State("enable"):
-                m.d.comb += self.task.valid.eq(1)
-                with m.If(self.task.ready):
+                m.d.sync += frame.eq(base - (SLOT_CODE(word).distance << 3))
+                with m.If(queue()):
                     tally(queued=1)
                     with m.If(is_member):
-                        go("ask frame")
+                        m.next = "ask frame"
                     with m.Else():
-                        go("ask header")
-                with m.Elif(self.no_room):
-                    fail(Fault.QUEUE_EXHAUSTED)
+                        m.next = "ask header"
             with m.State("ask frame"):
-                with m.If(touch(base | 8)):
-                    go("get frame")
+                read(base | 8, "get frame")
             with m.State("get frame"):
-                with m.If(has_word):
-                    m.d.sync += frame.eq(word)
-                    go("ask header")
+                m.d.sync += frame.eq(answer.payload)
+                with m.If(answer.valid):
+                    m.next = "ask header"
             with m.State("ask header"):
-                with m.If(touch(frame)):
-                    go("hold frame")
+                read(frame, "get header", add=pack(HEADER, tasks=1))
+            with m.State("get header"):
+                with m.If(answer.valid):
+                    m.next = "hold frame"
             with m.State("hold frame"):
-                with m.If(has_word):
-                    with m.If(touch(frame, self._header(header, header.done, header.tasks + 1))):
-                        finish()
+                with m.If(write(frame, word)):
+                    finish()
 
-            with m.State("end"):
-                with m.If(has_word & header.done & flags.gave_done):
+            with m.State("get tasks"):
+                last = (old_header.done | flags.gave_done) & (old_header.tasks == 1)
+                m.d.sync += code.eq(CLEANUP_VECTOR)
+                with m.If(answer.valid & old_header.done & flags.gave_done):
                     fail(Fault.DONE_TWICE)
-                with m.Elif(has_word & last & flags.extended):
-                    m.d.sync += code.eq(CLEANUP_VECTOR)
-                    go("clean up")
-                with m.Elif(has_word & last):
-                    go("free")
-                with m.Elif(has_word):
-                    with m.If(touch(base, self._header(header, done, header.tasks - 1))):
-                        end_task()
+                with m.Elif(answer.valid & last & flags.extended):
+                    m.next = "clean up"
+                with m.Elif(answer.valid & last):
+                    m.next = "free"
+                with m.Elif(answer.valid):
+                    m.next = "set tasks"
+            with m.State("set tasks"):
+                with m.If(write(base, word | pack(HEADER, done=flags.gave_done))):
+                    end_task()
             with m.State("free"):
-                free()
+                with m.If(write(base, self.link) & self.release.ready):
+                    m.d.comb += self.release.valid.eq(1)
+                    end_task()
             with m.State("clean up"):
                 # The task that frees the extension takes over from the one that ended.
-                m.d.comb += self.task.valid.eq(1)
-                with m.If(self.task.ready):
+                with m.If(queue()):
                     tally(fired=flags.fired)
                     finish()
-                with m.Elif(self.no_room):
-                    fail(Fault.QUEUE_EXHAUSTED)
 
             with m.State("fault"):
                 with m.If(self.dismiss):
@@ -222,16 +220,10 @@ class SlotUnit(wiring.Component):
                     tally(ended=op.matches(Op.END, Op.RESUME))
                     finish()
 
-        idle = state.ongoing("idle")
+        task_code = Mux(state.ongoing("idle"), command.data, code)
         m.d.comb += [
-            self.task.payload.eq(
-                pack(TASK, pointer=command.address, code=Mux(idle, command.data, code), run=command.run)
-            ),
+            self.task.payload.eq(pack(TASK, pointer=command.address, code=task_code, run=command.run)),
             self.invoked.eq(op == Op.INVOKE),
             self.release.payload.eq(command.address),
         ]
         return m
-
-    @staticmethod
-    def _header(old: Any, done: Value, tasks: Value) -> Value:
-        return pack(HEADER, live=old.live, run=old.run, done=done, tasks=tasks)

@@ -13,7 +13,7 @@ from demac_runtime.fpga.addresses import GLOBAL, HOST_SLOT
 from .device import Device
 from .plan import Plan, whole_lines
 
-MOST_PRINTED = 4 << 20
+_PRINTED_SHARE = 256
 
 _RUN = struct.Struct("<9I")
 _DELIVERY = struct.Struct("<4I")
@@ -38,7 +38,7 @@ class RunBlock:
 
     @staticmethod
     def of(call: Call, memory: int) -> RunBlock:
-        printed = min(MOST_PRINTED, memory // 256)
+        printed = memory // _PRINTED_SHARE
         sizes = (_RUN.size + call.procedure.arguments_end, *(buffer.size for buffer in call.buffers), printed)
         return RunBlock(call, tuple(accumulate(map(whole_lines, sizes), initial=0)))
 
@@ -82,7 +82,7 @@ class RunBlock:
 
 
 def delivery(writes: list[tuple[int, bytes]], frame: int, done: int, offset: int) -> bytes:
-    """A `struct delivery` that will lie at `offset`, with its data. Its first word is set once it is taken."""
+    """A `struct delivery` for `offset`, with its data. Its first word is set once it is taken."""
     data, pieces = bytearray(), bytearray()
     start = GLOBAL + offset + _DELIVERY.size + _PIECE.size * len(writes)
     for address, piece in writes:

@@ -16,7 +16,7 @@ _MOST_POLLS = 200_000
 
 @dataclass(frozen=True)
 class FaultReport:
-    """A fault as the registers gave it. A slice's has no `task_code` or `pc`, and a slot or frame as `detail`."""
+    """A fault as the registers gave it. A slice's has only a slot or a frame, as its `detail`."""
 
     run: int
     fault: Fault

@@ -49,14 +49,15 @@ class Driver:
         device = self.device
         # Read first: a run that ends because it was killed must not pass for one that is over.
         active = device[Register.ACTIVE]
-        for report in device.take_faults():
+        faults = device.take_faults()
+        if device.status()["bus_error"]:  # the likely cause of any fault
+            self._fail_all("global memory answered with a bus error")
+        for report in faults:
             if report.run in self.runs:
                 self.runs[report.run].fault(report)
             if report.shielded:
                 self._fail_all("another run on this machine failed while it held a lock of the C library")
                 break
-        if device.status()["bus_error"]:
-            self._fail_all("global memory answered with a bus error")
 
         for run in list(self.runs.values()):
             if active >> run.number & 1:

@@ -89,10 +89,11 @@ def explain(loaded: LoadedImage, report: FaultReport, block: RunBlock, offset: i
     if fault is Fault.SLOT_OVERRUN and task is None:
         fault = Fault.BAD_SLOT
 
+    frames, heap = size_text(len(plan.frames)), size_text(len(plan.heap))
     shortages = {
-        Fault.FRAMES_EXHAUSTED: f"more frames of {plan.cell} bytes than fit in the {size_text(len(plan.frames))} available",
-        Fault.QUEUE_EXHAUSTED: f"to queue more tasks on one core than the {plan.ring_entries - 1} available in memory",
-        Fault.HEAP_EXHAUSTED: f"{size_text(report.detail)} more for a frame, from a heap with {size_text(len(plan.heap))} available in all",
+        Fault.FRAMES_EXHAUSTED: f"more frames of {plan.cell} bytes than fit in the {frames} available",
+        Fault.QUEUE_EXHAUSTED: f"a longer queue than the {plan.ring_entries - 1} places available to a core",
+        Fault.HEAP_EXHAUSTED: f"{size_text(report.detail)} more, and the heap has {heap} available in all",
         Fault.PRINTED_TOO_MUCH: f"to print more than the {size_text(block.printed_capacity)} available",
     }
     if fault in shortages:

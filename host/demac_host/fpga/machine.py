@@ -120,7 +120,7 @@ class FpgaMachine(Machine):
             driver.device.bridge.close()
 
     def _obey_orders(self) -> bool:
-        """Carries out what is queued, and waits for more if the machine has nothing to do. False on closing."""
+        """Carries out what is queued, and waits for more if there is nothing to do. False on closing."""
         driver = self._driver
         patience: float | None = 0
         if not driver.runs and not driver.waiting:

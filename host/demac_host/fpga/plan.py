@@ -43,7 +43,7 @@ class Plan:
         if spare < _LEAST_WORKING_MEMORY:
             raise OutOfMemoryError(
                 f"memory exhausted: the run needs {size_text(image_end + first_run + _LEAST_WORKING_MEMORY)} "
-                f"({size_text(image_end)} of code and globals, {size_text(first_run)} of arguments and output), "
+                f"({size_text(image_end)} of code and globals, {size_text(first_run)} for arguments), "
                 f"and {size_text(memory)} are available. The target key `memory` raises it"
             )
 

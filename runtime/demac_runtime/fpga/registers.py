@@ -81,7 +81,7 @@ RUN_CYCLES = 0x100
 CORES = 0x1000
 CORE_STRIDE = 0x100
 TALLIES = 0x80
-"""In a core's block, two words for each run: its invokes and its firings there. They wrap, and never clear."""
+"""In a core's block, two words for each run: its invokes and firings there. They wrap, and never clear."""
 
 assert TALLIES + 8 * RUNS == CORE_STRIDE
 

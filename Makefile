@@ -1,0 +1,45 @@
+# Every target sets up what it needs in .venv. Outside tools install themselves into demac's cache.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-slow lint bench synthesis clean
+
+demo: $(VENV)/.installed
+	$(BIN)/demac run examples/fib.c n=20 --on sim:cores=4
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile
+
+test-slow: $(VENV)/.installed-synthesis
+	$(BIN)/pytest -m slow --timeout 3600
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.fib
+
+synthesis: $(VENV)/.installed-synthesis
+	$(BIN)/python -m benchmarks.synthesis
+
+clean:
+	rm -rf $(VENV) .mypy_cache .ruff_cache .pytest_cache .import_linter_cache
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $(VENV)/.installed $@
+
+$(VENV)/.installed-synthesis: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev,synthesis]'
+	touch $(VENV)/.installed $(VENV)/.installed-dev $@

@@ -1,0 +1,1 @@
+"""Benchmarks. They hold the performance targets, which tests never do."""

@@ -1,0 +1,91 @@
+"""At each of its limits the FPGA machine says what was needed, and which key raises it."""
+
+from pathlib import Path
+
+import pytest
+
+import demac
+
+SMALL = "sim:cores=4,memory=256K"
+CRAMPED = "sim:cores=3,queue=2,scratchpad=4K,latency=3"
+
+
+@pytest.fixture(scope="module")
+def limits():
+    return demac.load(Path(__file__).with_name("limits.c"))
+
+
+def test_stack_overflow_names_the_scratchpad(machines, limits):
+    with pytest.raises(
+        demac.FaultError, match=r"stack overflow.* 7.8 KB of stack, and 2 KB are.*`scratchpad`"
+    ):
+        machines(CRAMPED).run(limits.deep_stack)
+
+    assert machines(SMALL).run(limits.deep_stack).outputs == {"sum": 2006}
+
+
+def test_printing_too_much_keeps_what_fitted(machines, limits):
+    with pytest.raises(
+        demac.OutOfMemoryError, match=r"print more than the 1 KB available.*`memory`"
+    ) as failure:
+        machines(SMALL).run(limits.chatter, lines=200)
+
+    assert failure.value.printed == "123456789\n" * 102
+
+
+def test_family_too_large_for_the_heap(machines, limits):
+    with pytest.raises(demac.OutOfMemoryError, match=r"`family`.* needs 1.9 MB more.*`memory`"):
+        machines(SMALL).run(limits.family, size=100_000, count=1)
+
+
+def test_more_enabled_codelets_than_a_ring_holds(machines, limits):
+    with pytest.raises(demac.OutOfMemoryError, match=r"a longer queue than the \d+ places.*`memory`"):
+        machines("sim:cores=1,memory=256K").run(limits.family, size=5000, count=0)
+
+    assert machines("sim:cores=1,memory=256K").run(limits.family, size=1000, count=0).stats.codelets == 1000
+
+
+def test_malloc_gives_null_and_freed_blocks_merge(machines, limits):
+    outputs = machines(SMALL).run(limits.fill_heap).outputs
+
+    assert 100 < outputs["blocks"] < 256
+    assert outputs["merged"] == 1
+
+
+def test_freeing_twice_is_a_fault(machines, limits):
+    with pytest.raises(demac.FaultError, match=r"free\(\) of a bad address .* `free_twice`"):
+        machines(SMALL).run(limits.free_twice)
+
+
+def test_misaligned_access_is_a_fault_with_its_line(machines, limits):
+    with pytest.raises(
+        demac.FaultError, match=r"not aligned for its type at \S*limits.c:\d+ in .*`misaligned`"
+    ):
+        machines(SMALL).run(limits.misaligned, offset=2)
+
+
+def test_arguments_too_large_for_memory(machines, limits):
+    with pytest.raises(demac.OutOfMemoryError, match=r"needs 4\d\d.\d KB .* 256 KB are available.*`memory`"):
+        machines(SMALL).run(limits.roomy, n=100_000)
+
+
+def test_runs_that_do_not_fit_together_take_turns(machines, limits):
+    futures = [machines(SMALL).submit(limits.roomy, n=40_000 + i) for i in range(3)]
+
+    assert [future.result().outputs["values"][-1] for future in futures] == [40_000, 40_001, 40_002]
+
+
+def test_code_is_not_limited_by_the_instruction_cache_but_by_memory(machines, tmp_path):
+    source = tmp_path / "long.c"
+    steps = "".join(f"x = x * 3 + {i};" for i in range(4000))
+    source.write_text(
+        "#include <codir.h>\n#pragma codir tp out(r)\n"
+        f"void f(unsigned *r, codir_slot done) {{ volatile unsigned x = 0; {steps} SYNC(x, r, done); }}\n"
+    )
+    expected = 0
+    for i in range(4000):
+        expected = (expected * 3 + i) % 2**32
+
+    assert machines(SMALL).run(demac.load(source)).outputs == {"r": expected}
+    with pytest.raises(demac.OutOfMemoryError, match=r"KB of code and globals.*64 KB are available"):
+        machines("sim:cores=4,memory=64K").run(demac.load(source))

@@ -10,6 +10,7 @@ from demac_toolchain import cache, progress
 from .verilated import Tools
 
 _HARNESS = Path(__file__).with_name("harness.cpp")
+_DIRECTIVES = Path(__file__).with_name("model.vlt")
 
 
 def library(config: Config) -> Path:
@@ -22,9 +23,8 @@ def library(config: Config) -> Path:
         source = verilog.export(config)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             work = Path(scratch)
-            hot, cold = tools.verilate(
-                source, work, "-O3", "--top-module", verilog.TOP, "--prefix", "Vmachine"
-            )
+            flags = ("-O3", "--top-module", verilog.TOP, "--prefix", "Vmachine", str(_DIRECTIVES))
+            hot, cold = tools.verilate(source, work, *flags)
             objects = [
                 tools.compile("hot", [*hot, _HARNESS], work, "-O2", "-fvisibility=hidden"),
                 tools.compile("cold", cold, work, "-O0", "-fvisibility=hidden"),
@@ -32,7 +32,7 @@ def library(config: Config) -> Path:
             ]
             tools.compiler.run(["-shared", "-pthread", *objects, "-o", folder / "model.so"], cwd=work)
 
-    own = (_HARNESS, _HARNESS.with_name("axi_memory.h"), Path(__file__))
+    own = (_HARNESS, _DIRECTIVES, _HARNESS.with_name("axi_memory.h"), Path(__file__))
     name = cache.key(design_key(config), tools.key, *(path.read_bytes() for path in own))
     with progress.step(f"Building the simulator for {config.cores} core{'s' * (config.cores > 1)}"):
         return cache.entry("model", name, build) / "model.so"

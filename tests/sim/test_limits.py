@@ -89,3 +89,27 @@ def test_code_is_not_limited_by_the_instruction_cache_but_by_memory(machines, tm
     assert machines(SMALL).run(demac.load(source)).outputs == {"r": expected}
     with pytest.raises(demac.OutOfMemoryError, match=r"KB of code and globals.*64 KB are available"):
         machines("sim:cores=4,memory=64K").run(demac.load(source))
+
+
+@pytest.mark.parametrize(
+    ("above", "parameter", "body", "message"),
+    [
+        ("_Thread_local int mine;", "", "*r = ++mine;", "no thread-local variables"),
+        ("int x; __attribute__((constructor)) void g(void) { x = rand(); }", "", "*r = x;", "constructors"),
+        ("typedef struct { char b[1 << 20]; } Big;", "Big big,", "*r = big.b[1];", "1 MB for a frame of `f`"),
+        ("char vast[1500 << 20];", "", "*r = vast[*r]++;", "1.5 GB for code and globals.* limit is 1 GB"),
+        ("#include <unistd.h>", "", "*r = close(3);", r"program.c:5:\d+: .*`close`"),
+        ("#include <stdio.h>", "", '*r = !fopen("a", "r");', r"program.c:5:\d+: .*`fopen`"),
+    ],
+)
+def test_what_the_cores_cannot_run_is_refused_before_the_run(
+    machines, tmp_path, above, parameter, body, message
+):
+    source = tmp_path / "program.c"
+    source.write_text(
+        f"#include <codir.h>\n#include <stdlib.h>\n{above}\n#pragma codir tp out(r)\n"
+        f"void f({parameter} int *r, codir_slot done) {{ {body} SIGNAL(done); }}\n"
+    )
+
+    with pytest.raises(demac.RequestError, match=message):
+        demac.load(source).f.image(machines(SMALL).description.architecture)

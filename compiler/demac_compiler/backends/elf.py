@@ -13,7 +13,7 @@ _ALLOCATED = 2
 
 
 class ElfFile:
-    """An ELF file. `symbols` has the addresses of all but the static ones, and `strong` leaves out the weak."""
+    """An ELF file. `symbols` has all addresses but the static ones, and `strong` leaves out the weak."""
 
     def __init__(self, path: Path) -> None:
         self._elf = ELFFile(io.BytesIO(path.read_bytes()))
@@ -28,6 +28,9 @@ class ElfFile:
                 self.symbols[symbol.name] = symbol["st_value"]
                 if binding == "STB_GLOBAL":
                     self.strong.add(symbol.name)
+
+    def has_section(self, *prefixes: str) -> bool:
+        return any(section.name.startswith(prefixes) for section in self._elf.iter_sections())
 
     def contents(self, base: int) -> bytes:
         """Memory from `base` to the last byte that does not start as zero."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
@@ -11,21 +11,23 @@ from demac_runtime.fpga.addresses import CODE_BITS, GLOBAL
 from demac_runtime.fpga.records import MEMORY_STOP, Op
 
 from ..config import Config
-from ..layouts import LINE_BEATS, PORT, REQUEST, pack
+from ..layouts import LINE_BEATS, PORT, REQUEST, flow, pack
 
 
 class Fetch(wiring.Component):
-    """A direct-mapped cache of 32-byte lines. The instruction at `next_pc` is out a cycle later, on a `hit`.
+    """A direct-mapped cache of 32-byte lines. `instruction` is the one at `pc`, on a `hit`.
 
-    On a miss, `fill` fetches the line, and `next_pc` must stay as it is while the cache is `busy`. `failed`
-    pulses if the line is not code. After reset the cache is busy for a cycle a line, as it forgets them.
+    `jump` and `advance` move `pc` in a cycle, and neither may come while the cache is `busy`. On a miss,
+    `fill` fetches the line, and `failed` pulses if it is not code. After reset the cache is busy for a cycle
+    a line, as it forgets them.
     """
 
     def __init__(self, config: Config) -> None:
         self._lines = config.instruction_cache // (8 * LINE_BEATS)
         super().__init__(
             {
-                "next_pc": In(CODE_BITS),
+                "jump": In(flow(CODE_BITS)),
+                "advance": In(1),
                 "pc": Out(CODE_BITS),
                 "instruction": Out(32),
                 "hit": Out(1),
@@ -42,7 +44,8 @@ class Fetch(wiring.Component):
         parts = data.StructLayout(
             {"byte": 2, "word": 1, "beat": 2, "line": index_bits, "tag": CODE_BITS - 5 - index_bits}
         )
-        wanted, current = parts(self.next_pc), parts(self.pc)
+        following = Signal(CODE_BITS)
+        wanted, current = parts(following), parts(self.pc)
 
         # Nothing uses what is read while a line is written, so block RAM needs no bypass.
         plain = {"no_rw_check": 1}
@@ -53,8 +56,14 @@ class Fetch(wiring.Component):
 
         beat, forgotten, broken = Signal(2), Signal(index_bits), Signal()
         request, reply = self.port.request, self.port.reply
-        m.d.sync += self.pc.eq(Cat(Const(0, 2), self.next_pc[2:]))
+        # `advance` comes late in the cycle, so it only enables the RAMs, and does not choose their address.
+        moves = self.jump.valid | self.advance | self.busy
+        with m.If(moves):
+            m.d.sync += self.pc.eq(following[2:] << 2)
         m.d.comb += [
+            following.eq(Mux(self.jump.valid, self.jump.payload, self.pc + Mux(self.busy, 0, 4))),
+            read_words.en.eq(moves),
+            read_tag.en.eq(moves),
             read_words.addr.eq(Cat(wanted.beat, wanted.line)),
             read_tag.addr.eq(wanted.line),
             self.instruction.eq(Mux(current.word, read_words.data[32:], read_words.data[:32])),

@@ -318,11 +318,14 @@ class Core(wiring.Component):
             self.next_task.ready.eq((~self.running & ~fetch.busy) | ends),
         ]
 
-        sequel = Mux(self._issues, fetch.pc + 4, fetch.pc)
-        jumped = Mux(self._redirects, Mux(execute.is_a(Kind.JUMP_REGISTER), self._sum, self._target), sequel)
-        m.d.comb += fetch.next_pc.eq(
-            Mux(aborts, ABORT_VECTOR, Mux(self._fetching, jumped, self.next_task.payload.code))
-        )
+        # Between tasks the cache follows whatever is on offer, so a start need not wait for it.
+        target = Mux(execute.is_a(Kind.JUMP_REGISTER), self._sum, self._target)
+        start = Mux(aborts, ABORT_VECTOR, self.next_task.payload.code)
+        m.d.comb += [
+            fetch.advance.eq(self._issues),
+            fetch.jump.valid.eq(self._redirects | aborts | (~self._fetching & ~fetch.busy)),
+            fetch.jump.payload.eq(Mux(self._fetching & ~aborts, target, start)),
+        ]
 
         with m.If(ends):
             m.d.sync += self.running.eq(0)

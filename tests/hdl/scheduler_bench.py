@@ -266,3 +266,17 @@ async def runs_every_task_once_and_in_order(dut, steal_rate):
     assert min(world.cells[True], world.cells[False], ports[2].requests) > 0, "something never spilled"
     assert world.fresh - FRAMES < CELL * world.cells[False], "cells of global memory were never reused"
     assert bool(thief.tasks_run) == bool(steal_rate)
+
+    # Nothing has leaked: the scratchpad's cells and every one of global memory come out again, each once.
+    cells, made = set(), (world.fresh - FRAMES) // CELL
+    bench.models.remove(core)
+    dut.cell__ready.value = 0
+    for _ in range(3 + made):
+        await bench.step()
+        await bench.until(lambda: dut.cell__valid.value, 200)
+        cells.add(int(dut.cell__payload.value))
+        dut.cell__ready.value = 1
+        await bench.step()
+        dut.cell__ready.value = 0
+    on_chip = {addresses.scratchpad(CORE) + SCRATCHPAD - CELL * n for n in (1, 2, 3)}
+    assert cells == on_chip | {addresses.window(CORE) + FRAMES + CELL * n for n in range(made)}

@@ -215,8 +215,11 @@ def is_const(c_type: Type) -> bool:
 
 def call_of(reference: Node) -> Node | None:
     """The call of the function that `reference` names, unless it is used in some other way."""
-    call = reference.parent.parent if reference.parent else None
-    return call if call and call.kind == Kind.CALL_EXPR and call.children[0] is reference.parent else None
+    callee = reference.parent
+    while callee and callee.kind == Kind.PAREN_EXPR:
+        callee = callee.parent
+    call = callee.parent if callee else None
+    return call if call and call.kind == Kind.CALL_EXPR and call.children[0] is callee else None
 
 
 def is_slot(c_type: Type) -> bool:

@@ -21,6 +21,7 @@ class Expression:
     | `parameter`         | the by-value parameter named `value`                           |
     | `load`              | element `operands[0]` of the pointer parameter named `value`   |
     | `member`, `index`   | `operands[0].value`, and `operands[0][operands[1]]` on arrays  |
+    | `table`             | a constant array of `operands`                                 |
     | `cast`              | `operands[0]` as `type`                                        |
     | `?:`, `+`, `!`, ... | C's operator, computed in `type`                               |
     | `unknown`           | the C text `value`, which only compiled code could evaluate    |
@@ -93,6 +94,8 @@ def evaluate(node: Expression, parameter: Callable[[str], Any], load: Callable[[
             if not 0 <= index < len(array):
                 raise ArithmeticError(f"index {index} is outside an array of {len(array)}")
             result = array[index]
+        case "table":
+            result = [operand(position) for position in range(len(node.operands))]
         case "?:":
             result = operand(1) if operand(0) else operand(2)
         case "&&":

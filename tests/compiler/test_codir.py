@@ -128,7 +128,6 @@ def test_written_text_builds_and_runs(run, tmp_path):
         ("FRAME", '%s = codir.slot "s"', "exactly one codelet"),
         ("FRAME", "codir.initialise %r with %one", "latest variable"),
         ("FRAME", "codir.initialise %x with %i", "outside its codelet"),
-        ("FRAME", "%m = codir.member %many[%one] codir.initialise %x with %m", "do not exist until"),
         ("FRAME", "codir.codelet %x dep(%one, %one) { codir.return }", "needs a `codir.slot`"),
         ("FRAME", 'codir.section "up" "r" %r', "a section is"),
         ("FRAME", 'codir.section "in" "r" %r[%one]', "a section is"),

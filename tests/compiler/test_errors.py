@@ -11,6 +11,8 @@ HEAD = """#include <codir.h>
 void child(int *p, codir_slot done) { SIGNAL(done); }
 #pragma codir tp
 void relay(codir_slot to, codir_slot done) { SIGNAL(to); SIGNAL(done); }
+#pragma codir tp out(one, some[0:n])
+void fill(int *one, int *some, int n, codir_slot done) { SIGNAL(done); }
 """
 
 
@@ -82,6 +84,7 @@ CASES = {
     "tp on a variable": (HEAD + "§#pragma codir tp\nint g;", "followed by a function"),
     "tp at the end": (HEAD + "§#pragma codir tp", "followed by a function"),
     "tp inside": (leaf("§#pragma codir tp"), "outside any other"),
+    "brace in a pragma": (leaf("#pragma codir cod id(a) dep(0, 0) §{\nSIGNAL(done);\n}"), "move this `{`"),
     "no id": (codelet(clauses="dep(0, 0)").replace("cod dep", "§cod dep"), "needs `id(name)`"),
     "no dep": (codelet(clauses="id(z)").replace("cod id(z)", "§cod id(z)"), "needs `dep(count, reset)`"),
     "no reset": (codelet(clauses="id(a) dep(§0)"), "a count and a reset"),
@@ -123,7 +126,15 @@ CASES = {
     "variable type": (codelet(frame="typedef int §Row[n];"), "constant size"),
     "changing shape": (codelet("n++;", frame="int (*§m)[n] = 0;"), "`n` must keep its first value"),
     "signal in a frame": (codelet(frame="int x = (§SIGNAL(b), 1);"), "only a codelet can"),
-    "early member": (codelet(frame="codir_slot s = §many[0];"), "do not exist until"),
+    "slot in a size": (codelet(clauses="id(a) each(k, !§many[0]) dep(0, 0)"), "do not exist until"),
+    "size from a slot": (
+        codelet(frame="codir_slot §s = many[0];", clauses="id(a) each(k, !s) dep(0, 0)"),
+        "before the size of every `each` is known",
+    ),
+    "slot before a side effect": (
+        codelet(frame="codir_slot §s = many[n - 1]; int m = n++;"),
+        "before the size of every `each` is known",
+    ),
     "no index": (codelet("SIGNAL(§many);"), "needs an index"),
     "family as a value": (codelet("const void *p = §many;"), "needs an index"),
     "assigned slot": (codelet("b §= a;"), "cannot assign"),
@@ -134,7 +145,7 @@ CASES = {
     "chosen done": (codelet("SIGNAL(n ? §done : b);"), DONE),
     "expected done": (leaf("EXPECT(§done, 1);"), DONE),
     "done to a function": (leaf("g(§done);", before="void g(codir_slot s) { SIGNAL(s); }"), DONE),
-    "done in a section": (leaf("", "in(§done)"), DONE),
+    "done in a section": (leaf("", "out(§done)"), DONE),
     "tail slot": (codelet("relay(§b, done);"), f"the slot `b` {TAIL}"),
     "tail member": (codelet("relay(§many[0], done);"), f"the slot `many` {TAIL}"),
     "tail variable": (codelet("child(§&x, done);", "int x;"), f"the address of `x` {TAIL}"),
@@ -142,7 +153,8 @@ CASES = {
     "tail array": (codelet("child(§s.v + 1, done);", "struct { int v[2]; } s;"), f"`s` {TAIL}"),
     "tail alias": (codelet("int *p = &v[1]; child(§p, done);", "int v[2];"), f"`v` {TAIL}"),
     "tail local": (leaf("int x; child(§&x, done);"), f"`x` {TAIL}"),
-    "local": (codelet("int x; child(§&x, b);"), "locals end with its firing"),
+    "local": (codelet("int x; fill(§&x, 0, 0, b);"), "locals end with its firing"),
+    "local array": (codelet("int v[2]; fill(r, §v, 2, b);"), "locals end with its firing"),
     # Across nodes.
     "node pointer": (leaf("", "node(§n)"), "the pointer `r` has no section"),
     "node element": (signature("void f(int **p, codir_slot done)", "in(p) node(§0)"), "holds a pointer"),
@@ -183,9 +195,9 @@ def test_a_mistake_in_a_header_is_reported_in_the_header(write):
 @pytest.mark.parametrize(
     ("other", "cause"),
     [
-        ("int §g = 1;", "`g` is already defined at main.c:6:5"),
+        ("int §g = 1;", "`g` is already defined at main.c:8:5"),
         ("#include <codir.h>\nvoid §relay(codir_slot done);", "does not match its declaration"),
-        ("#include <codir.h>\nvoid §later(codir_slot done) { }", "does not see that pragma"),
+        ("#include <codir.h>\nvoid §later(int n, codir_slot done) { }", "does not match its declaration"),
         ("#include <codir.h>\n#pragma codir tp\nvoid §child(int *p, codir_slot done) { }", "already defined"),
     ],
 )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from demac_runtime.bounds import Expression
 from demac_runtime.types import Scalar
 
-from ..libclang import Kind, Node, TypeKind, is_array
+from ..libclang import Kind, Node, TypeKind, is_array, is_const
 from .survey import constant
 from .values import scalar
 
@@ -49,6 +49,14 @@ def _convert(node: Node, scope: Scope, depth: int) -> Expression:
         if node.type.kind == TypeKind.POINTER:
             raise _Unknown
         return Expression("parameter", value=node.name, type=number) if scope is None else scope[node.name]
+    if kind == Kind.DECL_REF_EXPR and is_array(node) and is_const(node.type) and node.target:
+        if (table := node.target.initialiser) is None:
+            raise _Unknown
+        return convert(table)
+    if kind == Kind.INIT_LIST_EXPR and node.type.kind == TypeKind.CONSTANTARRAY:
+        element = scalar(node.type.element_type)
+        items = [_cast(convert(child), element) if element else convert(child) for child in node.children]
+        return Expression("table", tuple(items))
     if kind == Kind.ARRAY_SUBSCRIPT_EXPR:
         base, index = node.children
         if is_array(base):

@@ -13,7 +13,7 @@ _ALLOCATED = 2
 
 
 class ElfFile:
-    """An ELF file. `symbols` has all addresses but the static ones, and `strong` leaves out the weak."""
+    """An ELF file. `symbols` has all but the static addresses, and `strong` leaves out the weak."""
 
     def __init__(self, path: Path) -> None:
         self._elf = ELFFile(io.BytesIO(path.read_bytes()))

@@ -148,14 +148,14 @@ def _check_operands(op: Operation) -> None:
     if isinstance(op, ir.CodeletOp):
         if not isinstance(definer(op.slot), ir.SlotOp) if op.size is None else not _is_family(op.slot):
             _refuse(op, "a codelet needs a `codir.slot`, or with `each` a `codir.family`")
-        _check_early(op, [op.count, op.reset], own=op.slot)
-        _check_early(op, [op.size] if op.size else [])
+        _check_indices(op, [op.count, op.reset], definer(op.slot))
+        _check_size(op, [op.size] if op.size else [])
     if isinstance(op, ir.Body):
         own = definer(op.slot) if isinstance(op, ir.CodeletOp) else None
         for inner in op.body.walk():
             _check_indices(inner, inner.operands, own)
     if isinstance(op, ir.InitialiseOp):
-        _check_early(op, [op.value])
+        _check_indices(op, [op.value], None)
     if isinstance(op, ir.SectionOp):
         if op.access.data not in ir.ACCESSES or len(op.bounds) not in (0, 2, 4):
             _refuse(op, "a section is `in`, `out` or `inout`, with no bounds, two or four")
@@ -182,16 +182,12 @@ def _check_indices(op: Operation, values: Iterable[SSAValue], own: Operation | N
             _refuse(op, f"the index `{source.index_name.data}` is used outside its codelet")
 
 
-def _check_early(op: Operation, values: list[SSAValue], own: SSAValue | None = None) -> None:
-    """Checks what is evaluated while an instance is being created."""
-    _check_indices(op, values, definer(own) if own else None)
+def _check_size(op: Operation, values: list[SSAValue]) -> None:
+    _check_indices(op, values, None)
     for value in mentions(values):
         if isinstance(member := definer(value), ir.MemberOp) and _is_family(member.family):
             name = definer(member.family).identifier.data
-            _refuse(
-                member,
-                f"the slots of `{name}` do not exist until the frame's initialisers and clauses have run",
-            )
+            _refuse(member, f"the slots of `{name}` do not exist until the size of every `each` is known")
 
 
 def _check_invoke(invoke: ir.InvokeOp) -> None:

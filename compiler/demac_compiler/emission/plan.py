@@ -50,7 +50,8 @@ class Codelet:
 class Plan:
     """`inlined` fires inside the start task, and `extension` lists the variables outside the frame.
 
-    The extension is allocated once the first `extend_after` variables have their values.
+    The extension is allocated once the first `extend_after` variables have their values, except for
+    those in `postponed`, whose values hold slots of an `each`.
     """
 
     op: ir.ProcedureOp
@@ -60,6 +61,7 @@ class Plan:
     inlined: Codelet | None
     extension: tuple[ir.VariableOp, ...]
     extend_after: int
+    postponed: tuple[ir.VariableOp, ...]
 
     @property
     def function(self) -> str:
@@ -117,6 +119,17 @@ class Plan:
         return is_private and not variable.volatile and not variable.array and variable.size <= _LARGEST_COPY
 
 
+@dataclass(frozen=True)
+class _Step:
+    """An initialiser or a size. A `pure` one changes nothing, and nothing can change a `settled` one."""
+
+    pure: bool
+    settled: bool
+
+    def commutes_with(self, other: "_Step") -> bool:
+        return self.settled or other.settled or (self.pure and other.pure)
+
+
 def plan(procedure: ir.ProcedureOp, survey: Survey, first_task: int) -> Plan:
     codelets, inlined, task = [], None, first_task
     for op in children(procedure, ir.CodeletOp):
@@ -136,7 +149,10 @@ def plan(procedure: ir.ProcedureOp, survey: Survey, first_task: int) -> Plan:
         raise source_error(location(counters[MAX_COUNTERS].op), cause)
     extend_after = _extension_point(procedure, survey)
     extension = tuple(_overflow(procedure, survey, extend_after, 16 * len(codelets) + 32))
-    return Plan(procedure, survey.variables, first_task, tuple(codelets), inlined, extension, extend_after)
+    postponed = _postponed(procedure, survey, extend_after)
+    return Plan(
+        procedure, survey.variables, first_task, tuple(codelets), inlined, extension, extend_after, postponed
+    )
 
 
 def _constant(value: SSAValue, codelet: ir.CodeletOp, survey: Survey, lowest: int) -> int | None:
@@ -157,6 +173,36 @@ def _extension_point(procedure: ir.ProcedureOp, survey: Survey) -> int:
     ):
         return max((variables.index(value) + 1 for value in used if value in variables), default=0)
     return len(variables)
+
+
+def _postponed(procedure: ir.ProcedureOp, survey: Survey, extend_after: int) -> tuple[ir.VariableOp, ...]:
+    """The variables that need a family's slots before those exist. Their waiting must not show."""
+    early = [op.result for op in children(procedure, ir.VariableOp)][:extend_after]
+    steps: list[tuple[SSAValue | None, SSAValue, Node | None]] = [
+        (op.variable, op.value, survey.variables[op.variable].node.initialiser)
+        for op in children(procedure, ir.InitialiseOp)
+        if op.variable in early
+    ]
+    steps += [
+        (None, op.size, survey.expressions[op.size]) for op in children(procedure, ir.CodeletOp) if op.size
+    ]
+    waiting: dict[SSAValue, _Step] = {}
+    for variable, value, node in steps:
+        used = set(mentions([value]))
+        named = [survey.variables[v] for v in used if v in survey.variables]
+        is_fixed = all(each.fixed or each.array for each in named)
+        step = _Step(node is None or is_pure(node), node is None or (is_fixed and _is_settled(node)))
+        if variable and any(v in waiting or isinstance(definer(v), ir.MemberOp) for v in used):
+            waiting[variable] = step
+            continue
+        for held, earlier in waiting.items():
+            if held in used or not earlier.commutes_with(step):
+                raise source_error(
+                    location(definer(held)),
+                    f"`{definer(held).identifier.data}` needs a slot of an `each` before the size of every "
+                    "`each` is known; keep each size in a variable that is declared above it",
+                )
+    return tuple(map(definer, waiting))
 
 
 def _is_settled(expression: Node) -> bool:

@@ -221,12 +221,12 @@ class _Function(Speller):
         )
 
     def _initialise(self, used: set[SSAValue]) -> None:
-        """Runs the initialisers in order. Constant ones of the extension may have to wait until it exists."""
+        """Runs the initialisers in order. Those that need the extension wait until it exists."""
         plan, variables = self.plan, children(self.plan.op, ir.VariableOp)
         shaped = [op.result for op in variables if plan.variables[op.result].shaped]
         used = used | self._with_shapes(shaped)
         early, late = variables[: plan.extend_after], variables[plan.extend_after :]
-        waiting = [op for op in early if op in plan.extension]
+        waiting = [op for op in early if op in plan.extension or op in plan.postponed]
         before: list[ir.Declaration] = [
             *children(plan.op, ir.ParameterOp),
             *(op for op in early if op not in waiting),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from xdsl.ir import Block, SSAValue
 
@@ -54,8 +55,21 @@ class Coder:
         """Puts code inside an operation."""
         outside = self.block, self.in_codelet
         self.block, self.in_codelet = op.body.block, True
-        self.code(tokens)
+        self.code(self._unwrapped(tokens))
         self.block, self.in_codelet = outside
+
+    def _unwrapped(self, tokens: Run) -> Run:
+        """The tokens with `(procedure)(...)` and `(family)[k]`, as careful macros write them, made plain."""
+        result: list[Token] = []
+        for token in tokens:
+            depth = sum(1 for _ in takewhile(lambda each: each.text == ")", reversed(result)))
+            if depth and token.text in ("(", "[") and len(result) > 2 * depth:
+                *openers, name = result[-2 * depth - 1 : -depth]
+                is_special = name in self.meaning.invokes or self._is_family(name)
+                if is_special and all(opener.text == "(" for opener in openers):
+                    result[-2 * depth - 1 :] = [name]
+            result.append(token)
+        return result
 
     def code(self, tokens: Run) -> None:
         """Text, an operation to a line, around the operations that are not text."""
@@ -125,7 +139,7 @@ class Coder:
 
     def expression(self, tokens: Run, *, may_be_done: bool = False) -> SSAValue:
         """The value of an expression: a name of the frame itself, if that is all it is."""
-        bare = tokens
+        bare = tokens = self._unwrapped(tokens)
         while bare[0].text == "(" and len(bare) > 2 and closer(bare, 0) == len(bare) - 1:
             bare = bare[1:-1]
         if (

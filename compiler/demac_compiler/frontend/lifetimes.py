@@ -1,25 +1,31 @@
 """Refuses an invoke whose arguments may be gone before the callee runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..codir.verifier import TAIL_RULE
 from ..libclang import Kind, Node, TypeKind, is_array, is_only_read
-from .outline import View
+from .outline import Annotation, View
+from .pragmas import Run
 
 _WRAPPERS = (Kind.PAREN_EXPR, Kind.UNEXPOSED_EXPR, Kind.CSTYLE_CAST_EXPR)
 _AGGREGATES = (Kind.INIT_LIST_EXPR, Kind.COMPOUND_LITERAL_EXPR)
 _PLAIN = (TypeKind.INT, TypeKind.BOOL, TypeKind.FLOAT, TypeKind.DOUBLE)
 
 
-def check_invoke(view: View, call: Node, procedure: Node, *, is_leaf: bool) -> None:
-    """A tail invoke outlives the frame, and any invoke outlives its codelet's locals."""
+def check_invoke(
+    view: View, call: Node, procedure: Node, callee: Sequence[Annotation], *, is_leaf: bool
+) -> None:
+    """A tail invoke outlives the frame, and any invoke outlives its codelet's locals.
+
+    The address of a local is harmless until it is used, so it is refused only if `callee` says that it is.
+    """
     *arguments, last = call.children[1:]
     done = last.bare()
     is_tail = done.kind == Kind.DECL_REF_EXPR and done.name == "done" and _kind(done) == Kind.PARM_DECL
     tracer = _Tracer(view, procedure)
     statements = [] if is_leaf else procedure.children[-1].children
     frame = {node.offset for s in statements if s.kind == Kind.DECL_STMT for node in s.children}
-    for argument in arguments:
+    for position, argument in enumerate(arguments):
         for origin in tracer.held(argument):
             place, target = (
                 view.at(argument.span[0]),
@@ -34,11 +40,30 @@ def check_invoke(view: View, call: Node, procedure: Node, *, is_leaf: bool) -> N
                 what, lasts = "the address of a compound literal", origin.span[0] < _frame_end(statements)
             if is_tail and (lasts or is_leaf):
                 raise place.error(f"{what} {TAIL_RULE}")
-            if not lasts:
+            if not lasts and any(_surely_uses(each, position, arguments) for each in callee):
                 raise place.error(
                     f"{what} cannot go to an invoke, because a codelet's locals end with its firing; "
                     "declare it above the first codelet"
                 )
+
+
+def _surely_uses(callee: Annotation, position: int, arguments: Sequence[Node]) -> bool:
+    """Whether the parameter at `position` has a section that cannot be empty in this call."""
+    names = [parameter.spelling for parameter in callee.function.cursor.get_arguments()]
+    values = dict(zip(names, arguments, strict=False))
+
+    def is_positive(bound: Run) -> bool:
+        match [token.text for token in bound if token.text not in ("(", ")")]:
+            case [name] if name in values:
+                return (values[name].evaluate() or 0) > 0
+            case [number]:
+                return number.isdecimal() and int(number) > 0
+        return False
+
+    return arguments[position].type.kind != TypeKind.RECORD and any(
+        [section.name.text] == names[position : position + 1] and all(map(is_positive, section.bounds[1:3]))
+        for section in callee.pragma.sections
+    )
 
 
 def _frame_end(statements: list[Node]) -> int:

@@ -32,6 +32,14 @@ class Codelet:
     index: Token | None
 
 
+@dataclass(frozen=True)
+class Annotation:
+    """A `tp` pragma and the declaration that follows it."""
+
+    pragma: ProcedurePragma
+    function: Node
+
+
 @dataclass
 class Outline:
     """A source's tokens, its `tp` pragmas, and the codelets inside each function's opening brace."""
@@ -61,6 +69,8 @@ class Outline:
 def outline(source: Expanded) -> Outline:
     """Reads the pragmas, and checks where they are."""
     tokens = source.tokens
+    # Pragmas come first, because a brace on a pragma's line would look like a stray one further down.
+    found = {token: pragmas.parse(token) for token in tokens if token.is_directive}
     _check_tokens(tokens)
     result = Outline(source, {token: index for index, token in enumerate(tokens)})
     braces: list[Token] = []
@@ -69,7 +79,7 @@ def outline(source: Expanded) -> Outline:
             braces.append(token)
         elif token.text in CLOSERS:
             braces.pop()
-        pragma = pragmas.parse(token) if token.is_directive else None
+        pragma = found.get(token)
         if isinstance(pragma, ProcedurePragma):
             if braces:
                 raise token.error("`#pragma codir tp` goes before a function, outside any other")

@@ -88,6 +88,8 @@ def _clauses(tokens: Run, kind: str) -> Iterator[tuple[Token, Run]]:
         if name.text == ",":
             index += 1
             continue
+        if name.text == "{":
+            raise name.error("a pragma takes its whole line, so move this `{` to the next line")
         if name.text not in known:
             raise name.error(
                 f"`#pragma codir {kind}` has no clause `{name.text}`; "

@@ -13,8 +13,8 @@ from ..codir.structure import make
 from ..libclang import Kind, Linkage, Node, Storage, is_only_read
 from . import declarators
 from .code import Coder
-from .outline import View
-from .resolution import Annotation, Definition, Meaning, parameters
+from .outline import Annotation, View
+from .resolution import Definition, Meaning, parameters
 from .tokens import Token, closer, split, statement_end
 
 Run = Sequence[Token]
@@ -93,6 +93,8 @@ class _Lowering:
                         f"`{annotation.function.name}` has no parameter `{section.name.text}`; "
                         f"it has {listing(known)}.{suggest(section.name.text, known)}"
                     )
+                if (section.access, section.text) == ("in", "done"):
+                    continue
                 key = (section.access, *(self._bind(run, names) for run in ([section.name], *section.bounds)))
                 if key not in seen:
                     seen.add(key)

@@ -8,20 +8,11 @@ from dataclasses import dataclass, field
 from ..codir.dialect import MACROS
 from ..libclang import FUNCTIONS, Kind, Linkage, Node, TypeKind, call_of, is_slot
 from . import lifetimes
-from .outline import Codelet, View
-from .pragmas import ProcedurePragma
+from .outline import Annotation, Codelet, View
 from .tokens import Token, closer
 
 _FUNCTION_NAMES = ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
 _PRIMITIVES = ("codir_signal", "codir_expect")
-
-
-@dataclass(frozen=True)
-class Annotation:
-    """A `tp` pragma and the declaration that follows it."""
-
-    pragma: ProcedurePragma
-    function: Node
 
 
 @dataclass(frozen=True)
@@ -99,10 +90,11 @@ class Resolver:
     def __init__(self, view: View, own: Sequence[Annotation], shared: Collection[Annotation]) -> None:
         self.view, self.own, self.meaning = view, own, Meaning()
         self._own_names = {annotation.function.name for annotation in own}
-        self._shared = {annotation.function.name: annotation for annotation in shared}
+        self._others = shared
+        self._shared_names = {annotation.function.name for annotation in shared}
 
     def resolve(self) -> Meaning:
-        names, unclaimed = self._own_names | self._shared.keys(), dict(self.view.outline.codelets)
+        names, unclaimed = self._own_names | self._shared_names, dict(self.view.outline.codelets)
         for node in self.view.declarations:
             if self._is_procedure(node) and node.cursor.is_definition():
                 definition = self._definition(node)
@@ -125,17 +117,11 @@ class Resolver:
         if node is None or node.kind != Kind.FUNCTION_DECL or node.offset is None:
             return False
         return node.name in self._own_names or (
-            node.name in self._shared and node.cursor.linkage == Linkage.EXTERNAL
+            node.name in self._shared_names and node.cursor.linkage == Linkage.EXTERNAL
         )
 
     def _definition(self, function: Node) -> Definition:
         outline, name = self.view.outline, self.view.token(function)
-        own = [annotation for annotation in self.own if annotation.function.name == name.text]
-        if not own:
-            raise name.error(
-                f"`{name.text}` is a threaded procedure at {self._shared[name.text].pragma.token.location}, "
-                "but its definition does not see that pragma; put it in a header that both files include"
-            )
         _check_signature(self.view, function)
         block = function.children[-1]
         start, opener = outline.indices[name], outline.indices[self.view.at(block.span[0])]
@@ -148,9 +134,13 @@ class Resolver:
         end = closer(outline.tokens, opener) + 1
         codelets = outline.codelets.get(outline.tokens[opener], [])
         declarations = self._frame(block, codelets) if codelets else []
-        return Definition(
-            function, own, outline.tokens[start:end], outline.tokens[opener:end], codelets, declarations
-        )
+        tokens, body = outline.tokens[start:end], outline.tokens[opener:end]
+        return Definition(function, self._annotations(name.text), tokens, body, codelets, declarations)
+
+    def _annotations(self, name: str) -> list[Annotation]:
+        """A procedure's pragmas in this source, or failing that in the others."""
+        visible = self.own if name in self._own_names else self._others
+        return [annotation for annotation in visible if annotation.function.name == name]
 
     def _frame(self, block: Node, codelets: Sequence[Codelet]) -> list[Node]:
         """The declarations above the first codelet. Nothing else may be outside the codelets."""
@@ -196,15 +186,13 @@ class Resolver:
                 meaning.spellings[token] = f'"{root.name}"'
 
     def _check_agreement(self, function: Node) -> None:
-        other = self._shared.get(function.name)
-        if (
-            other
-            and function.cursor.linkage == Linkage.EXTERNAL
-            and _shape(other.function) != _shape(function)
-        ):
-            raise self.view.token(function).error(
-                f"`{function.name}` does not match its declaration at {other.pragma.token.location}"
-            )
+        if function.cursor.linkage != Linkage.EXTERNAL:
+            return
+        for other in self._others:
+            if other.function.name == function.name and _shape(other.function) != _shape(function):
+                raise self.view.token(function).error(
+                    f"`{function.name}` does not match its declaration at {other.pragma.token.location}"
+                )
 
     def _invoke(self, reference: Node, root: Node, definition: Definition | None) -> None:
         token = self.view.token(reference)
@@ -215,7 +203,8 @@ class Resolver:
         if not call.children[1:] or not is_slot(call.children[-1].type):
             raise token.error(f"the last argument of an invoke of `{token.text}` must be a slot")
         self.meaning.invokes.add(token)
-        lifetimes.check_invoke(self.view, call, root, is_leaf=not definition.codelets)
+        callee = self._annotations(token.text)
+        lifetimes.check_invoke(self.view, call, root, callee, is_leaf=not definition.codelets)
 
 
 def _stray(codelet: Codelet) -> Exception:

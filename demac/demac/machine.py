@@ -26,7 +26,7 @@ class Export:
 
     @property
     def arguments(self) -> Mapping[str, Any]:
-        """Values by name. A pointer's is a `Span`: the elements that its sections cover, and the first's index."""
+        """Values by name. A pointer's is a `Span`: the elements of its sections, and the first's index."""
         return self.packed.arguments
 
 
@@ -59,7 +59,8 @@ class Machine:
         if arguments is not None and not isinstance(arguments, Mapping):
             raise RequestError(f"arguments go by name, as in run(program.fib, n=20), not as {arguments!r}")
         if isinstance(entry, Export):
-            entry, arguments = entry.entry, entry.arguments
+            arguments = entry.arguments
+            entry = entry.entry
         elif isinstance(entry, Program):
             entry = entry[only_candidate(entry._described.procedures)]
         elif not isinstance(entry, Entry):
@@ -81,7 +82,9 @@ class Machine:
         Its run keeps working meanwhile, and cannot end until the export is accepted, given back or rejected.
         """
         packed = self._machine.export()
-        return packed and Export(Entry(self._programs[packed.image.digest], packed.procedure.name), packed)
+        if packed is None:
+            return None
+        return Export(Entry(self._programs[packed.image.digest], packed.procedure.name), packed)
 
     def accept(self, export: Export, run: Run) -> None:
         """Completes an exported invoke with the results of running it on any machine."""

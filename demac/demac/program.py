@@ -90,7 +90,7 @@ def load(
     libraries: str | Iterable[str] = (),
     library_folders: PathLike | Iterable[PathLike] = (),
 ) -> Program:
-    """Reads and checks a program: `.c` files, or one `.mlir` file. The options are `-I`, `-D`, `-l` and `-L`."""
+    """Reads and checks `.c` files, or one `.mlir` file. The options are `-I`, `-D`, `-l` and `-L`."""
     if isinstance(defines, dict):
         defines = [f"{name}={value}" for name, value in defines.items()]
     paths = [path for source in sources for path in _texts(source)]
@@ -124,7 +124,10 @@ def only_candidate(procedures: Sequence[Procedure]) -> str:
 
 def _texts(value: object) -> list[str]:
     items = list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
-    for item in items:
-        if not isinstance(item, str | os.PathLike) or "\0" in os.fspath(item):
-            raise RequestError(f"expected a path or a name, not {item!r}")
-    return [os.fspath(item) for item in items]
+    return [_text(item) for item in items]
+
+
+def _text(item: object) -> str:
+    if not isinstance(item, str | os.PathLike) or "\0" in os.fsdecode(item):
+        raise RequestError(f"expected a path or a name, not {item!r}")
+    return os.fsdecode(item)

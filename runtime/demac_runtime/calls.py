@@ -121,7 +121,8 @@ def _check_names(procedure: Procedure, arguments: Mapping[str, Any]) -> None:
     for name, value in arguments.items():
         if not any(p.name == name for p in procedure.parameters):
             raise ArgumentError(
-                f"`{procedure.name}` has no argument `{name}`; it takes {listing(names)}.{suggest(name, names)}"
+                f"`{procedure.name}` has no argument `{name}`; "
+                f"it takes {listing(names)}.{suggest(str(name), names)}"
             )
         if name not in names and not isinstance(value, Span):
             raise ArgumentError(f"`{name}` is an output of `{procedure.name}`, so it takes no value")

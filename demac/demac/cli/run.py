@@ -79,13 +79,18 @@ def command(
         )
         print(json.dumps({"outputs": outputs, "printed": run.printed, "stats": stats, **about}))
     else:
-        _summarise(run, saved, stats)
+        _summarise(run, procedure, saved, stats)
+
+
+def _typed(run: Run, procedure: Procedure) -> dict[str, np.ndarray]:
+    """The outputs in their C types. A run gives a single number as one of Python's."""
+    types = {parameter.name: parameter.type.dtype.base for parameter in procedure.parameters}
+    return {name: np.asarray(value, types[name]) for name, value in run.outputs.items()}
 
 
 def _save(run: Run, procedure: Procedure, folder: Path) -> dict[str, str]:
     """Saves every output, and gives the paths of the arrays."""
-    types = {parameter.name: parameter.type.dtype.base for parameter in procedure.parameters}
-    arrays = {name: np.asarray(value, types[name]) for name, value in run.outputs.items()}
+    arrays = _typed(run, procedure)
     files.write_all({folder / f"{name}.npy": partial(np.save, arr=array) for name, array in arrays.items()})
     return {name: str(folder / f"{name}.npy") for name, array in arrays.items() if array.ndim}
 
@@ -107,9 +112,10 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _summarise(run: Run, saved: dict[str, str], stats: dict[str, Any]) -> None:
+def _summarise(run: Run, procedure: Procedure, saved: dict[str, str], stats: dict[str, Any]) -> None:
     sys.stdout.write(run.printed + "\n" * (run.printed[-1:] not in ("", "\n")))
-    for name, value in run.outputs.items():
+    for name, array in _typed(run, procedure).items():
+        value: Any = array[()]
         if isinstance(value, np.ndarray):
             items = value.ravel()
             ends = (
@@ -120,7 +126,7 @@ def _summarise(run: Run, saved: dict[str, str], stats: dict[str, Any]) -> None:
             value = f"[{', '.join(ends)}]" + f" ({len(items):,} elements)" * (len(items) > 16)
         elif isinstance(value, np.void):
             value = json.dumps(_plain(value))
-        print(f"{name} = {value}" + (f", saved in {saved[name]}" if name in saved else ""))
+        print(f"{name} = {value!s}" + (f", saved in {saved[name]}" if name in saved else ""))
 
     counts = [
         (stats.get(key), word)

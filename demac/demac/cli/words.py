@@ -65,7 +65,10 @@ def parse_value(name: str, text: str) -> Any:
             if not isinstance(value, str | None):
                 return value
     shown = text if len(text) <= 60 else text[:57] + "..."
-    raise ArgumentError(f"`{name}` must be a number, a list such as [1,2,3], or a .npy file, not `{shown}`")
+    hint = "; quote a list that has spaces" * (text.count("[") > text.count("]"))
+    raise ArgumentError(
+        f"`{name}` must be a number, a list such as [1,2,3], or a .npy file, not `{shown}`{hint}"
+    )
 
 
 def _literal(text: str) -> Any:

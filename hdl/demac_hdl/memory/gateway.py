@@ -71,12 +71,20 @@ class Gateway(wiring.Component):
             queue.input.payload.eq(Cat(arriving, refused)),
         ]
 
-        request, offset = queue.output.payload.request, Signal(GLOBAL_BITS)
+        # The oldest request waits in a register, since the checks on it take most of a cycle.
+        head, offset = stream.Signature(entry).create(path=("head",)), Signal(GLOBAL_BITS, reset_less=True)
+        request = head.payload.request
+        m.d.comb += queue.output.ready.eq(~head.valid | head.ready)
+        with m.If(queue.output.ready):
+            m.d.sync += [
+                head.valid.eq(queue.output.valid),
+                head.payload.eq(queue.output.payload),
+                offset.eq(_offset(queue.output.payload.request.address)),
+            ]
         is_line = request.op == Op.LINE
         address = Cat((bounds.base[:32] + (offset[3:] << 3))[:32], bounds.base[32:])
         old = Signal(32, reset_less=True)
         m.d.comb += [
-            offset.eq(_offset(request.address)),
             writes.offset.eq(offset),
             atomics.request.eq(request),
             atomics.old.eq(old),
@@ -115,7 +123,7 @@ class Gateway(wiring.Component):
         can_read = (~axi.arvalid | axi.arready) & reads.input.ready & ~writes.hazard
 
         def acknowledge(low: Any = 0, error: Any = 0, *, last: Any = 1) -> None:
-            m.d.comb += queue.output.ready.eq(last)
+            m.d.comb += head.ready.eq(last)
             m.d.sync += [
                 ack.valid.eq(1),
                 ack.payload.eq(pack(REPLY, low=low, error=error, to=request.sender)),
@@ -136,11 +144,11 @@ class Gateway(wiring.Component):
         refused_beats = Signal(range(LINE_BEATS))
         with m.FSM():
             with m.State("issue"):
-                with m.If(queue.output.valid & queue.output.payload.refused):
+                with m.If(head.valid & head.payload.refused):
                     with m.If(ack.ready):
                         acknowledge(request.address, 1, last=~is_line | refused_beats.all())
                         m.d.sync += refused_beats.eq(refused_beats + is_line)
-                with m.Elif(queue.output.valid):
+                with m.Elif(head.valid):
                     with m.Switch(request.op):
                         with m.Case(Op.STORE):
                             with m.If(can_write):
@@ -154,7 +162,7 @@ class Gateway(wiring.Component):
                             with m.If(can_read):
                                 m.d.comb += [
                                     reads.input.valid.eq(1),
-                                    queue.output.ready.eq(request.op < Op.ADD),
+                                    head.ready.eq(request.op < Op.ADD),
                                 ]
                                 m.d.sync += [
                                     axi.arvalid.eq(1),
@@ -183,7 +191,7 @@ class Gateway(wiring.Component):
         m.d.sync += [
             writes.completed.eq(axi.bvalid),
             self.bus_error.eq((axi.bvalid & axi.bresp[1]) | (arrives & axi.rresp[1])),
-            self.busy.eq(queue.output.valid | reads.output.valid | ~writes.idle | reply.valid),
+            self.busy.eq(queue.output.valid | head.valid | reads.output.valid | ~writes.idle | reply.valid),
         ]
         return m
 

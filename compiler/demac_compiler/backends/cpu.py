@@ -19,6 +19,9 @@ _ALWAYS_LINKED = frozenset({"c", "m", "pthread", "dl", "rt", "util"})
 _CODE_FLAGS = (
     "-O2",
     "-fno-pic",
+    # A small task that starts on a cache line is decoded in fewer cycles.
+    "-falign-functions=64",
+    "-falign-loops=64",
     "-fomit-frame-pointer",
     "-ffunction-sections",
     "-fdata-sections",

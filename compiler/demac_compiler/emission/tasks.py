@@ -7,6 +7,7 @@ from xdsl.ir import Operation, SSAValue
 from ..codir import dialect as ir
 from ..codir.structure import callee, children, definer, location, mentions, mentions_in
 from ..codir.writer import Speller, Writer, substitute
+from . import base_case
 from .frame import extension_type, frame_type, last_stub, slot_field, store
 from .plan import FRAME_ALIGNMENT, Codelet, Plan
 from .tail import last_acts
@@ -19,7 +20,10 @@ def write_tasks(writer: Writer, plan: Plan) -> None:
         _Function(writer, plan).opener()
     if plan.inlined and plan.inlined.task is not None:
         _Function(writer, plan).shared_body(plan.inlined)
-    _Function(writer, plan).start()
+    case = base_case.find(plan)
+    if case:
+        base_case.write(writer, plan, case)
+    _Function(writer, plan, peels=case is not None).start()
     for codelet in plan.codelets:
         if codelet.task is not None:
             _Function(writer, plan).firing(codelet, plan.tasks[codelet.task])
@@ -32,8 +36,8 @@ def _field(codelet: Codelet) -> str:
 class _Function(Speller):
     """One generated function. `codir_f` is the frame, and `codir_gave` says that `done` has been given."""
 
-    def __init__(self, writer: Writer, plan: Plan) -> None:
-        self.writer, self.plan = writer, plan
+    def __init__(self, writer: Writer, plan: Plan, *, peels: bool = False) -> None:
+        self.writer, self.plan, self._peels = writer, plan, peels
         self._copies: set[SSAValue] = set()
         self._opens_lazily = False
         self._last_acts: set[Operation] = set()
@@ -56,9 +60,14 @@ class _Function(Speller):
         return "goto codir_finish"
 
     def piece(self, op: Operation) -> str:
-        if op not in self._last_acts:
+        # Only within the start task itself, so that a fault still names the right codelet.
+        is_peeled = self._peels and isinstance(op, ir.InvokeOp) and callee(op) is self.plan.op
+        if op not in self._last_acts and not is_peeled:
             return super().piece(op)
         arguments = ", ".join(f"({self.value(operand)})" for operand in op.operands)
+        if is_peeled:
+            later = "codir_later" if op in self._last_acts else "0"
+            return f"{base_case.peeled_stub(self.plan)}({later}, {arguments})"
         if isinstance(op, ir.InvokeOp):
             return f"{last_stub(op.callee.root_reference.data)}(codir_later, {arguments})"
         return f"CODIR_LAST_{ir.MACROS[type(op)]}({arguments})"  # type: ignore[index]

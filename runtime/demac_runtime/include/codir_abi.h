@@ -50,6 +50,9 @@
  *   void codir_invoke_last(codir_ending *, codir_frame *, codir_task start, bool movable)
  *   void codir_rearm_last(codir_ending *, codir_slot, int reset)       It takes the place of codir_rearm.
  *
+ * Running in place: where CODIR_RUNS_IN_PLACE is 1, an invoke may do a trivial callee's work itself.
+ *   void codir_count_in_place(void)        Counts that as one invoke and one firing.
+ *
  * And codir_make_ref, codir_send and the queries of <codir.h>. */
 #ifndef CODIR_ABI_H
 #define CODIR_ABI_H
@@ -77,6 +80,11 @@ enum codir_failure {
 };
 
 #include <codir_machine.h>
+
+#ifndef CODIR_RUNS_IN_PLACE
+#define CODIR_RUNS_IN_PLACE 0
+#define codir_count_in_place() ((void)0)
+#endif
 
 #ifndef CODIR_PUTS_OFF
 typedef void codir_ending;

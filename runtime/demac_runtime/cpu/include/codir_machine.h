@@ -33,6 +33,9 @@ CODIR_INLINE void codir_invoke(codir_frame *frame, codir_task start, _Bool movab
     codir_push(frame);
 }
 
+#define CODIR_RUNS_IN_PLACE 1
+CODIR_INLINE void codir_count_in_place(void) { codir_self.firing_starts++; }
+
 CODIR_INLINE void codir_claim(codir_head *head, int count, enum codir_kind kind, int detail)
 {
     head->count = count;

@@ -203,3 +203,14 @@ def test_the_manual_s_example_runs(run, tmp_path, page, language, suffix):
     path = tmp_path / f"fib{suffix}"
     path.write_text(manual.split(f"```{language}\n")[1].split("```")[0])
     assert run(build.Sources((path,)), "fib", n=10).outputs == {"result": 55}
+
+
+@pytest.mark.parametrize("generic", [False, True])
+def test_text_has_a_version_and_a_later_one_is_refused(generic):
+    module = from_text(codir(sources_of(ROOT / "examples" / "fib.c")), "a.mlir")
+    text = to_text(module, generic=generic)
+    assert "codir.version = 1" in text
+
+    later = text.replace("codir.version = 1", "codir.version = 2").replace("codir.sync", "codir.novelty")
+    with pytest.raises(SourceError, match="version 2 of CODIR, and this demac reads version 1"):
+        from_text(later, "a.mlir")

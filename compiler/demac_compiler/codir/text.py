@@ -4,7 +4,7 @@ import io
 import re
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import Builtin, FileLineColLoc, ModuleOp
+from xdsl.dialects.builtin import Builtin, FileLineColLoc, IntegerAttr, ModuleOp
 from xdsl.ir import Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -18,6 +18,9 @@ from ..diagnostics import source_error
 from .dialect import CODIR
 from .structure import located
 from .verifier import Violation, verify
+
+VERSION = 1
+_VERSION_KEY = "codir.version"
 
 
 class _Printer(Printer):
@@ -65,6 +68,7 @@ class _Parser(Parser):
 def to_text(module: ModuleOp, *, generic: bool = False) -> str:
     """The module with its source locations. The generic form is for tools that do not know the dialect."""
     stream = io.StringIO()
+    module.attributes[_VERSION_KEY] = IntegerAttr(VERSION, 64)
     _Printer(stream, print_debuginfo=True, print_generic_format=generic).print_op(module)
     return stream.getvalue() + "\n"
 
@@ -74,6 +78,12 @@ def from_text(text: str, file: str) -> ModuleOp:
 
     def place(position: int) -> Location:
         return Location(file, text.count("\n", 0, position) + 1, position - text.rfind("\n", 0, position))
+
+    # Before parsing, since another version may have operations that this one does not know.
+    stated = re.search(rf'^[^"\n]*{re.escape(_VERSION_KEY)}\s*=\s*(\w*)', text, re.MULTILINE)
+    if stated and stated[1] != str(VERSION):
+        cause = f"this is version {stated[1]} of CODIR, and this demac reads version {VERSION}. Upgrade demac"
+        raise source_error(place(stated.start(1)), cause)
 
     parser = None
     try:

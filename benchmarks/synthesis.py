@@ -1,6 +1,6 @@
 """What the FPGA machine costs and how fast it can be clocked, from Yosys and nextpnr.
 
-python -m benchmarks.synthesis [CORES]
+python -m benchmarks.synthesis [CORES...]
 """
 
 import json
@@ -96,10 +96,12 @@ def _synthesise(config: Config, flow: str, finish: str, folder: Path) -> None:
 
 
 def main() -> None:
-    config = Config(cores=int(sys.argv[1])) if len(sys.argv) > 1 else Config()
-    print(f"{config.cores} cores, 7 series (Yosys): {xilinx(config)}", flush=True)
-    resources, megahertz = ecp5(config)
-    print(f"{config.cores} cores, ECP5 85F (nextpnr): {resources}, {megahertz:.1f} MHz")
+    asked = [int(word) for word in sys.argv[1:]]
+    for cores in asked or (4, 8):
+        print(f"7 series (Yosys), cores={cores}: {xilinx(Config(cores=cores))}", flush=True)
+    for cores in asked or (1, 2):
+        resources, megahertz = ecp5(Config(cores=cores))
+        print(f"ECP5 85F (nextpnr), cores={cores}: {resources}, {megahertz:.1f} MHz", flush=True)
 
 
 if __name__ == "__main__":

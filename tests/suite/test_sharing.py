@@ -21,12 +21,13 @@ def fib_counts(n):
 
 
 def long_fib(machine):
-    return 38 if machine.description.target.startswith("cpu") else 22
+    return 41 if machine.description.target.startswith("cpu") else 22
 
 
 def take_export(machine, future):
+    deadline = time.monotonic() + 60
     while (export := machine.export()) is None:
-        assert not future.done(), "the run ended before anything could be exported"
+        assert not future.done() and time.monotonic() < deadline, "nothing could be exported"
     return export
 
 
@@ -78,17 +79,14 @@ def test_work_moves_from_sim_to_cpu_and_back(machines, load):
 
 
 def test_work_moves_from_cpu_to_sim_and_back(machines, load):
-    sim, cpu, n = machines("sim:cores=4"), machines("cpu:workers=1"), 40
-    future = cpu.submit(load("fib").fib, n=n)
-    # The oldest invokes are too big for the simulator, so they are held until a small one turns up.
-    held = []
-    while (export := take_export(cpu, future)).arguments["n"] > 18:
-        held.append(export)
+    sim, cpu = machines("sim:cores=4"), machines("cpu:workers=1")
+    future = cpu.submit(load("travel").until_moved)
+    cpu.give_back(take_export(cpu, future))
+    export = take_export(cpu, future)
     cpu.accept(export, sim.run(export))
-    for export in held:
-        cpu.give_back(export)
 
-    assert_is_fib(future.result(), n)
+    run = future.result(timeout=60)
+    assert (run.outputs["bits"], run.stats.tps) == (32, 1 + run.outputs["rounds"])
 
 
 def test_export_is_the_oldest_and_counts_as_running(machines, load):
@@ -146,7 +144,7 @@ def test_rejected_export_fails_its_run_alone(machine, load):
 
 
 def test_run_that_waits_for_an_export_can_time_out(machine, load):
-    future = machine.submit(load("fib").fib, n=long_fib(machine), timeout=2)
+    future = machine.submit(load("fib").fib, n=long_fib(machine), timeout=3)
     export = take_export(machine, future)
 
     with pytest.raises(demac.RunTimeoutError, match="1 exported invoke"):

@@ -32,7 +32,7 @@ void survey(long weight, int *grid, long *sum, codir_slot done)
     #pragma codir cod id(gate) dep(0, 0)
     {
         weigh(2, items, 5, 4, grid, &total, finish);
-        for (volatile int i = 0; i < (sizeof(long) == 4 ? 40000 : 400000000); i++)
+        for (volatile int i = 0; i < (sizeof(long) == 4 ? 40000 : 2000000000); i++)
             ;
     }
 
@@ -48,4 +48,30 @@ static int visits;
 void visit(int *count, codir_slot done)
 {
     SYNC(++visits, count, done);
+}
+
+#pragma codir tp out(bits)
+void probe(int *bits, codir_slot done)
+{
+    SYNC(8 * sizeof(long), bits, done);
+}
+
+/* Keeps offering work until some of it has run on another kind of machine. */
+#pragma codir tp out(rounds, bits)
+void until_moved(int *rounds, int *bits, codir_slot done)
+{
+    int count = 0, seen = 8 * sizeof(long);
+
+    #pragma codir cod id(offer) dep(0, 1)
+    {
+        if (seen != 8 * sizeof(long)) {
+            *rounds = count;
+            SYNC(seen, bits, done);
+            return;
+        }
+        count++;
+        probe(&seen, offer);
+        for (volatile int i = 0; i < 2000; i++)
+            ;
+    }
 }

@@ -14,7 +14,7 @@ from xdsl.ir import Operation, SSAValue
 from ..codir import dialect as ir
 from ..codir.structure import children, definer, location, mentions
 from ..codir.writer import PlainSpeller, Writer, stub
-from .frame import last_stub
+from .frame import last_parameters, last_stub
 from .plan import Plan
 from .statements import Statement, is_straight, is_straight_value, parse
 
@@ -71,9 +71,7 @@ def find(plan: Plan) -> BaseCase | None:
 def write(writer: Writer, plan: Plan, case: BaseCase) -> None:
     """An invoke that tries the base case first. `codir_later` is null unless the invoke may be put off."""
     speller, parameters = PlainSpeller(), children(plan.op, ir.ParameterOp)
-    declared = ", ".join(
-        ["codir_ending *codir_later", *map(speller.declaration, parameters), "codir_slot done"]
-    )
+    declared = last_parameters(plan)
     arguments = ", ".join([*(op.identifier.data for op in parameters), "done"])
     act = speller.piece(case.act)
     writer.lines("")

@@ -82,6 +82,12 @@ def write_types(writer: Writer, plan: Plan, *, unpack: bool) -> None:
     writer.lines(*["#pragma pack(pop)"] * unpack)
 
 
+def last_parameters(plan: Plan) -> str:
+    """The parameter list of an invoke that may be put off."""
+    given = map(PlainSpeller().declaration, children(plan.op, ir.ParameterOp))
+    return ", ".join(["codir_ending *codir_later", *given, "codir_slot done"])
+
+
 def write_invoker(writer: Writer, plan: Plan, *, movable: bool) -> None:
     """An invoke is a call of this function, which is inlined within its own file."""
     writer.lines("", *(f"CODIR_TASK void {name}(void *);" for name in plan.tasks.values()), "")
@@ -90,8 +96,7 @@ def write_invoker(writer: Writer, plan: Plan, *, movable: bool) -> None:
     writer.put(location(plan.op), f"{attributes} {speller.signature(plan.op)}", indent=0)
     _write_invoker_body(writer, plan, f"codir_invoke({arguments});")
 
-    given = [speller.declaration(op) for op in children(plan.op, ir.ParameterOp)]
-    parameters = ", ".join(["codir_ending *codir_later", *given, "codir_slot done"])
+    parameters = last_parameters(plan)
     writer.put(location(plan.op), f"CODIR_SUPPORT void {last_stub(plan.function)}({parameters})", indent=0)
     _write_invoker_body(writer, plan, f"codir_invoke_last(codir_later, {arguments});")
 

@@ -1,0 +1,1 @@
+"""IEEE 754 single precision: the core's unit, and pipelined operators made of the same stages."""

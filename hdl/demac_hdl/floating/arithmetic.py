@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from amaranth import Cat, Const, Mux, Value
+from amaranth import Cat, Const, Module, Mux, Value
 
 from .binary32 import BIAS, Float, Rounding, special_value
 from .ordering import Order
@@ -31,15 +31,17 @@ class Addends:
     carry: Value
 
     def total(self) -> Value:
-        return (Cat(1, self.left) + Cat(self.carry, self.right))[1:33]
+        return _sum(self.left, self.right, self.carry)[:32]
 
 
-def add(a: Float, b: Float, order: Order, *, subtract: Value, mode: Value) -> tuple[Outline, Terms]:
+def add(
+    m: Module, a: Float, b: Float, order: Order, *, subtract: Value, mode: Value
+) -> tuple[Outline, Terms]:
     b_sign, swap = b.sign ^ subtract, order.smaller
     opposed = a.sign ^ b_sign
     larger, smaller = Mux(swap, b.significand, a.significand), Mux(swap, a.significand, b.significand)
     gap = Mux(swap, b.exponent - a.exponent, a.exponent - b.exponent)[:8]
-    aligned, sticky = shift_right(smaller.shift_left(2), gap[:5] | Mux(gap[5:].any(), 28, 0))
+    aligned, sticky = shift_right(m, "aligned", smaller.shift_left(2), gap[:5] | Mux(gap[5:].any(), 28, 0))
 
     sign = Mux(swap, b_sign, a.sign)
     nan = a.nan | b.nan | (a.special & b.special & opposed)
@@ -56,7 +58,7 @@ def multiply(a: Float, b: Float) -> tuple[Outline, Value]:
     sign = a.sign ^ b.sign
     outline = Outline(
         sign=sign,
-        room=as_room(a.exponent + b.exponent - BIAS),
+        room=as_room(_sum(a.exponent, b.exponent, Const(1)) - (BIAS + 1)),
         settled=a.special | b.special,
         answer=special_value(nan=a.nan | b.nan | a.zero | b.zero, infinite=Const(1), sign=sign),
     )
@@ -80,3 +82,8 @@ def to_integer(a: Float, *, unsigned: Value) -> tuple[Outline, Terms]:
         integer=Const(1),
     )
     return outline, Terms(Const(0, 32), Cat(a.significand, Const(0, 8)), Const(0))
+
+
+def _sum(left: Value, right: Value, carry: Value) -> Value:
+    """One carry chain, where synthesis would give three terms an extra row of adders."""
+    return (Cat(1, left) + Cat(carry, right))[1:]

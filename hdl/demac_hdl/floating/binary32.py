@@ -2,7 +2,9 @@
 
 from enum import IntEnum
 
-from amaranth import Cat, Const, Mux, Value
+from amaranth import Cat, Const, Module, Mux, Value
+
+from .records import wire
 
 BIAS = 127
 INFINITY = 0x7F80_0000
@@ -23,13 +25,16 @@ class Rounding(IntEnum):
 class Float:
     """A word taken apart. If finite, its magnitude is `significand * 2 ** (exponent - BIAS - 23)`."""
 
-    def __init__(self, word: Value) -> None:
+    def __init__(self, m: Module, name: str, word: Value) -> None:
         fraction, field = word[:23], word[23:31]
         self.word, self.sign, self.magnitude = word, word[31], word[:31]
-        self.small, self.special = field == 0, field.all()
+        self.small, self.special = (
+            wire(m, f"{name}_small", field == 0),
+            wire(m, f"{name}_special", field.all()),
+        )
         self.exponent = field | self.small
         self.significand = Cat(fraction, ~self.small)
-        whole = fraction == 0
+        whole = wire(m, f"{name}_whole", fraction == 0)
         self.zero = self.small & whole
         self.infinite, self.nan = self.special & whole, self.special & ~whole
 

@@ -2,14 +2,14 @@
 
 from typing import Any, ClassVar
 
-from amaranth import Const, Module, Mux, Value
+from amaranth import Cat, Const, Module, Mux, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from . import arithmetic, recurrence
 from .binary32 import Float, Rounding
 from .ordering import Order
-from .records import register
+from .records import Record, register, wire
 from .rounding import Outline, as_room, finish, locate
 from .shifts import leading_one
 
@@ -29,10 +29,12 @@ class Operator(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        with m.If(self.enable):
-            result = register(m, "last", self._compute(m))
-        m.d.comb += self.result.eq(result)
+        m.d.comb += self.result.eq(self._next(m, "last", self._compute(m)))
         return m
+
+    def _next(self, m: Module, name: str, source: Record) -> Record:
+        """`source` in the next stage."""
+        return register(m, name, source, load=self.enable)
 
     def _compute(self, m: Module) -> Value:
         """Adds every register but the last, and gives the value for that one."""
@@ -45,12 +47,26 @@ class _Rounded(Operator):
         super().__init__(**members)
 
     def _round(self, m: Module, outline: Outline, digits: Value) -> Value:
-        return finish(register(m, "located", locate(outline, digits, self._mode)))
+        return finish(m, self._next(m, "located", locate(m, outline, digits, self._mode)))
 
     def _round_sum(self, m: Module, outline: Outline, terms: arithmetic.Terms) -> Value:
         return self._round(
-            m, register(m, "outline", outline), register(m, "addends", terms.addends()).total()
+            m, self._next(m, "outline", outline), self._next(m, "addends", terms.addends()).total()
         )
+
+    def _round_recurrence(self, m: Module, outline: Outline, operand: Value, divisor: Value | None) -> Value:
+        """Unrolls the recurrence into 13 stages of two steps. Without a divisor it finds a root."""
+        progress = recurrence.Progress(Const(0, 0), recurrence.on_scale(operand))
+        for count, place in enumerate(reversed(range(recurrence.STEPS - (divisor is None)))):
+            if count % 2 == 0:
+                outline = self._next(m, f"outline{place}", outline)
+                progress = self._next(m, f"progress{place}", progress)
+                divisor = None if divisor is None else self._next(m, f"divisor{place}", divisor)
+            if divisor is None:
+                progress = progress.step(m, Cat(1, 0, progress.found).shift_left(place))
+            else:
+                progress = progress.step(m, recurrence.on_scale(divisor))
+        return self._round(m, self._next(m, "outline", outline), self._next(m, "digits", progress.digits()))
 
 
 class Adder(_Rounded):
@@ -62,8 +78,10 @@ class Adder(_Rounded):
         super().__init__(rounding, b=In(32), subtract=In(1))
 
     def _compute(self, m: Module) -> Value:
-        a, b = Float(self.a), Float(self.b)
-        return self._round_sum(m, *arithmetic.add(a, b, Order(a, b), subtract=self.subtract, mode=self._mode))
+        a, b = Float(m, "a", self.a), Float(m, "b", self.b)
+        return self._round_sum(
+            m, *arithmetic.add(m, a, b, Order(m, a, b), subtract=self.subtract, mode=self._mode)
+        )
 
 
 class Multiplier(_Rounded):
@@ -75,8 +93,8 @@ class Multiplier(_Rounded):
         super().__init__(rounding, b=In(32))
 
     def _compute(self, m: Module) -> Value:
-        outline, product = arithmetic.multiply(Float(self.a), Float(self.b))
-        return self._round(m, register(m, "outline", outline), register(m, "product", product))
+        outline, product = arithmetic.multiply(Float(m, "a", self.a), Float(m, "b", self.b))
+        return self._round(m, self._next(m, "outline", outline), self._next(m, "product", product))
 
 
 class Divider(_Rounded):
@@ -88,10 +106,10 @@ class Divider(_Rounded):
         super().__init__(rounding, b=In(32))
 
     def _compute(self, m: Module) -> Value:
-        a, b = Float(self.a), Float(self.b)
-        (dividend, a_exponent), (divisor, b_exponent) = _normalised(a), _normalised(b)
+        a, b = Float(m, "a", self.a), Float(m, "b", self.b)
+        (dividend, a_exponent), (divisor, b_exponent) = _normalised(m, a), _normalised(m, b)
         outline = recurrence.quotient_outline(a, b, recurrence.quotient_room(a_exponent, b_exponent))
-        return self._round(m, *_unroll(m, outline, dividend, divisor))
+        return self._round_recurrence(m, outline, dividend, divisor)
 
 
 class SquareRoot(_Rounded):
@@ -103,11 +121,11 @@ class SquareRoot(_Rounded):
         super().__init__(rounding)
 
     def _compute(self, m: Module) -> Value:
-        a = Float(self.a)
-        significand, exponent = _normalised(a)
+        a = Float(m, "a", self.a)
+        significand, exponent = _normalised(m, a)
         radicand = Mux(exponent[0], significand, significand.shift_left(1))
         outline = recurrence.root_outline(a, recurrence.root_room(exponent))
-        return self._round(m, *_unroll(m, outline, radicand, None))
+        return self._round_recurrence(m, outline, radicand, None)
 
 
 class FromInteger(_Rounded):
@@ -134,7 +152,7 @@ class ToInteger(_Rounded):
         super().__init__(rounding, unsigned=In(1))
 
     def _compute(self, m: Module) -> Value:
-        outline, terms = arithmetic.to_integer(Float(self.a), unsigned=self.unsigned)
+        outline, terms = arithmetic.to_integer(Float(m, "a", self.a), unsigned=self.unsigned)
         return self._round(m, outline, terms.smaller)
 
 
@@ -151,26 +169,13 @@ class Comparator(Operator):
         super().__init__(b=In(32), maximum=In(1), less=Out(1), equal=Out(1), unordered=Out(1))
 
     def _compute(self, m: Module) -> Value:
-        order = Order(Float(self.a), Float(self.b))
-        m.d.sync += [self.less.eq(order.less), self.equal.eq(order.equal), self.unordered.eq(order.unordered)]
+        order = Order(m, Float(m, "a", self.a), Float(m, "b", self.b))
+        flags = self._next(m, "flags", Cat(order.less, order.equal, order.unordered))
+        m.d.comb += Cat(self.less, self.equal, self.unordered).eq(flags)
         return order.extreme(maximum=self.maximum)
 
 
-def _normalised(number: Float) -> tuple[Value, Value]:
+def _normalised(m: Module, number: Float) -> tuple[Value, Value]:
     """A significand that starts with a one, and its exponent."""
-    zeros = ~leading_one(number.significand.shift_left(8))
+    zeros = wire(m, "zeros", ~leading_one(wire(m, "padded", number.significand.shift_left(8))))
     return (number.significand << zeros)[:24], as_room(number.exponent - zeros)
-
-
-def _unroll(m: Module, outline: Outline, operand: Value, divisor: Value | None) -> tuple[Outline, Value]:
-    """The recurrence between 14 registers, two steps to a stage. Without a divisor it finds a root."""
-    progress = recurrence.begin(operand)
-    first = recurrence.ROOT_BIT if divisor is None else recurrence.QUOTIENT_BIT
-    for place in range(first, -1, -1):
-        if place % 2 or place == first:
-            outline = register(m, f"outline{place}", outline)
-            progress = register(m, f"progress{place}", progress)
-            divisor = None if divisor is None else register(m, f"divisor{place}", divisor)
-        bit = Const(1 << place)
-        progress = progress.step(progress.root_trial(bit) if divisor is None else divisor.shift_left(1), bit)
-    return register(m, "outline", outline), register(m, "digits", progress.digits())

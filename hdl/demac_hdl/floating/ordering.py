@@ -1,17 +1,19 @@
 """The operations that do not round: comparison, minimum and maximum, sign injection and classification."""
 
-from amaranth import Cat, Mux, Value
+from amaranth import Cat, Module, Mux, Value
 
 from .binary32 import NAN, Float
+from .records import wire
 
 
 class Order:
     """How `a` stands to `b`. `smaller` and `same` are of magnitudes, and the rest are IEEE 754's."""
 
-    def __init__(self, a: Float, b: Float) -> None:
+    def __init__(self, m: Module, a: Float, b: Float) -> None:
         self._a, self._b = a, b
         # A subtraction takes the carry chain, where synthesis would make `<` of many more LUTs.
-        self.smaller, self.same = (a.magnitude - b.magnitude)[-1], a.magnitude == b.magnitude
+        self.smaller = wire(m, "a_smaller", (a.magnitude - b.magnitude)[-1])
+        self.same = a.magnitude == b.magnitude
         self.unordered = a.nan | b.nan
         alike = self.same & ((a.sign == b.sign) | a.zero)
         self._before = Mux(a.sign == b.sign, self.smaller ^ a.sign, a.sign)

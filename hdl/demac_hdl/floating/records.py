@@ -1,4 +1,4 @@
-"""Registers and multiplexers for dataclasses of values.
+"""Wires, registers and multiplexers for values, and for dataclasses of them.
 
 Unlike a `data.Struct`, such a record is never packed: a simulator keeps each field in a machine word, and
 a field that is constant in one operator costs that operator nothing.
@@ -12,9 +12,17 @@ from amaranth import Const, Module, Mux, Signal, Value
 Record = TypeVar("Record")
 
 
-def register(m: Module, name: str, source: Record) -> Record:
-    """A value or a record, a cycle later. It loads under the conditions that enclose the call."""
-    return _register(m, name, source)
+def wire(m: Module, name: str, value: Value) -> Value:
+    """Names a value. Amaranth emits a bare expression anew for each use, which a chain makes exponential."""
+    named = Signal(value.shape(), name=name)
+    m.d.comb += named.eq(value)
+    return named
+
+
+def register(m: Module, name: str, source: Record, *, load: Value) -> Record:
+    """A value or a record, as it was at the last edge with `load`. It has no reset."""
+    with m.If(load):
+        return _register(m, name, source)
 
 
 def choose(condition: Value, chosen: Record, other: Record) -> Record:

@@ -1,6 +1,6 @@
 """Division and square root, by a restoring recurrence that finds one bit of the result at each step.
 
-Remainders have 24 fractional bits. A quotient starts at QUOTIENT_BIT, and a root at ROOT_BIT.
+Remainders have 24 fractional bits. A quotient takes STEPS steps, and a root one fewer.
 """
 
 from dataclasses import dataclass
@@ -11,45 +11,47 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from .binary32 import BIAS, Float, special_value
+from .records import wire
 from .rounding import ROOM, Outline, as_room
 
-QUOTIENT_BIT, ROOT_BIT = 25, 24
+STEPS = 26
 _REMAINDER_WIDTH = 27
 
 
 @dataclass(frozen=True)
 class Progress:
-    """The bits found so far, in their final places, and what is left of the dividend or radicand."""
+    """The bits found so far, the latest lowest, and what is left of the dividend or radicand."""
 
     found: Value
     remainder: Value
 
-    def root_trial(self, bit: Value) -> Value:
-        """What setting the one-hot `bit` adds to the root's square, on the remainder's scale."""
-        return self.found[: ROOT_BIT + 1].shift_left(1) | bit
+    def step(self, m: Module, trial: Value, *, allowed: Value | int = 1) -> "Progress":
+        """Takes `trial` from the remainder if it fits, which is the next bit, and doubles what is left.
 
-    def step(self, trial: Value, bit: Value, *, allowed: Value | int = 1) -> "Progress":
-        """Sets `bit` if `trial` can be taken from the remainder, and doubles what is left."""
-        difference = self.remainder - trial
+        A quotient's trial is the divisor. A root's is twice the root so far, plus the bit on trial.
+        """
+        difference = wire(m, "difference", self.remainder - trial)
         fits = ~difference[-1] & allowed
         rest = Mux(fits, difference[: _REMAINDER_WIDTH - 1], self.remainder[: _REMAINDER_WIDTH - 1])
-        return Progress(self.found | Mux(fits, bit, 0), rest.shift_left(1))
+        return Progress(Cat(fits, self.found), rest.shift_left(1))
 
     def digits(self) -> Value:
-        return Cat(self.remainder.any(), self.found)
+        """Leading zeros make a quotient's bias a power of two, which needs no adder."""
+        return Cat(self.remainder.any(), self.found[:STEPS], Const(0, STEPS + 2 - len(self.found[:STEPS])))
 
 
-def begin(significand: Value) -> Progress:
-    return Progress(Const(0, QUOTIENT_BIT + 1), significand.shift_left(1))
+def on_scale(significand: Value) -> Value:
+    """A significand as a remainder or a trial."""
+    return significand.shift_left(1)
 
 
 def quotient_room(dividend_exponent: Value, divisor_exponent: Value) -> Value:
-    return as_room(dividend_exponent - divisor_exponent + (BIAS - 1))
+    return as_room(dividend_exponent - divisor_exponent + (BIAS + 1))
 
 
 def root_room(exponent: Value) -> Value:
     """An even `exponent` counts as one less, and its radicand must be doubled."""
-    return as_room((exponent + BIAS).shift_right(1))
+    return as_room((exponent + (BIAS + 4)).shift_right(1))
 
 
 def quotient_outline(a: Float, b: Float, room: Value) -> Outline:
@@ -81,36 +83,38 @@ class Iteration(wiring.Component):
 
     def __init__(self) -> None:
         inputs = {"run": In(1), "root": In(1), "settled": In(1), "a": In(32), "b": In(32)}
-        super().__init__({**inputs, "done": Out(1), "digits": Out(QUOTIENT_BIT + 2), "room": Out(ROOM)})
+        super().__init__({**inputs, "done": Out(1), "digits": Out(STEPS + 3), "room": Out(ROOM)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        a, b = Float(self.a), Float(self.b)
+        a, b = Float(m, "a", self.a), Float(m, "b", self.b)
         loaded, stepping = Signal(), Signal()
-        found, bit = Signal(QUOTIENT_BIT + 1, reset_less=True), Signal(QUOTIENT_BIT + 1, reset_less=True)
+        # `found` starts as a single one, which is about to leave it at the last step.
+        found = Signal(STEPS, reset_less=True)
         remainder = Signal(_REMAINDER_WIDTH, reset_less=True)
-        divisor, exponent = Signal(24, reset_less=True), Signal(ROOM, reset_less=True)
+        exponent = Signal(ROOM, reset_less=True)
+        # The divisor and no bit, or the root so far and the bit on trial.
+        operand, bit = Signal(STEPS - 1, reset_less=True), Signal(STEPS - 1, reset_less=True)
         now = Progress(found, remainder)
-        trial = Mux(self.root, now.root_trial(bit), divisor.shift_left(1))
-        then = now.step(trial, bit, allowed=stepping)
+        then = now.step(m, on_scale(operand) | bit, allowed=stepping)
 
         # Before the first step, the operands move left until they are normal and a root's exponent is odd.
         raise_a = ~remainder[25] & (~remainder[24] | (self.root & ~exponent[0]))
-        raise_b = ~divisor[23] & ~self.root
+        raise_b = ~operand[23] & ~self.root
 
         with m.If(~loaded):
             m.d.sync += [
-                remainder.eq(begin(a.significand).remainder),
-                found.eq(0),
-                divisor.eq(b.significand),
+                found.eq(Mux(self.root, 2, 1)),
+                remainder.eq(on_scale(a.significand)),
                 exponent.eq(Mux(self.root, a.exponent, quotient_room(a.exponent, b.exponent))),
-                bit.eq(Mux(self.root, 1 << ROOT_BIT, 1 << QUOTIENT_BIT)),
+                operand.eq(Mux(self.root, 0, b.significand)),
+                bit.eq(self.root.shift_left(len(bit) - 1)),
             ]
         with m.Elif(~self.done):
             with m.If(stepping | raise_a):
                 m.d.sync += remainder.eq(then.remainder)
-            with m.If(raise_b):
-                m.d.sync += divisor.eq(divisor.shift_left(1))
+            with m.If(Mux(self.root, then.found[0], raise_b)):
+                m.d.sync += operand.eq(Mux(self.root, operand | bit, operand.shift_left(1)))
             with m.If(stepping):
                 m.d.sync += [found.eq(then.found), bit.eq(bit[1:])]
             with m.Elif(raise_a != raise_b):
@@ -122,7 +126,7 @@ class Iteration(wiring.Component):
             m.d.sync += [
                 loaded.eq(1),
                 stepping.eq(stepping | (loaded & ~raise_a & ~raise_b)),
-                self.done.eq(self.done | self.settled | (stepping & bit[0])),
+                self.done.eq(self.done | self.settled | (stepping & found[-1])),
             ]
         m.d.comb += [
             self.digits.eq(now.digits()),

@@ -6,9 +6,10 @@ stand for anything non-zero beyond it.
 
 from dataclasses import dataclass, field
 
-from amaranth import Cat, Const, Mux, Value, signed
+from amaranth import Cat, Const, Module, Mux, Value, signed
 
 from .binary32 import INFINITY, Rounding
+from .records import wire
 from .shifts import leading_one, shift_right
 
 DIGITS = 48
@@ -57,11 +58,11 @@ def leftmost(digits: Value) -> Value:
     return digits.shift_left(DIGITS - len(digits))
 
 
-def locate(outline: Outline, digits: Value, mode: Value) -> Located:
+def locate(m: Module, outline: Outline, digits: Value, mode: Value) -> Located:
     """Unless the result is zero or far too small, a one must be among the first 32 digits."""
-    digits, room = leftmost(digits), as_room(outline.room)
+    digits, room = wire(m, "unrounded", leftmost(digits)), as_room(outline.room)
     first = digits[-32:]
-    position = leading_one(first)
+    position = wire(m, "position", leading_one(first))
     exponent = as_room(room - ~position)
     normal = ~exponent[-1] & first.any() & ~outline.integer
     # Any distance from 56 up leaves nothing but the sticky bit.
@@ -83,11 +84,12 @@ def locate(outline: Outline, digits: Value, mode: Value) -> Located:
     )
 
 
-def finish(result: Located) -> Value:
+def finish(m: Module, result: Located) -> Value:
     """The 32-bit word. One addition rounds, carries into the exponent, and completes a negation."""
-    shifted, sticky = shift_right(result.digits.shift_left(8), result.distance)
+    shifted, sticky = shift_right(m, "window", result.digits.shift_left(8), result.distance)
     half, kept = shifted[0], shifted[1:33]
-    overflows = result.normal & (result.exponent[8] | result.exponent[1:8].all()) & ~result.settled
+    too_large = result.exponent[8] | result.exponent[1:8].all()
+    overflows = wire(m, "overflows", result.normal & too_large & ~result.settled)
     negates = result.integer & result.sign & ~result.settled
     ignored = result.settled | overflows
 
@@ -95,7 +97,7 @@ def finish(result: Located) -> Value:
     up = Mux(ignored, overflows & (result.nearest | result.away), inexact_up ^ negates)
 
     # An overflow is the largest finite number, which rounding may take to infinity.
-    flip = (negates | overflows).replicate(23)
+    flip = Mux(negates | overflows, 0x7F_FFFF, 0)
     low = Mux(ignored, result.answer | flip, kept ^ flip)[:23]
     exponent = Mux(overflows, (INFINITY - 1) >> 23, Mux(result.normal, result.exponent[:8], 0))
     high = Mux(result.integer, Mux(negates, ~kept[23:], kept[23:]), Cat(exponent, result.sign))

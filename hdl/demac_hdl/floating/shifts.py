@@ -1,6 +1,8 @@
 """Finding a word's leading one, and shifting without losing track of what falls off."""
 
-from amaranth import Const, Mux, Value
+from amaranth import Const, Module, Mux, Value
+
+from .records import wire
 
 
 def leading_one(word: Value) -> Value:
@@ -18,11 +20,12 @@ def leading_one(word: Value) -> Value:
     return search(0, 32)
 
 
-def shift_right(value: Value, distance: Value) -> tuple[Value, Value]:
+def shift_right(m: Module, name: str, value: Value, distance: Value) -> tuple[Value, Value]:
     """The shifted value, and whether any one was lost. Long steps come first, so later ones are narrow."""
-    lost = Const(0, 1)
+    lost, distance = Const(0, 1), wire(m, f"{name}_distance", distance)
     for index in reversed(range(len(distance))):
         step = 1 << index
+        value = wire(m, f"{name}_before{step}", value)
         lost |= distance[index] & value[:step].any()
         value = Mux(distance[index], value[step:], value)
-    return value, lost
+    return wire(m, name, value), wire(m, f"{name}_lost", lost)

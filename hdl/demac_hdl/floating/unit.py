@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import Any
 
-from amaranth import Const, Module, Mux, Signal, Value
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -64,15 +64,15 @@ class FloatUnit(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.iteration = iteration = recurrence.Iteration()
-        a, b, mode = Float(self.a), Float(self.b), self.funct3
-        order = Order(a, b)
+        a, b, mode = Float(m, "a", self.a), Float(m, "b", self.b), self.funct3
+        order = Order(m, a, b)
 
         # Only legal functions arrive, so a bit or two tells each from the rest.
         function = self.function
         exact, converts, root = function[2], function[4], function[3]
         scales, iterates = function[1] & ~converts, function[1] & function[0]
 
-        added, aligned = arithmetic.add(a, b, order, subtract=function[0], mode=mode)
+        added, aligned = arithmetic.add(m, a, b, order, subtract=function[0], mode=mode)
         multiplied, product = arithmetic.multiply(a, b)
         floated, integer = arithmetic.from_integer(self.a, unsigned=self.unsigned)
         fixed, significand = arithmetic.to_integer(a, unsigned=self.unsigned)
@@ -102,17 +102,17 @@ class FloatUnit(wiring.Component):
         occupied = Signal()
         with m.If(self.enable):
             m.d.sync += occupied.eq(self.valid)
-        with m.If(self.enable & self.valid):
-            outline = register(m, "outline", outline)
-            addends = register(m, "addends", terms.addends())
-            mode, scales = register(m, "mode", mode), register(m, "scales", scales)
-            # Clearing a flip-flop is free, and spares the next stage a wider multiplexer.
-            product = register(m, "product", Mux(function[0], 0, product))
-            quotient = register(m, "quotient", Mux(function[0], iteration.digits, Const(0)))
-        with m.If(self.enable & occupied):
-            digits = Mux(scales, product | leftmost(quotient), leftmost(addends.total()))
-            located = register(m, "located", locate(outline, digits, mode))
-        m.d.comb += self.result.eq(finish(located))
+        load = self.enable & self.valid
+        outline = register(m, "outline", outline, load=load)
+        addends = register(m, "addends", terms.addends(), load=load)
+        mode, scales = register(m, "mode", mode, load=load), register(m, "scales", scales, load=load)
+        # Clearing a flip-flop is free, and spares the next stage a wider multiplexer.
+        product = register(m, "product", Mux(function[0], 0, product), load=load)
+        quotient = register(m, "quotient", Mux(function[0], iteration.digits, 0), load=load)
+
+        digits = Mux(scales, product | leftmost(quotient), leftmost(addends.total()))
+        located = register(m, "located", locate(m, outline, digits, mode), load=self.enable & occupied)
+        m.d.comb += self.result.eq(finish(m, located))
         return m
 
     def _exact_answer(self, a: Float, b: Float, order: Order) -> Value:

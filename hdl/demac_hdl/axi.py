@@ -22,7 +22,7 @@ AXI = wiring.Signature(
         **_channel("r", In, id=1, data=64, resp=2, last=1),
     }
 )
-"""A 64-bit AXI4 master. It uses one ID and bursts of at most four beats, so an AXI3 port takes it too."""
+"""A 64-bit AXI4 master. It uses one ID and bursts of at most eight beats, so an AXI3 port takes it too."""
 
 AXI_LITE = wiring.Signature(
     {

@@ -8,19 +8,26 @@ from demac_runtime.targets import MAX_CORES
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    """Sizes are powers of two: `scratchpad` and `instruction_cache` in bytes, and `queue` in tasks."""
+    """Sizes are powers of two: `queue` in tasks, and the others in bytes.
+
+    Cores that are `floating` have Zfinx. A machine that is not `scheduled` has no scheduling hardware.
+    """
 
     cores: int = 4
     scratchpad: int = 32 * 1024
     instruction_cache: int = 4 * 1024
-    queue: int = 64
+    data_cache: int = 16 * 1024
+    queue: int = 256
+    floating: bool = True
+    scheduled: bool = True
 
     def __post_init__(self) -> None:
         if not 1 <= self.cores <= MAX_CORES:
             raise ValueError(f"a machine has 1 to {MAX_CORES} cores, not {self.cores}")
         ranges = {
-            "scratchpad": (1024, 1 << SCRATCHPAD_BITS),
-            "instruction_cache": (64, 65536),
+            "scratchpad": (1024, 1 << SCRATCHPAD_BITS - 1),
+            "instruction_cache": (128, 65536),
+            "data_cache": (128, 65536),
             "queue": (2, 1024),
         }
         for name, (lowest, highest) in ranges.items():
@@ -31,6 +38,10 @@ class Config:
     @property
     def scratchpad_bits(self) -> int:
         return self.scratchpad.bit_length() - 1
+
+    @property
+    def cache_bits(self) -> int:
+        return self.data_cache.bit_length() - 1
 
     @property
     def queue_bits(self) -> int:

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from demac_runtime.fpga import records
 from demac_runtime.fpga.addresses import GLOBAL_BITS, SCRATCHPAD_BITS
-from demac_runtime.fpga.records import RUN_BITS, SPILL_BITS, Bits
+from demac_runtime.fpga.records import LINE_BYTES, RUN_BITS, Bits
 
 
 def struct(bits: Bits) -> data.StructLayout:
@@ -28,7 +28,8 @@ def pack(layout: data.StructLayout, **fields: Any) -> Value:
 
 HEADER = struct(records.HEADER)
 SLOT_STATE = struct(records.SLOT_STATE)
-SLOT_CODE = struct(records.SLOT_CODE)
+START = struct(records.START)
+NOTE = struct(records.NOTE)
 END_FLAGS = struct(records.END_FLAGS)
 TASK = struct(records.TASK)
 
@@ -39,7 +40,7 @@ COMMAND = data.StructLayout({"address": 32, "data": 32, "op": OP_BITS, "run": RU
 """An operation for a scheduler slice."""
 
 SENDER = data.StructLayout({"stop": STOP_BITS, "unit": UNIT_BITS, "posted": 1})
-"""Whom a reply goes back to. `posted` marks a store that its sender does not wait for."""
+"""Whom a reply goes back to. A `posted` request is not waited for, and a tile does not even answer one."""
 
 REQUEST = data.StructLayout(
     {
@@ -52,24 +53,25 @@ REQUEST = data.StructLayout(
         "sender": SENDER,
     }
 )
-"""Every request gets one reply, and a LINE gets LINE_BEATS."""
+"""A request gets one reply, except that a LINE or CODE gets one for each part of the line."""
 
 REPLY = data.StructLayout({"low": 32, "high": 32, "error": 1, "to": SENDER})
-"""A word is in `low`. From global memory, an even word's neighbour is in `high`. An error has its address."""
+"""A word is in `low`. From global memory, an even word's neighbour is in `high`."""
 
-LINE_BEATS = 4
-POSTED_STORES = 3
-"""How many stores a core, or a slot unit, may have on their way to global memory."""
+LINE_BITS = LINE_BYTES.bit_length() - 1
+POSTED_STORES = 7
+"""How many stores any one unit may have on their way to global memory."""
+
+LIMITS = data.StructLayout({"lines": GLOBAL_BITS - LINE_BITS + 1, "constant_lines": GLOBAL_BITS - LINE_BITS})
+"""The size of global memory, and of the part at its start that may not be written."""
 
 SETTINGS = data.StructLayout(
-    {
-        "spill_base": GLOBAL_BITS,
-        "spill_mask": SPILL_BITS,
-        "cell": SCRATCHPAD_BITS,
-        "stack_top": SCRATCHPAD_BITS,
-    }
+    {**dict.fromkeys(("cell", "cells_start", "stack_top"), SCRATCHPAD_BITS), "limits": LIMITS}
 )
 """What the driver sets while the machine is disabled."""
+
+ACTIVITY = data.StructLayout({"notes": NOTE, "working": 1, "stalled": 1})
+"""What a core did in a cycle. It is `stalled` when it waits for memory or the network."""
 
 FAULT = data.StructLayout({"detail": 32, "cause": FAULT_BITS})
 
@@ -90,6 +92,9 @@ RAM_PORT = wiring.Signature(
 )
 """A scratchpad port. `address` is in bytes, `mask` selects those to write, and `read` lags a cycle."""
 
-WORD_ACCESS = data.StructLayout({"address": 32, "data": 32, "write": 1})
+WORD_ACCESS = data.StructLayout({"address": 32, "data": 32, "write": 1, "frees": 1})
 WORD_PORT = wiring.Signature({"access": Out(stream.Signature(WORD_ACCESS)), "word": In(flow(32))})
-"""Accesses that take effect in order, with one read at a time. Only reads are answered."""
+"""Accesses that take effect in order, with one read at a time. Only reads are answered.
+
+A write that `frees` is the last to its frame.
+"""

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from amaranth import Cat, ClockDomain, ClockSignal, DomainRenamer, Module
+from amaranth import ClockDomain, ClockSignal, DomainRenamer, Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from demac_runtime.fpga.records import CONTROL_STOP, MEMORY_STOP
+from demac_runtime.fpga.records import CONTROL_STOP, MEMORY_STOP, POOL_STOP
 
 from .axi import AXI, AXI_LITE
 from .config import Config
@@ -16,6 +16,7 @@ from .control.unit import ControlUnit
 from .memory.gateway import Gateway
 from .network.arbiter import broadcast
 from .scheduler.matchmaker import Matchmaker
+from .scheduler.pool import Pool
 from .tile import Tile
 
 
@@ -41,50 +42,74 @@ class CodeletMachine(wiring.Component):
         wiring.connect(m, gateway.axi, wiring.flipped(self.m_axi))
         m.d.comb += [
             self.irq.eq(control.interrupt),
-            gateway.bounds.eq(control.bounds),
+            gateway.base.eq(control.memory_base),
+            gateway.limits.eq(control.settings.limits),
             control.memory_busy.eq(gateway.busy),
             control.bus_error.eq(gateway.bus_error),
         ]
 
         # Everything in the fabric is reset while the machine is disabled.
         m.domains.fabric = domain = ClockDomain(local=True)
-        m.d.comb += [domain.clk.eq(ClockSignal()), domain.rst.eq(~control.enable)]
+        m.d.comb += [domain.clk.eq(ClockSignal()), domain.rst.eq(control.disabled)]
         fabric = Module()
         m.submodules.fabric = DomainRenamer("fabric")(fabric)
         tiles = [self._make_tile(self._config) for _ in range(self._config.cores)]
-        requests = broadcast(fabric, "requests", [tile.request for tile in tiles], [control.port.request])
-        replies = broadcast(
-            fabric, "replies", [tile.reply for tile in tiles], [control.target.reply, gateway.target.reply]
-        )
-        for port, stop in ((gateway.target.request, MEMORY_STOP), (control.target.request, CONTROL_STOP)):
-            m.d.comb += [
-                port.valid.eq(requests.valid & (requests.payload.stop == stop)),
-                port.payload.eq(requests.payload),
-            ]
-        m.d.comb += [
-            control.port.reply.valid.eq(replies.valid & (replies.payload.to.stop == CONTROL_STOP)),
-            control.port.reply.payload.eq(replies.payload),
-        ]
+        targets = {CONTROL_STOP: control.target, MEMORY_STOP: gateway.target}
+        ports = {CONTROL_STOP: control.port}
+        if self._config.scheduled:
+            pool = self._schedule(fabric, tiles, control)
+            targets[POOL_STOP], ports[POOL_STOP] = pool.target, pool.port
 
-        fabric.submodules.matchmaker = matchmaker = Matchmaker(len(tiles))
-        m.d.comb += [
-            matchmaker.hungry.eq(Cat(tile.hungry for tile in tiles)),
-            matchmaker.offering.eq(Cat(tile.summary.offering for tile in tiles)),
-        ]
+        asking = broadcast(
+            fabric, "requests", [tile.request for tile in tiles], [port.request for port in ports.values()]
+        )
+        answering = broadcast(
+            fabric, "replies", [tile.reply for tile in tiles], [target.reply for target in targets.values()]
+        )
+        requests, replies = asking.output, answering.output
+        for stop, target in targets.items():
+            m.d.comb += [
+                target.request.valid.eq(requests.valid & (requests.payload.stop == stop)),
+                target.request.payload.eq(requests.payload),
+            ]
+        for stop, port in ports.items():
+            m.d.comb += [
+                port.reply.valid.eq(replies.valid & (replies.payload.to.stop == stop)),
+                port.reply.payload.eq(replies.payload),
+            ]
+
         for index, tile in enumerate(tiles):
             fabric.submodules[f"tile_{index}"] = tile
+            # This holds up the tile's core, so it comes from a register.
+            fabric.d.sync += tile.addressed.eq(asking.coming.valid & (asking.coming.payload.stop == index))
             m.d.comb += [
                 tile.index.eq(index),
                 tile.settings.eq(control.settings),
                 tile.killed.eq(control.killed),
+                tile.timed.eq(control.timed),
+                tile.forget.eq(control.forget),
                 tile.select.eq(control.select),
                 tile.requests.valid.eq(requests.valid),
                 tile.requests.payload.eq(requests.payload),
                 tile.replies.valid.eq(replies.valid),
                 tile.replies.payload.eq(replies.payload),
-                tile.victim.valid.eq(matchmaker.thief[index]),
-                tile.victim.payload.eq(matchmaker.victim),
                 control.summaries[index].eq(tile.summary),
                 control.reports[index].eq(tile.report),
             ]
         return m
+
+    def _schedule(self, m: Module, tiles: list[Any], control: ControlUnit) -> Pool:
+        m.submodules.matchmaker = matchmaker = Matchmaker(len(tiles))
+        m.submodules.pool = pool = Pool(len(tiles))
+        for index, (tile, trader) in enumerate(zip(tiles, matchmaker.traders, strict=True)):
+            wiring.connect(m, tile.trader, trader)
+            m.d.comb += control.offering[index].eq(tile.trader.offering)
+        wiring.connect(m, pool.victim, matchmaker.pool)
+        wiring.connect(m, control.victim, matchmaker.host)
+        m.d.comb += [
+            pool.space.eq(control.space),
+            control.takes_fresh.eq(pool.takes_fresh),
+            control.pool_overflow.eq(pool.overflow),
+            control.offering[POOL_STOP].eq(pool.victim.offering),
+        ]
+        return pool

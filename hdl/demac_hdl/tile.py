@@ -7,31 +7,41 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from demac_runtime.fpga import registers
-from demac_runtime.fpga.records import RUNS
+from demac_runtime.fpga.addresses import BOOT_VECTOR
+from demac_runtime.fpga.records import MEMORY_STOP, RUNS, Op
 from demac_runtime.fpga.registers import CoreRegister
 
 from .config import Config
 from .core.pipeline import Core
-from .layouts import REPLY, REQUEST, SETTINGS, flow, pack, struct
+from .counters import Counters
+from .layouts import REPLY, REQUEST, SETTINGS, TASK, flow, pack, struct
+from .memory.cache import SNOOPED
 from .memory.scratchpad import Scratchpad
 from .network.inbox import Inbox
 from .network.junction import Junction
+from .network.routing import scratchpad_base
+from .scheduler.frames import CELL_ALIGNMENT_BITS
+from .scheduler.matchmaker import TRADER
 from .scheduler.slice import Slice
 
-SUMMARY = data.StructLayout({"active": RUNS, "faulted": 1, "working": 1, "offering": 1})
+SUMMARY = data.StructLayout({"active": RUNS, "faulted": 1, "working": 1})
 SELECT_BITS = (registers.CORE_STRIDE // 4 - 1).bit_length()
+_DATA_UNIT, _CACHE_UNIT = 0, 2
+_STATE = struct(registers.STATE)
 
 TILE = wiring.Signature(
     {
         "index": In(4),
         "settings": In(SETTINGS),
         "killed": In(RUNS),
+        "timed": In(RUNS),
+        "forget": In(1),
         "requests": In(flow(REQUEST)),
+        "addressed": In(1),
         "replies": In(flow(REPLY)),
         "request": Out(stream.Signature(REQUEST)),
         "reply": Out(stream.Signature(REPLY)),
-        "hungry": Out(1),
-        "victim": In(flow(4)),
+        "trader": Out(TRADER),
         "summary": Out(SUMMARY),
         "select": In(SELECT_BITS),
         "report": Out(32),
@@ -40,9 +50,9 @@ TILE = wiring.Signature(
 
 
 class Tile(wiring.Component):
-    """Sees all `requests` and `replies` on the network, and picks out its own by `index`.
+    """Sees all `requests` and `replies` on the network. A request is its own when it is `addressed`.
 
-    `summary` lags a cycle. `report` is word `select` of the core's registers, a cycle later.
+    `summary` lags a cycle. `report` is word `select` of the core's registers, within 11 cycles.
     """
 
     def __init__(self, config: Config) -> None:
@@ -51,77 +61,107 @@ class Tile(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.core = core = Core(self._config)
-        m.submodules.slice = scheduler = Slice(self._config)
-        m.submodules.scratchpad = scratchpad = Scratchpad(self._config)
-        m.submodules.inbox = inbox = Inbox(self._config)
-        ports = [core.data_port, core.fetch_port, *scheduler.ports]
-        m.submodules.junction = junction = Junction(len(ports))
-
-        for one, other in (
-            *zip(ports, junction.ports, strict=True),
-            (core.command, scheduler.local),
-            (core.next_task, scheduler.next_task),
-            (core.cell, scheduler.cell),
-            (core.scratchpad, scratchpad.ports[0]),
-            (inbox.command, scheduler.remote),
-            (inbox.loot, scheduler.loot),
-            (junction.request, wiring.flipped(self.request)),
-            (junction.reply, wiring.flipped(self.replies)),
-            (inbox.target.reply, wiring.flipped(self.reply)),
-            (scheduler.victim, wiring.flipped(self.victim)),
-        ):
-            wiring.connect(m, one, other)
-        m.d.comb += [block.index.eq(self.index) for block in (core, scheduler, junction)]
+        config = self._config
+        m.submodules.core = core = Core(config)
+        m.submodules.scratchpad = scratchpad = Scratchpad(config)
+        m.submodules.inbox = inbox = Inbox(config)
+        m.submodules.counters = counters = Counters(finds_peak=config.scheduled)
+        shared, ports = scratchpad.ports[1], [*core.ports]
+        wiring.connect(m, core.scratchpad, scratchpad.ports[0])
+        wiring.connect(m, inbox.scratchpad, shared)
+        wiring.connect(m, inbox.target.reply, wiring.flipped(self.reply))
         m.d.comb += [
-            core.stack_top.eq(self.settings.stack_top),
-            core.killed.eq(self.killed),
-            core.slice_idle.eq(scheduler.idle),
-            core.cells_exhausted.eq(scheduler.cells_exhausted),
-            scheduler.settings.eq(self.settings),
-            scheduler.killed.eq(self.killed),
-            scheduler.core_running.eq(core.running),
-            scheduler.steal.eq(inbox.steal),
-            scheduler.select.eq(self.select),
-            inbox.nothing.eq(scheduler.nothing),
-            inbox.target.request.valid.eq(self.requests.valid & (self.requests.payload.stop == self.index)),
+            core.index.eq(self.index),
+            core.settings.eq(self.settings),
+            core.forget.eq(self.forget),
+            core.snooped.eq(self._snooped()),
+            core.hold.eq(counters.hold),
+            inbox.target.request.valid.eq(self.addressed),
             inbox.target.request.payload.eq(self.requests.payload),
-            self.hungry.eq(scheduler.hungry),
+            counters.activity.eq(core.activity),
+            counters.run.eq(core.task.run),
+            counters.timed.eq(self.timed),
+            counters.select.eq(self.select),
         ]
-
-        shared = scratchpad.ports[1]
-        m.d.comb += scheduler.scratchpad_granted.eq(~inbox.uses_scratchpad)
-        m.d.comb += [user.scratchpad.read.eq(shared.read) for user in (inbox, scheduler)]
-        for name in ("address", "mask", "write"):
-            choices = (getattr(user.scratchpad, name) for user in (inbox, scheduler))
-            m.d.comb += getattr(shared, name).eq(Mux(inbox.uses_scratchpad, *choices))
-
-        faulted = core.fault.cause.any() | scheduler.fault.cause.any()
-        m.d.sync += self.summary.eq(
-            pack(
-                SUMMARY,
-                active=scheduler.active,
-                faulted=faulted,
-                working=scheduler.working,
-                offering=scheduler.offering,
-            )
-        )
-        state = struct(registers.STATE)
+        m.d.sync += self.summary.faulted.eq(core.fault.cause.any())
+        state = {"run": core.task.run, "running": core.running, "shielded": core.shielded}
         reports = {
-            CoreRegister.STATE: pack(
-                state, fault=core.fault.cause, run=core.task.run, running=core.running, shielded=core.shielded
-            ),
+            CoreRegister.STATE: pack(_STATE, fault=core.fault.cause, **state),
             CoreRegister.TASK_CODE: core.task.code,
             CoreRegister.PC: core.pc,
             CoreRegister.FAULT_DETAIL: core.fault.detail,
-            CoreRegister.SLICE_STATE: pack(state, fault=scheduler.fault.cause, run=scheduler.fault_run),
-            CoreRegister.SLICE_DETAIL: scheduler.fault.detail,
-            CoreRegister.CELLS_END: scheduler.cells_end,
         }
-        with m.Switch(self.select):
-            for register in CoreRegister:
-                with m.Case(register.value.offset // 4):
-                    m.d.sync += self.report.eq(reports[register])
-            with m.Default():
-                m.d.sync += self.report.eq(Mux(self.select >= registers.TALLIES // 4, scheduler.tally, 0))
+
+        if config.scheduled:
+            m.submodules.slice = scheduler = Slice(config)
+            ports += scheduler.ports
+            reports |= self._schedule(m, scheduler, core, inbox)
+            m.d.comb += [counters.spilled.eq(scheduler.spilled), counters.freed.eq(scheduler.freed)]
+            m.d.comb += scheduler.scratchpad.read.eq(shared.read)
+            with m.If(~inbox.uses_scratchpad):
+                names = ("address", "mask", "write")
+                m.d.comb += [getattr(shared, name).eq(getattr(scheduler.scratchpad, name)) for name in names]
+        else:
+            # The core's one task never ends.
+            boot = pack(TASK, pointer=scratchpad_base(self.index), code=BOOT_VECTOR)
+            m.d.comb += [core.next_task.valid.eq(1), core.next_task.payload.eq(boot)]
+
+        m.submodules.junction = junction = Junction(len(ports))
+        for port, joint in zip(ports, junction.ports, strict=True):
+            wiring.connect(m, port, joint)
+        wiring.connect(m, junction.request, wiring.flipped(self.request))
+        wiring.connect(m, junction.reply, wiring.flipped(self.replies))
+        m.d.comb += junction.index.eq(self.index)
+
+        with m.If(counters.shown):
+            m.d.sync += self.report.eq(Mux(self.select[-1], counters.value, 0))
+            with m.Switch(self.select):
+                for register, value in reports.items():
+                    with m.Case(register.value.offset // 4):
+                        m.d.sync += self.report.eq(value)
         return m
+
+    def _snooped(self) -> Any:
+        request = self.requests.payload
+        passes = self.requests.valid & (request.stop == MEMORY_STOP)
+        own, unit = request.sender.stop == self.index, request.sender.unit
+        stores = (request.op == Op.STORE) & ~(own & (unit == _DATA_UNIT))
+        return pack(
+            SNOOPED,
+            address=request.address,
+            fills=passes & own & (unit == _CACHE_UNIT),
+            writes=passes & (stores | request.op.matches(Op.ADD, Op.SWAP, Op.EXCHANGE)),
+        )
+
+    def _schedule(self, m: Module, scheduler: Slice, core: Core, inbox: Inbox) -> dict[CoreRegister, Any]:
+        """Connects the slice, and gives its registers."""
+        wiring.connect(m, core.command, inbox.local)
+        wiring.connect(m, inbox.command, scheduler.command)
+        wiring.connect(m, core.next_task, scheduler.next_task)
+        wiring.connect(m, core.cell, scheduler.cell)
+        wiring.connect(m, scheduler.trader, wiring.flipped(self.trader))
+        given, command = core.command, inbox.command.payload
+        m.d.comb += [
+            core.killed.eq(self.killed),
+            core.local_idle.eq(inbox.local_idle),
+            core.cells_exhausted.eq(scheduler.cells_exhausted),
+            scheduler.announced.eq(given.valid & given.ready & (given.payload.op == Op.INVOKE)),
+            scheduler.core_running.eq(core.running),
+            scheduler.cell_size.eq(self.settings.cell),
+            scheduler.cells_start.eq(self.settings.cells_start),
+            scheduler.killed.eq(self.killed),
+            self.summary.active.eq(scheduler.active),
+            self.summary.working.eq(scheduler.working),
+        ]
+        with m.If(scheduler.fault.any()):
+            m.d.sync += self.summary.faulted.eq(1)
+        cells = {"end": scheduler.cells_end, "next": scheduler.cell.payload}
+        return {
+            CoreRegister.SLICE_STATE: pack(_STATE, fault=scheduler.fault, run=command.run),
+            CoreRegister.SLICE_DETAIL: command.address,
+            CoreRegister.CELLS: pack(
+                struct(registers.CELLS),
+                has_next=scheduler.cell.valid,
+                **{name: offset[CELL_ALIGNMENT_BITS:] for name, offset in cells.items()},
+            ),
+        }

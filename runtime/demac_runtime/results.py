@@ -7,17 +7,36 @@ from . import __version__
 
 
 @dataclass(frozen=True)
+class CoreStats:
+    """What one core of an FPGA machine did for a run, from hardware counters.
+
+    `busy`, `stalled` (on memory or the network) and `idle` add up to the run's cycles; work for another run
+    is idle. `steals` counts the tasks that it ran for another core, and `spills` the tasks and frames that it
+    put in global memory. `peak_frames` is the most that it has owned at once since the machine had no run.
+    """
+
+    busy: int
+    idle: int
+    stalled: int
+    codelets: int
+    steals: int
+    spills: int
+    peak_frames: int
+
+
+@dataclass(frozen=True)
 class Stats:
     """`tps` counts invokes, the entry included, and `codelets` counts firings.
 
     `seconds` is the host's wall-clock time for the execution, without compiling and loading. `cycles` is a
-    hardware count from the entry's invoke to its `done`, and None on a CPU.
+    hardware count from the entry's invoke to its `done`, and like `cores` it is None on a CPU.
     """
 
     tps: int
     codelets: int
     seconds: float
     cycles: int | None = None
+    cores: tuple[CoreStats, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -79,13 +79,17 @@ class CpuTarget:
 
 @dataclass(frozen=True)
 class SimTarget:
-    """The FPGA machine's RTL in Verilator. `queue` is the number of on-chip entries in each TP queue."""
+    """The FPGA machine's RTL in Verilator. `queue` is the number of on-chip entries in each TP queue.
+
+    `cache` is the size of each core's data cache.
+    """
 
     cores: int = _key(4, _whole(1, MAX_CORES))
     scratchpad: int = _key(32 * KB, _size(4 * KB, 512 * KB, power_of_two=True))
     memory: int = _key(64 * MB, _size(64 * KB, GB))
     latency: int = _key(20, _whole(1, 1000))
-    queue: int = _key(64, lambda text: int(_choice(*(str(1 << bits) for bits in range(1, 10)))(text)))
+    cache: int = _key(16 * KB, _size(128, 64 * KB, power_of_two=True))
+    queue: int = _key(256, lambda text: int(_choice(*(str(1 << bits) for bits in range(1, 10)))(text)))
     scheduler: str = _key("hardware", _choice("hardware"))
 
     def __str__(self) -> str:

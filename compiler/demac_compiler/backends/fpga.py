@@ -7,7 +7,6 @@ from pathlib import Path
 from demac_firmware import flags, library
 from demac_runtime.errors import LimitError, RequestError, ToolError, size_text
 from demac_runtime.fpga.addresses import CODE_BITS, GLOBAL, GLOBAL_BITS, SCRATCHPAD_BITS
-from demac_runtime.fpga.records import SLOT_CODE
 from demac_runtime.image import Architecture, Image, Procedure
 from demac_toolchain import zig
 
@@ -57,7 +56,7 @@ class FpgaBackend(Backend):
         _check_budget("code", symbols["codir_code_end"] - GLOBAL, 1 << CODE_BITS)
         _check_budget("code and globals", symbols["codir_end"] - GLOBAL, 1 << GLOBAL_BITS)
         for procedure in procedures:
-            _check_frame(procedure)
+            _check_budget(f"a frame of `{procedure.name}`", procedure.frame_size, 1 << SCRATCHPAD_BITS - 1)
         if executable.has_section(".init_array", ".fini_array", ".tdata", ".tbss"):
             raise RequestError("the FPGA's cores have no thread-local variables, constructors or destructors")
         code = executable.contents(GLOBAL)
@@ -87,13 +86,6 @@ def _link(inputs: list[Path], output: Path) -> list[str]:
     if result.returncode and not missing:
         raise ToolError(f"the link failed:\n{errors}")
     return missing
-
-
-def _check_frame(procedure: Procedure) -> None:
-    """The hardware's fields for a frame's size, and for a slot's distance from its start, are narrow."""
-    _check_budget(f"a frame of `{procedure.name}`", procedure.frame_size, 1 << SCRATCHPAD_BITS - 1)
-    slots_end = max((codelet.offset or 0) + 8 for codelet in procedure.codelets) if procedure.codelets else 0
-    _check_budget(f"the slots of `{procedure.name}`", slots_end, 8 << SLOT_CODE.widths["distance"])
 
 
 def _check_budget(what: str, needed: int, available: int) -> None:

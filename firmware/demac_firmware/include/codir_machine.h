@@ -8,46 +8,57 @@
 #define CODIR_TASK __attribute__((noreturn))
 #define CODIR_FRAME_BUDGET 512
 
+enum { CODIR_SERVICE_ALLOCATE, CODIR_SERVICE_FAIL, CODIR_SERVICE_SHIELD, CODIR_SERVICE_NOTE };
+
+CODIR_INLINE __attribute__((noreturn)) void codir_fail(int codir_cause, long codir_detail)
+{
+    __asm__ volatile(".insn s CUSTOM_1, %2, %z1, 0(%z0)"
+                     : : "rJ"(codir_detail), "rJ"(codir_cause), "i"(CODIR_SERVICE_FAIL) : "memory");
+    __builtin_unreachable();
+}
+
 /* Only the scheduler reads and writes a header. */
 typedef struct __attribute__((aligned(8))) {
     unsigned codir_state, codir_start;
 } codir_frame;
 
-typedef struct __attribute__((aligned(8))) {
-    unsigned codir_state, codir_code;
-} codir_counter;
-
 typedef struct __attribute__((aligned(16))) {
-    unsigned codir_state, codir_code;
+    unsigned codir_state;
+    codir_task codir_code;
     codir_frame *frame;
-    int index;
-} codir_member;
+    int index; /* only for a member of an `each` */
+} codir_counter, codir_member;
 
-enum { CODIR_BUSY = 1, CODIR_ONCE = 2, CODIR_COUNT_SHIFT = 2, CODIR_CODE_BASE = 0x40000000 };
+enum { CODIR_BUSY = 1, CODIR_ONCE = 2, CODIR_COUNT_SHIFT = 2, CODIR_GAVE_DONE = 4 };
 
-/* An operation on two registers, and the same on a register and an immediate. */
-#define CODIR_OP(function, a, b) \
-    __asm__ volatile(".insn r CUSTOM_0, %2, 0, x0, %z0, %z1" : : "rJ"(a), "rJ"(b), "i"(function) : "memory")
-#define CODIR_OP_IMMEDIATE(function, a, immediate) \
-    __asm__ volatile(".insn i CUSTOM_1, %2, x0, %z0, %1" : : "rJ"(a), "i"(immediate), "i"(function) : "memory")
-#define CODIR_OP_EITHER(function, a, b)                             \
-    do {                                                            \
-        if (__builtin_constant_p(b) && (b) >= -2048 && (b) < 2048)  \
-            CODIR_OP_IMMEDIATE(function, a, b);                     \
-        else                                                        \
-            CODIR_OP(function, a, b);                               \
+enum {
+    CODIR_OP_SIGNAL,
+    CODIR_OP_ADJUST,
+    CODIR_OP_REARM,
+    CODIR_OP_INVOKE,
+    CODIR_OP_END,
+    CODIR_OP_FREE,
+    CODIR_OP_RETIRE,
+};
+
+/* A scheduling operation has the form of a store, so the compiler can fold an offset into it. */
+#define CODIR_OP(op, address, operand)                             \
+    __asm__ volatile(".insn s CUSTOM_0, %2, %z1, %0"               \
+                     : : "m"(*(char *)(address)), "rJ"(operand), "i"(op) : "memory")
+
+/* Ends the task. The flags ride in the low bits of the frame's address. */
+#define CODIR_LAST_OP(op, frame, flags)                \
+    do {                                               \
+        CODIR_OP(op, (char *)(frame) + (flags), 0);    \
+        __builtin_unreachable();                       \
     } while (0)
-
-enum { CODIR_OP_ADJUST, CODIR_OP_REARM, CODIR_OP_INVOKE, CODIR_OP_END, CODIR_OP_FREE, CODIR_OP_RETIRE };
-enum { CODIR_OP_ALLOCATE = 6, CODIR_OP_FAIL = 7 /* with registers */, CODIR_OP_SHIELD = 7 /* with an immediate */ };
-enum { CODIR_GAVE_DONE = 4 };
 
 /* Every frame of an image takes one cell, and the driver sizes cells for the largest. */
 CODIR_INLINE void *codir_allocate(__SIZE_TYPE__ codir_size)
 {
     void *codir_cell;
     (void)codir_size;
-    __asm__ volatile(".insn i CUSTOM_1, %1, %0, x0, 0" : "=r"(codir_cell) : "i"(CODIR_OP_ALLOCATE));
+    __asm__ volatile(".insn i CUSTOM_1, %1, %0, x0, 0" : "=r"(codir_cell) : "i"(CODIR_SERVICE_ALLOCATE));
     return __builtin_assume_aligned(codir_cell, 16);
 }
 
@@ -59,13 +70,12 @@ CODIR_INLINE void codir_invoke(codir_frame *codir_callee, codir_task codir_start
 
 #define codir_open_frame(frame, start_task) ((void)(frame), (void)(start_task))
 
-/* The top byte of a counter's code says how far below it the frame starts, in units of 8 bytes. */
 CODIR_INLINE void codir_open_counter(
     codir_frame *codir_owner, codir_counter *codir_it, codir_task codir_fire, int codir_count, _Bool codir_once)
 {
-    unsigned codir_distance = (unsigned)((char *)codir_it - (char *)codir_owner) / 8;
     codir_it->codir_state = (unsigned)codir_count << CODIR_COUNT_SHIFT | (codir_once ? CODIR_ONCE : 0);
-    codir_it->codir_code = (unsigned)codir_fire + ((codir_distance << 24) - CODIR_CODE_BASE);
+    codir_it->codir_code = codir_fire;
+    codir_it->frame = codir_owner;
 }
 
 CODIR_INLINE void codir_open_firing(
@@ -78,9 +88,7 @@ CODIR_INLINE void codir_open_firing(
 CODIR_INLINE void codir_open_member(codir_frame *codir_owner, codir_member *codir_it, codir_task codir_fire,
     int codir_index, int codir_count, _Bool codir_once)
 {
-    codir_it->codir_state = (unsigned)codir_count << CODIR_COUNT_SHIFT | (codir_once ? CODIR_ONCE : 0);
-    codir_it->codir_code = (unsigned)codir_fire - CODIR_CODE_BASE;
-    codir_it->frame = codir_owner;
+    codir_open_counter(codir_owner, codir_it, codir_fire, codir_count, codir_once);
     codir_it->index = codir_index;
 }
 
@@ -92,38 +100,26 @@ void *codir_extend(__SIZE_TYPE__ codir_size);
 #define codir_member_slot(frame, member) ((codir_slot)((char *)(member) + ((unsigned)(frame) >> 27 & 15)))
 #define codir_slot_member(slot) ((codir_member *)((unsigned)(slot) & ~15u))
 
-CODIR_INLINE void codir_signal(codir_slot codir_it) { CODIR_OP_IMMEDIATE(CODIR_OP_ADJUST, codir_it, -1); }
-CODIR_INLINE void codir_rearm(codir_slot codir_it, int codir_reset)
-{
-    CODIR_OP_EITHER(CODIR_OP_REARM, codir_it, codir_reset);
-}
-
-CODIR_INLINE __attribute__((noreturn)) void codir_fail(int codir_cause, long codir_detail)
-{
-    CODIR_OP(CODIR_OP_FAIL, codir_detail, codir_cause);
-    __builtin_unreachable();
-}
+CODIR_INLINE void codir_signal(codir_slot codir_it) { CODIR_OP(CODIR_OP_SIGNAL, codir_it, 0); }
+CODIR_INLINE void codir_rearm(codir_slot codir_it, int codir_reset) { CODIR_OP(CODIR_OP_REARM, codir_it, codir_reset); }
 
 CODIR_INLINE void codir_expect(codir_slot codir_it, int codir_count)
 {
     if (codir_count <= -CODIR_MAX_COUNT || codir_count >= CODIR_MAX_COUNT)
         codir_fail(CODIR_BAD_COUNT, codir_count);
-    CODIR_OP_EITHER(CODIR_OP_ADJUST, codir_it, codir_count);
+    CODIR_OP(CODIR_OP_ADJUST, codir_it, codir_count);
 }
 
-#define codir_end(frame, gave_done, flags)                                      \
-    do {                                                                        \
-        if (gave_done)                                                          \
-            CODIR_OP_IMMEDIATE(CODIR_OP_END, frame, (flags) | CODIR_GAVE_DONE); \
-        else                                                                    \
-            CODIR_OP_IMMEDIATE(CODIR_OP_END, frame, flags);                     \
-        __builtin_unreachable();                                                \
+#define codir_end(frame, gave_done, flags)                                 \
+    do {                                                                   \
+        if (gave_done)                                                     \
+            CODIR_LAST_OP(CODIR_OP_END, frame, (flags) | CODIR_GAVE_DONE); \
+        CODIR_LAST_OP(CODIR_OP_END, frame, flags);                         \
     } while (0)
 
 CODIR_INLINE __attribute__((noreturn)) void codir_discard(codir_frame *codir_it)
 {
-    CODIR_OP_IMMEDIATE(CODIR_OP_FREE, codir_it, CODIR_FIRED);
-    __builtin_unreachable();
+    CODIR_LAST_OP(CODIR_OP_FREE, codir_it, CODIR_FIRED);
 }
 
 CODIR_INLINE codir_ref codir_make_ref(const volatile void *codir_pointer)

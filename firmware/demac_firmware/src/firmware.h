@@ -48,7 +48,7 @@ extern struct machine codir_machine;
 struct run *codir_current_run(void);
 
 /* While shielded, a task is not stopped when its run is killed. That keeps locks from being orphaned. */
-#define SHIELD(on) CODIR_OP_IMMEDIATE(CODIR_OP_SHIELD, 0, on)
+#define SHIELD(on) __asm__ volatile(".insn s CUSTOM_1, %1, x0, %0(x0)" : : "i"(on), "i"(CODIR_SERVICE_SHIELD) : "memory")
 
 /* Atomic operations are carried out at the memory that holds the word, and are full fences. */
 #define ATOMIC(function, address, operand)                                                        \

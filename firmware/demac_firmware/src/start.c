@@ -7,12 +7,16 @@
 SHARED struct machine codir_machine;
 SHARED static struct run *runs[16];
 
-/* The hardware jumps to fixed offsets: 0 to drop a task of a killed run, and 4 to clean up a frame. */
+/* The hardware jumps to fixed offsets: 0 to drop a task of a killed run, 4 to clean up a frame, and 8 for a
+ * fused multiply-add. */
 __asm__(".pushsection .vectors, \"ax\"\n"
-        ".insn i CUSTOM_1, 5, x0, a0, 0\n"
+        ".insn s CUSTOM_0, 6, x0, 0(a0)\n"
         "j codir_clean_up\n"
+#ifdef __riscv_zfinx
+        "j codir_fused\n"
+#endif
         ".popsection");
-_Static_assert(CODIR_OP_RETIRE == 5, "the first vector is RETIRE");
+_Static_assert(CODIR_OP_RETIRE == 6, "the first vector is RETIRE");
 
 /* The host's tasks get a block's address, with the number of the core that queued them in the low bits. */
 static void *block_of(void *self) { return (void *)((uintptr_t)self & ~15u); }
@@ -29,8 +33,7 @@ CODIR_TASK void codir_launch(void *self)
         frame[word] = run->frame[word];
     codir_expect(HOST_SLOT, 1); /* starts the run's cycle counter */
     codir_invoke((codir_frame *)frame, start, 0);
-    CODIR_OP_IMMEDIATE(CODIR_OP_RETIRE, self, 0);
-    __builtin_unreachable();
+    CODIR_LAST_OP(CODIR_OP_RETIRE, self, 0);
 }
 
 /* The results of an exported invoke. A core copies them, as the host's cache is not coherent with ours. */
@@ -55,15 +58,13 @@ CODIR_TASK void codir_deliver(void *self)
         memcpy(delivery->piece[i].to, delivery->piece[i].from, delivery->piece[i].size);
     word_swap(&delivery->taken, 1);
     codir_signal(done);
-    CODIR_OP_IMMEDIATE(CODIR_OP_FREE, frame, 0);
-    __builtin_unreachable();
+    CODIR_LAST_OP(CODIR_OP_FREE, frame, 0);
 }
 
 CODIR_TASK void codir_clean_up(void *self)
 {
     free(*(void **)((codir_frame *)self + 1));
-    CODIR_OP_IMMEDIATE(CODIR_OP_FREE, self, 0);
-    __builtin_unreachable();
+    CODIR_LAST_OP(CODIR_OP_FREE, self, 0);
 }
 
 void *codir_extend(size_t size)

@@ -10,7 +10,7 @@ from demac_runtime.fpga.registers import ADDRESS_BITS
 
 from ..axi import AXI_LITE
 
-READ_DELAY = 3
+READ_DELAY = 14
 _SLAVE_ERROR = 0b10
 
 REGISTER_BUS = wiring.Signature(

@@ -20,11 +20,6 @@ def branch_taken(funct3: Value, a: Value, b: Value) -> Value:
     return Mux(funct3[2], less_than(a, b, unsigned=funct3[1]), a == b) ^ funct3[0]
 
 
-def product_correction(funct3: Value, a: Value, b: Value) -> Value:
-    """What to take from the upper half of an unsigned product to make it MULH's or MULHSU's."""
-    return (Mux(a[31] & (funct3[:2] != 0b11), b, 0) + Mux(b[31] & (funct3[:2] == 0b01), a, 0))[:32]
-
-
 def store_mask(funct3: Value, address: Value) -> Value:
     return Mux(funct3[1], 0b1111, (Mux(funct3[0], 0b11, 0b01) << address[:2])[:4])
 

@@ -2,28 +2,33 @@
 
 from typing import Any
 
-from amaranth import Module, Signal
+from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from demac_runtime.fpga.addresses import GLOBAL_BITS
 
+from ..layouts import LINE_BITS
+
 _IN_FLIGHT = 32
 _HASH_BITS = 6
+_NUMBER_BITS = 8
 
 
 class WriteTracker(wiring.Component):
     """Counts writes from `issued` to `completed`, which AXI does in order for one ID.
 
-    AXI lets a read overtake a write, so a read of `offset` must wait while there is a `hazard`. Each hash of
-    an address remembers the number of its last write. A collision or stale entry only delays a read.
+    AXI lets a read overtake a write, so a read of `offset`, or of its `whole_line`, must wait while there is
+    a `hazard`. Each hash of an address remembers the number of its last write. A collision or a stale entry
+    only delays a read.
     """
 
     def __init__(self) -> None:
         super().__init__(
             {
                 "offset": In(GLOBAL_BITS),
+                "whole_line": In(1),
                 "issued": In(1),
                 "completed": In(1),
                 "hazard": Out(1),
@@ -34,17 +39,21 @@ class WriteTracker(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        issued, completed = Signal(9), Signal(9)
+        issued, completed = Signal(_NUMBER_BITS), Signal(_NUMBER_BITS)
         pending = Signal(range(_IN_FLIGHT + 1))
-        m.submodules.last = last = Memory(shape=len(issued), depth=1 << _HASH_BITS, init=[])
-        read, write = last.read_port(domain="comb"), last.write_port()
-        pair = self.offset[3:]
+        numbers = []
+        for name, block in (("by_pair", self.offset[3:]), ("by_line", self.offset[LINE_BITS:])):
+            m.submodules[name] = last = Memory(shape=_NUMBER_BITS, depth=1 << _HASH_BITS, init=[])
+            read, write = last.read_port(domain="comb"), last.write_port()
+            m.d.comb += [
+                read.addr.eq(block ^ block[_HASH_BITS:]),
+                write.addr.eq(read.addr),
+                write.data.eq(issued),
+                write.en.eq(self.issued),
+            ]
+            numbers.append(read.data)
         m.d.comb += [
-            read.addr.eq(pair ^ pair[_HASH_BITS:]),
-            write.addr.eq(read.addr),
-            write.data.eq(issued),
-            write.en.eq(self.issued),
-            self.hazard.eq((read.data - completed)[: len(issued)] < pending),
+            self.hazard.eq((Mux(self.whole_line, *numbers[::-1]) - completed)[:_NUMBER_BITS] < pending),
             self.room.eq(pending != _IN_FLIGHT),
             self.idle.eq(pending == 0),
         ]

@@ -7,7 +7,8 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-_WIDEST = 6
+from ..layouts import flow
+
 _GROUP = 4
 
 
@@ -22,18 +23,32 @@ class RoundRobin(wiring.Component):
         later = Signal.like(self.requests)
         candidates = Signal.like(self.requests)
         m.d.comb += candidates.eq(Mux((self.requests & later).any(), self.requests & later, self.requests))
-        m.d.comb += self.grant.eq(candidates & -candidates)
+        above = _above_lowest(candidates)
+        m.d.comb += self.grant.eq(candidates & ~above)
         with m.If(self.advance & self.requests.any()):
-            m.d.sync += later.eq(-self.grant ^ self.grant)
+            m.d.sync += later.eq(above)
         return m
 
 
+def _above_lowest(bits: Value) -> Value:
+    """All positions above the lowest set bit. Negation would do, but a carry chain is slow to enter."""
+    spread = (bits << 1)[: len(bits)]
+    for step in range((len(bits) - 1).bit_length()):
+        spread = (spread | spread << (1 << step))[: len(bits)]
+    return spread
+
+
 class Merge(wiring.Component):
-    """Merges streams in turn, into a register. Latency is one cycle, and throughput one item a cycle."""
+    """Merges streams in turn, into a register. Latency is one cycle, and throughput one item a cycle.
+
+    `coming` is the item that the register takes at the next edge.
+    """
 
     def __init__(self, shape: Any, count: int) -> None:
         signature = stream.Signature(shape)
-        super().__init__({"inputs": In(signature).array(count), "output": Out(signature)})
+        super().__init__(
+            {"inputs": In(signature).array(count), "output": Out(signature), "coming": Out(flow(shape))}
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -43,6 +58,8 @@ class Merge(wiring.Component):
             free.eq(~self.output.valid | self.output.ready),
             turn.requests.eq(Cat(source.valid for source in self.inputs)),
             turn.advance.eq(free),
+            self.coming.valid.eq(free & turn.requests.any()),
+            self.coming.payload.eq(one_of(turn.grant, [source.payload for source in self.inputs])),
         ]
         for source, granted in zip(self.inputs, turn.grant, strict=True):
             m.d.comb += source.ready.eq(free & granted)
@@ -51,16 +68,23 @@ class Merge(wiring.Component):
             m.d.sync += self.output.valid.eq(0)
         held = Signal(Value.cast(self.output.payload).shape(), reset_less=True)
         m.d.comb += self.output.payload.eq(held)
-        with m.If(free & turn.requests.any()):
-            chosen = Value.cast(self.inputs[-1].payload)
-            for source, granted in zip(self.inputs[:-1], turn.grant[:-1], strict=True):
-                chosen = Mux(granted, source.payload, chosen)
-            m.d.sync += [self.output.valid.eq(1), held.eq(chosen)]
+        with m.If(self.coming.valid):
+            m.d.sync += [self.output.valid.eq(1), held.eq(self.coming.payload)]
         return m
 
 
-def merge(m: Module, name: str, sources: Sequence[Any]) -> Any:
-    """Adds a `Merge` of some streams to a module, and gives its output."""
+def one_of(choice: Value, values: Sequence[Any]) -> Value:
+    """The value that a one-hot `choice` picks, through a balanced tree. With no bit set, any of them."""
+    if len(values) == 1:
+        return Value.cast(values[0])
+    half = len(values) // 2
+    return Mux(
+        choice[:half].any(), one_of(choice[:half], values[:half]), one_of(choice[half:], values[half:])
+    )
+
+
+def merge(m: Module, name: str, sources: Sequence[Any]) -> Merge:
+    """Adds a `Merge` of some streams to a module."""
     block = m.submodules[name] = Merge(sources[0].payload.shape(), len(sources))
     for source, port in zip(sources, block.inputs, strict=True):
         m.d.comb += [
@@ -68,14 +92,14 @@ def merge(m: Module, name: str, sources: Sequence[Any]) -> Any:
             port.payload.eq(source.payload),
             source.ready.eq(port.ready),
         ]
-    return block.output
+    return block
 
 
-def broadcast(m: Module, name: str, leaves: Sequence[Any], trunks: Sequence[Any]) -> Any:
-    """Merges streams into one that never waits. No merge is wider than six, and `trunks` join at the root."""
-    if len(leaves) + len(trunks) > _WIDEST:
+def broadcast(m: Module, name: str, leaves: Sequence[Any], trunks: Sequence[Any]) -> Merge:
+    """Merges streams into one that never waits, and gives the root of the tree, which `trunks` join."""
+    if len(leaves) > _GROUP:
         groups = [leaves[start : start + _GROUP] for start in range(0, len(leaves), _GROUP)]
-        leaves = [merge(m, f"{name}_{index}", group) for index, group in enumerate(groups)]
+        leaves = [merge(m, f"{name}_{index}", group).output for index, group in enumerate(groups)]
     root = merge(m, name, [*leaves, *trunks])
-    m.d.comb += root.ready.eq(1)
+    m.d.comb += root.output.ready.eq(1)
     return root

@@ -1,8 +1,8 @@
-"""A tile's side of the requests that other stops send to it."""
+"""A tile's side of the requests that are sent to it."""
 
 from typing import Any
 
-from amaranth import Module, Signal
+from amaranth import Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -10,15 +10,19 @@ from demac_runtime.fpga.records import Op
 
 from ..config import Config
 from ..fifo import Fifo
-from ..layouts import COMMAND, RAM_PORT, REPLY, REQUEST, TARGET, TASK, flow, pack
+from ..layouts import COMMAND, RAM_PORT, REPLY, REQUEST, SENDER, TARGET, pack
 from ..memory.atomics import AtomicUnit
+
+LOCAL_COMMANDS = 4
 
 
 class Inbox(wiring.Component):
-    """Serves requests in order: scratchpad accesses and atomics itself, and the rest through the slice.
+    """Serves requests in order: scratchpad accesses and atomics itself, and the rest as a `command`.
 
-    Every core and the host has at most one request here, so the queue cannot overflow. A store takes two
-    cycles, a load three and an atomic four. The inbox has the scratchpad's port while `uses_scratchpad`.
+    The tile's own core joins the same queue on `local`, in any cycle in which the network does not, and is
+    `local_idle` when all that it put there is complete. Each core and the host have at most one request here
+    besides, and there may be one answer to a thief, so the queue cannot overflow. A store takes two cycles, a
+    load three and an atomic four. The `scratchpad` port is not used while there is a `command`.
     """
 
     def __init__(self, config: Config) -> None:
@@ -26,74 +30,79 @@ class Inbox(wiring.Component):
         super().__init__(
             {
                 "target": Out(TARGET),
+                "local": In(stream.Signature(COMMAND)),
+                "local_idle": Out(1),
+                "command": Out(stream.Signature(COMMAND)),
                 "scratchpad": Out(RAM_PORT),
                 "uses_scratchpad": Out(1),
-                "command": Out(stream.Signature(COMMAND)),
-                "steal": Out(1),
-                "loot": In(flow(TASK)),
-                "nothing": In(1),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.queue = queue = Fifo(REQUEST, self._config.cores + 1)
+        scheduled = self._config.scheduled
+        m.submodules.queue = queue = Fifo(REQUEST, self._config.cores + 1 + scheduled * (LOCAL_COMMANDS + 1))
         m.submodules.atomics = atomics = AtomicUnit(self._config)
-        request, reply = queue.output.payload, self.target.reply
-        answer = Signal(REPLY, reset_less=True)
+        arriving, request, reply = self.target.request, queue.output.payload, self.target.reply
         m.d.comb += [
-            queue.input.valid.eq(self.target.request.valid),
-            queue.input.payload.eq(self.target.request.payload),
+            queue.input.valid.eq(arriving.valid),
+            queue.input.payload.eq(arriving.payload),
             self.command.payload.eq(request.as_value()[: COMMAND.size]),
+            self.uses_scratchpad.eq(request.op >= Op.LOAD if scheduled else 1),
             self.scratchpad.address.eq(request.address),
             self.scratchpad.write.eq(request.data),
             atomics.request.eq(request),
-            atomics.old.eq(answer.low),
-            reply.payload.eq(answer),
+            atomics.old.eq(reply.payload.low),
         ]
+        if scheduled:
+            self._admit_local(m, queue)
 
-        def respond(**fields: Any) -> None:
-            m.d.comb += queue.output.ready.eq(1)
-            m.d.sync += answer.eq(pack(REPLY, to=request.sender, **fields))
-            m.next = "reply"
+        word, sender = Signal(32, reset_less=True), Signal(SENDER, reset_less=True)
+        m.d.comb += reply.payload.eq(pack(REPLY, low=word, to=sender))
+        with m.If(reply.ready):
+            m.d.sync += reply.valid.eq(0)
+        with m.If(queue.output.ready & ~request.sender.posted):
+            m.d.sync += [reply.valid.eq(1), sender.eq(request.sender)]
 
         with m.FSM():
-            with m.State("idle"):
-                with m.If(queue.output.valid):
-                    with m.Switch(request.op):
-                        with m.Case(Op.STEAL):
-                            m.d.comb += self.steal.eq(1)
-                            with m.If(self.loot.valid | self.nothing):
-                                loot = self.loot.payload.as_value()
-                                respond(low=loot[:32], high=loot[32:], error=self.nothing)
-                        with m.Case("00---"):
-                            m.d.comb += self.command.valid.eq(1)
-                            with m.If(self.command.ready):
-                                respond()
-                        with m.Case(Op.STORE):
-                            m.d.comb += [self.uses_scratchpad.eq(1), self.scratchpad.mask.eq(request.mask)]
-                            respond()
-                        with m.Case(Op.COMPARE):
-                            m.d.comb += atomics.commit.eq(1)
-                            respond()
-                        with m.Default():
-                            m.d.comb += self.uses_scratchpad.eq(1)
-                            m.next = "read"
-            with m.State("read"):
-                with m.If(request.op == Op.LOAD):
-                    respond(low=self.scratchpad.read)
+            with m.State("idle"), m.If(queue.output.valid & (request.sender.posted | ~reply.valid)):
+                with m.If(~self.uses_scratchpad):
+                    m.d.comb += [self.command.valid.eq(1), queue.output.ready.eq(self.command.ready)]
+                with m.Elif(request.op == Op.STORE):
+                    m.d.comb += [self.scratchpad.mask.eq(request.mask), queue.output.ready.eq(1)]
+                with m.Elif(request.op == Op.COMPARE):
+                    m.d.comb += [atomics.commit.eq(1), queue.output.ready.eq(1)]
                 with m.Else():
-                    m.d.sync += answer.low.eq(self.scratchpad.read)
+                    m.next = "read"
+            with m.State("read"):
+                m.d.sync += word.eq(self.scratchpad.read)
+                with m.If(request.op == Op.LOAD):
+                    m.d.comb += queue.output.ready.eq(1)
+                    m.next = "idle"
+                with m.Else():
                     m.next = "update"
             with m.State("update"):
                 m.d.comb += [
-                    self.uses_scratchpad.eq(1),
                     self.scratchpad.write.eq(atomics.new),
                     self.scratchpad.mask.eq(atomics.mask),
+                    queue.output.ready.eq(1),
                 ]
-                respond(low=answer.low)
-            with m.State("reply"):
-                m.d.comb += reply.valid.eq(1)
-                with m.If(reply.ready):
-                    m.next = "idle"
+                m.next = "idle"
         return m
+
+    def _admit_local(self, m: Module, queue: Fifo) -> None:
+        arriving, oldest = self.target.request.valid, queue.output.payload
+        queued = Signal(range(LOCAL_COMMANDS + 1))
+        enters = self.local.valid & self.local.ready
+        leaves = queue.output.ready & oldest.sender.posted & (oldest.op < Op.LAUNCH)
+        m.d.sync += queued.eq(queued + Mux(leaves, -1, 0) + enters)
+        m.d.comb += [
+            self.local.ready.eq(~arriving & (queued != LOCAL_COMMANDS)),
+            self.local_idle.eq(queued == 0),
+        ]
+        with m.If(~arriving):
+            m.d.comb += [
+                queue.input.valid.eq(enters),
+                queue.input.payload.as_value()[: COMMAND.size].eq(self.local.payload),
+                queue.input.payload.sender.posted.eq(1),
+            ]

@@ -7,7 +7,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..layouts import PORT, REPLY, REQUEST, SENDER, flow, pack
-from .arbiter import RoundRobin
+from .arbiter import RoundRobin, one_of
 
 
 class Junction(wiring.Component):
@@ -46,15 +46,17 @@ class Junction(wiring.Component):
 
         to, is_ours = self.reply.payload.to, Signal()
         m.d.comb += is_ours.eq(self.reply.valid & (to.stop == self.index))
+        signed = []
         for unit, port in enumerate(self.ports):
             request = port.request.payload
             fields = {name: request[name] for name in REQUEST.members}
             fields["sender"] = pack(SENDER, stop=self.index, unit=unit, posted=request.sender.posted)
-            with m.If(taken[unit]):
-                m.d.sync += held.eq(pack(REQUEST, **fields))
+            signed.append(pack(REQUEST, **fields))
             m.d.comb += [
                 port.request.ready.eq(ready[unit]),
                 port.reply.valid.eq(is_ours & (to.unit == unit)),
                 port.reply.payload.eq(self.reply.payload),
             ]
+        with m.If(taken.any()):
+            m.d.sync += held.eq(one_of(ready, signed))
         return m

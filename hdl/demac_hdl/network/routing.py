@@ -1,6 +1,7 @@
 """Which stop of the network an address belongs to."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from amaranth import Mux, Value
 
@@ -9,6 +10,7 @@ from demac_runtime.fpga.addresses import GLOBAL_BITS, SCRATCHPAD_BITS, WINDOW_BI
 from demac_runtime.fpga.records import CONTROL_STOP, MEMORY_STOP
 
 from ..config import Config
+from ..layouts import LINE_BITS
 
 _CONTROL_BITS = 5
 
@@ -30,6 +32,17 @@ def window_core(address: Value) -> Value:
 def in_scratchpad(address: Value) -> Value:
     """Whether the address is in the top of some core's window, where its scratchpad is."""
     return in_window(address) & address[SCRATCHPAD_BITS:WINDOW_BITS].all()
+
+
+def global_offset(address: Value) -> Value:
+    """Where in global memory an address lies, given that it does."""
+    return Mux(in_window(address), address[:WINDOW_BITS], address[:GLOBAL_BITS])
+
+
+def out_of_bounds(limits: Any, address: Value, *, writes: Value) -> Value:
+    """Whether an access to global memory breaks the LIMITS."""
+    line = global_offset(address)[LINE_BITS:]
+    return (line >= limits.lines) | (writes & (line < limits.constant_lines))
 
 
 def scratchpad_base(core: Value) -> Value:

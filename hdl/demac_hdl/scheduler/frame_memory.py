@@ -6,14 +6,16 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from demac_runtime.fpga.records import MEMORY_STOP, Op
+from demac_runtime.fpga.records import MEMORY_STOP, POOL_STOP, Op
 
-from ..layouts import PORT, POSTED_STORES, RAM_PORT, REQUEST, SENDER, WORD_PORT, pack
+from ..layouts import PORT, RAM_PORT, REQUEST, SENDER, WORD_PORT, pack
 from ..network.routing import in_scratchpad
+
+POSTED_WRITES = 3
 
 
 class FrameMemory(wiring.Component):
-    """Sends accesses to the scratchpad, when it is `granted`, or to global memory.
+    """Sends accesses to the scratchpad or to global memory, and a freed global frame to the pool.
 
     A scratchpad read takes a cycle. Global writes are posted. Global memory answers with two words, so an odd
     word costs a cycle too, but it must be read right after its even neighbour. A bad address reads as a slot
@@ -21,24 +23,22 @@ class FrameMemory(wiring.Component):
     """
 
     def __init__(self) -> None:
-        super().__init__(
-            {"user": In(WORD_PORT), "scratchpad": Out(RAM_PORT), "granted": In(1), "port": Out(PORT)}
-        )
+        super().__init__({"user": In(WORD_PORT), "scratchpad": Out(RAM_PORT), "port": Out(PORT)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         access, request, reply = self.user.access, self.port.request, self.port.reply
-        address, write = access.payload.address, access.payload.write
+        address, write, frees = access.payload.address, access.payload.write, access.payload.frees
         on_chip = in_scratchpad(address)
-        is_neighbour = ~on_chip & ~write & address[2]
+        is_neighbour = ~write & address[2]
 
-        posted = Signal(range(POSTED_STORES + 1))
+        posted = Signal(range(POSTED_WRITES + 1))
         neighbour = Signal(32, reset_less=True)
         from_chip, from_neighbour = Signal(), Signal()
         answered = reply.valid & ~reply.payload.to.posted
-        has_credit = posted != POSTED_STORES
+        has_credit = posted != POSTED_WRITES
         m.d.comb += [
-            access.ready.eq(Mux(on_chip, self.granted, is_neighbour | (request.ready & has_credit))),
+            access.ready.eq(on_chip | is_neighbour | (request.ready & has_credit)),
             self.scratchpad.address.eq(address),
             self.scratchpad.write.eq(access.payload.data),
             self.scratchpad.mask.eq(Mux(access.valid & on_chip & write, 0b1111, 0)),
@@ -48,9 +48,9 @@ class FrameMemory(wiring.Component):
                     REQUEST,
                     address=address,
                     data=access.payload.data,
-                    op=Mux(write, Op.STORE, Op.LOAD),
+                    op=Mux(frees, Op.FREE, Mux(write, Op.STORE, Op.LOAD)),
                     mask=0b1111,
-                    stop=MEMORY_STOP,
+                    stop=Mux(frees, POOL_STOP, MEMORY_STOP),
                     sender=pack(SENDER, posted=write),
                 )
             ),
@@ -64,7 +64,7 @@ class FrameMemory(wiring.Component):
             ),
         ]
         m.d.sync += [
-            from_chip.eq(access.valid & on_chip & self.granted & ~write),
+            from_chip.eq(access.valid & on_chip & ~write),
             from_neighbour.eq(access.valid & is_neighbour),
             posted.eq(
                 posted + (request.valid & request.ready & write) - (reply.valid & reply.payload.to.posted)

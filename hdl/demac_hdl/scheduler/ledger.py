@@ -1,63 +1,47 @@
-"""What one slice knows about each run."""
+"""Which runs one slice has tasks of."""
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from demac_runtime.fpga.records import RUN_BITS, RUNS
+from demac_runtime.fpga.addresses import GLOBAL_BITS
+from demac_runtime.fpga.records import RUNS
 
-from ..layouts import HEADER, flow
+from ..layouts import flow
+from .frames import CELL_ALIGNMENT_BITS
 from .slots import EVENT
+
+# Every task has a frame or a slot to itself.
+_COUNT_BITS = GLOBAL_BITS - CELL_ALIGNMENT_BITS
 
 
 class Ledger(wiring.Component):
-    """Counts each run's unfinished tasks, invokes and firings. An event shows two cycles later.
+    """Counts each run's unfinished tasks. Events come at most every other cycle, and show two cycles later.
 
-    A task is queued at the owner of its frame, and its end is reported there, wherever it ran. Whatever it
+    A task is counted at the owner of its frame, and its end is reported there, wherever it ran. Whatever it
     queued has been counted by then. So a run is over exactly when no slice has it `active`, and stealing
-    needs no accounting. `tally` is the count that `select` picks: a run's invokes, or its firings.
+    needs no accounting.
     """
 
     def __init__(self) -> None:
-        super().__init__(
-            {"event": In(flow(EVENT)), "active": Out(RUNS), "select": In(RUN_BITS + 1), "tally": Out(32)}
-        )
+        super().__init__({"event": In(flow(EVENT)), "active": Out(RUNS)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        event = Signal(EVENT)
-        m.d.sync += event.eq(Mux(self.event.valid, self.event.payload, 0))
-
-        m.submodules.unfinished = unfinished = Memory(shape=HEADER["tasks"].width, depth=RUNS, init=[])
+        m.submodules.unfinished = unfinished = Memory(shape=_COUNT_BITS, depth=RUNS, init=[])
         read, write = unfinished.read_port(domain="comb"), unfinished.write_port()
-        # Reset clears `active` but not the RAM.
-        before = Mux(self.active.bit_select(event.run, 1), read.data, 0)
+        event, before = Signal(EVENT, reset_less=True), Signal(_COUNT_BITS, reset_less=True)
+        m.d.sync += [write.en.eq(self.event.valid), event.eq(self.event.payload), before.eq(read.data)]
+        with m.If(~self.active.bit_select(self.event.payload.run, 1)):
+            m.d.sync += before.eq(0)  # reset clears `active` but not the RAM
         m.d.comb += [
-            read.addr.eq(event.run),
+            read.addr.eq(self.event.payload.run),
             write.addr.eq(event.run),
-            write.en.eq(event.queued | event.ended),
-            write.data.eq(Mux(event.queued, before + 1, before - 1)),
+            write.data.eq(before + Cat(1, event.ended).as_signed()),
         ]
-        with m.If(event.queued):
-            m.d.sync += self.active.eq(self.active | 1 << event.run)
-        with m.Elif(event.ended & (before == 1)):
-            m.d.sync += self.active.eq(self.active & ~(1 << event.run))
-
-        m.submodules.tallies = tallies = Memory(shape=32, depth=2 * RUNS, init=[])
-        old, new, shown = (
-            tallies.read_port(domain="comb"),
-            tallies.write_port(),
-            tallies.read_port(domain="comb"),
-        )
-        m.d.comb += [
-            old.addr.eq(Cat(event.fired, event.run)),
-            new.addr.eq(old.addr),
-            new.en.eq(event.invoked | event.fired),
-            new.data.eq(old.data + 1),
-            shown.addr.eq(self.select),
-            self.tally.eq(shown.data),
-        ]
+        with m.If(write.en & ~before[1:].any()):
+            m.d.sync += self.active.bit_select(event.run, 1).eq(~event.ended)
         return m

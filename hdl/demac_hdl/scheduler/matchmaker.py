@@ -1,41 +1,74 @@
-"""Pairs cores that have nothing to do with cores that have work to spare."""
+"""Pairs cores that have nothing to do with those that have work to spare."""
 
 from typing import Any
 
-from amaranth import Cat, Module, Signal
-from amaranth.lib import wiring
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from demac_runtime.fpga.records import CONTROL_STOP, POOL_STOP
+
+from ..layouts import STOP_BITS
 from ..network.arbiter import RoundRobin
+
+VICTIM = wiring.Signature({"offering": Out(1), "thief": In(stream.Signature(STOP_BITS))})
+"""Whatever has tasks to give. It answers every `thief` that it takes, and any other is withdrawn."""
+
+TRADER = wiring.Signature({**VICTIM.members, "hungry": Out(1), "low": Out(1), "served": Out(1)})
+"""A slice. It is `hungry` when its core is idle, and `low` without a TP. `served` pulses for an answer."""
 
 
 class Matchmaker(wiring.Component):
-    """Names a `victim` to one of the `hungry` cores each cycle, both in turn. Latency is two cycles.
+    """Names a thief to a victim every other cycle, both in turn, so that thieves do not search.
 
-    It only advises. A thief that comes too late gets nothing, and is hungry again.
+    The `pool` goes first, and also serves slices that are only low, which hides the latency of its memory. A
+    thief is named again only once it has been served. `host` is a victim's stop, and its thief is the host.
     """
 
     def __init__(self, cores: int) -> None:
-        super().__init__({"hungry": In(cores), "offering": In(cores), "thief": Out(cores), "victim": Out(4)})
+        super().__init__(
+            {"traders": In(TRADER).array(cores), "pool": In(VICTIM), "host": In(stream.Signature(STOP_BITS))}
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        cores = len(self.hungry)
+        cores = len(self.traders)
         m.submodules.thieves = thieves = RoundRobin(cores)
         m.submodules.victims = victims = RoundRobin(cores)
-        matched, chosen = Signal(), Signal(cores)
-        m.d.sync += [
-            # Those just named have not had the time to show it.
-            thieves.requests.eq(self.hungry & ~self.thief & ~(thieves.grant & matched.replicate(cores))),
-            victims.requests.eq(self.offering),
-            self.thief.eq(thieves.grant & matched.replicate(cores)),
-            chosen.eq(victims.grant),
-        ]
-        having_bit = [sum(1 << core for core in range(cores) if core >> bit & 1) for bit in range(4)]
+
+        def of_traders(name: str) -> Any:
+            return Cat(getattr(trader, name) for trader in self.traders)
+
+        givers = [*self.traders, self.pool]
+        free = Cat(giver.thief.ready for giver in givers)
+        promised, thief, victim = Signal(cores), Signal(cores), Signal(cores + 1)
+        proposing, for_host, from_pool = Signal(), Signal(), Signal()
+        low = of_traders("low") & ~promised
+        accepted = (victim & free).any()
         m.d.comb += [
-            matched.eq(thieves.requests.any() & victims.requests.any()),
-            thieves.advance.eq(matched),
-            victims.advance.eq(matched),
-            self.victim.eq(Cat((chosen & mask).any() for mask in having_bit)),
+            thieves.requests.eq(Mux(from_pool, low, of_traders("hungry") & ~promised)),
+            victims.requests.eq(of_traders("offering")),
+            self.host.ready.eq(for_host & accepted),
         ]
+        m.d.sync += [
+            from_pool.eq(self.pool.offering & free[-1] & low.any()),
+            promised.eq(promised & ~of_traders("served") | Mux(accepted & ~for_host, thief, 0)),
+            proposing.eq(0),
+            victim.eq(0),
+        ]
+        with m.If(~proposing):
+            m.d.sync += [for_host.eq(self.host.valid), thief.eq(thieves.grant)]
+            with m.If(self.host.valid):
+                stops = [*range(cores), POOL_STOP]
+                m.d.sync += [proposing.eq(1), victim.eq(Cat(self.host.payload == stop for stop in stops))]
+            with m.Elif(thieves.requests.any() & (from_pool | victims.requests.any())):
+                m.d.sync += [proposing.eq(1), victim.eq(Mux(from_pool, 1 << cores, victims.grant))]
+                m.d.comb += victims.advance.eq(~from_pool)
+                m.d.comb += thieves.advance.eq(1)
+
+        having_bit = [sum(1 << core for core in range(cores) if core >> bit & 1) for bit in range(4)]
+        stop = Signal(STOP_BITS)
+        m.d.comb += stop.eq(Mux(for_host, CONTROL_STOP, Cat((thief & mask).any() for mask in having_bit)))
+        for giver, chosen in zip(givers, victim, strict=True):
+            m.d.comb += [giver.thief.valid.eq(chosen), giver.thief.payload.eq(stop)]
         return m

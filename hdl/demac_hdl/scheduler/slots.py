@@ -2,54 +2,64 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import data, stream, wiring
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, enum, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from demac_runtime.faults import Fault
 from demac_runtime.fpga.addresses import CLEANUP_VECTOR
 from demac_runtime.fpga.records import RUN_BITS, Op
 
-from ..layouts import (
-    COMMAND,
-    END_FLAGS,
-    FAULT_BITS,
-    HEADER,
-    SLOT_CODE,
-    SLOT_STATE,
-    TASK,
-    WORD_ACCESS,
-    WORD_PORT,
-    flow,
-    pack,
-)
-from ..network.routing import in_window
+from ..layouts import COMMAND, END_FLAGS, FAULT_BITS, HEADER, SLOT_STATE, START, TASK, WORD_PORT, flow, pack
+from .frames import CELL_ALIGNMENT_BITS
 
-EVENT = data.StructLayout({"run": RUN_BITS, "queued": 1, "ended": 1, "invoked": 1, "fired": 1})
-"""A task was queued or has ended. `invoked` and `fired` say whether that counts in `tps` or `codelets`."""
+EVENT = data.StructLayout({"run": RUN_BITS, "ended": 1})
+"""A run has one task more, or one fewer."""
+
+_CODE, _FRAME = 4, 8  # offsets in a slot
+
+
+class Step(enum.Enum, shape=4):  # type: ignore[call-arg,misc]
+    IDLE = 0
+    FINISH = 1
+    OPEN_FRAME = 2
+    NAME_FRAME = 3
+    GET_COUNT = 4
+    SET_COUNT = 5
+    ASK_CODE = 6
+    GET_CODE = 7
+    ENABLE = 8
+    ASK_FRAME = 9
+    GET_FRAME = 10
+    ASK_HEADER = 11
+    GET_HEADER = 12
+    SET_HEADER = 13
+    FREE = 14
+    FAULT = 15
 
 
 class SlotUnit(wiring.Component):
     """Carries out the commands for the frames that one core owns, one at a time, so they need no locks.
 
     Counts live in the frames (see `demac_runtime.fpga.records`), so there can be any number of them. A
-    command is taken when it is complete. With a frame in the scratchpad, an invoke takes 3 cycles and queues
-    its task in the first; a signal takes 3, or 9 if it enables the codelet; and ending a task takes 1 to 3.
+    command is taken when it is complete. With memory that answers in a cycle, an invoke takes 3 cycles and
+    queues its task in the first; a signal takes 3, or 11 if it enables the codelet, which is queued in the
+    sixth; and ending a task takes 2 or 3.
 
-    A new task leaves on `task`, with `invoked` set for a TP's start. If there is `no_room` for it, or on any
-    other fault, the unit holds `fault` until `dismiss`, and then drops the command.
+    A new task leaves on `task`, and is `urgent` unless it is an invoke or a gift. On a fault, the unit holds
+    `fault` until `dismiss`, and then drops the command.
     """
 
     def __init__(self) -> None:
+        self._step = Signal(Step, name="step")
+        self._word = Signal(32, name="word", reset_less=True)
+        self._frame = Signal(32 - CELL_ALIGNMENT_BITS, name="frame", reset_less=True)
         super().__init__(
             {
                 "command": In(stream.Signature(COMMAND)),
                 "memory": Out(WORD_PORT),
                 "task": Out(stream.Signature(TASK)),
-                "invoked": Out(1),
-                "no_room": In(1),
-                "release": Out(stream.Signature(32)),
-                "link": In(32),
+                "urgent": Out(1),
                 "event": Out(flow(EVENT)),
                 "fault": Out(FAULT_BITS),
                 "dismiss": In(1),
@@ -59,171 +69,144 @@ class SlotUnit(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         command, access, answer = self.command.payload, self.memory.access, self.memory.word
-        op, flags = command.op, END_FLAGS(command.data[: END_FLAGS.size])
+        op, flags = command.op, END_FLAGS(command.address[: END_FLAGS.size])
+        ends = op[2]  # among the commands that get this far: END, FREE and RETIRE
+        step, word, frame = self._step, self._word, self._frame
 
-        # The slot of an `each` lies outside its frame, and has the owner in its low bits.
-        is_member = ~in_window(command.address)
-        base = (Cat(command.address[3] & ~is_member, command.address[4:]) << 3)[:32]
-        frame = Signal(32, reset_less=True)
-        code = Signal.like(self.task.payload.code, reset_less=True)
+        def during(*steps: Step) -> Value:
+            return step.as_value().matches(*(each.value for each in steps))
 
-        # Every update adds to the top field of a word, as it arrives. Block RAM leaves time for no more.
-        addend, word = Signal(32, reset_less=True), Signal(32, reset_less=True)
+        # The datapath is shared by all steps, and steered from registers. A count is the top of its word, and
+        # is updated as the word arrives: block RAM leaves time for no more.
+        adds_data, adds_one, subtracts_one, on_frame = (
+            Signal(name=name, reset_less=True)
+            for name in ("adds_data", "adds_one", "subtracts_one", "on_frame")
+        )
+        change = Mux(adds_data, command.data, Cat(adds_one | subtracts_one, subtracts_one).as_signed())[:30]
         total = Signal(32)
-        m.d.comb += total.eq(answer.payload + addend)
+        m.d.comb += total.eq(Cat(answer.payload[:2], answer.payload[2:] + change))
         with m.If(answer.valid):
             m.d.sync += word.eq(total)
-        overflows = (answer.payload[31] == addend[31]) & (total[31] != addend[31])
+        overflows = (answer.payload[31] == change[-1]) & (total[31] != change[-1])
         old_slot, old_header = SLOT_STATE(answer.payload), HEADER(answer.payload)
-        slot, header = SLOT_STATE(word), HEADER(word)
-        still_busy = slot.busy & (op != Op.REARM)
-        enables = ~still_busy & (slot.count[-1] | (slot.count == 0))
+        slot = SLOT_STATE(word)
+        enables = ~slot.busy & (slot.count[-1] | (slot.count == 0))
 
-        def finish() -> None:
-            m.d.comb += self.command.ready.eq(1)
-            m.next = "idle"
+        offset, marks = Signal(CELL_ALIGNMENT_BITS), Signal(3)
+        given = pack(START, code=command.data, run=command.run)
+        value = Mux(during(Step.IDLE, Step.NAME_FRAME), given, word) | marks
+        m.d.comb += [
+            access.payload.address.eq(
+                Cat(offset, Mux(on_frame & ~during(Step.IDLE), frame, command.address[CELL_ALIGNMENT_BITS:]))
+            ),
+            access.payload.data.eq(value),
+            self.task.payload.eq(pack(TASK, pointer=command.address, code=value, run=command.run)),
+            self.urgent.eq(~op.matches(Op.INVOKE, Op.GIFT)),
+            self.event.payload.eq(pack(EVENT, run=command.run, ended=ends)),
+        ]
+
+        def go(then: Step) -> None:
+            m.d.sync += step.eq(then)
+
+        def finish(*, counts: Any) -> None:
+            m.d.comb += [self.command.ready.eq(1), self.event.valid.eq(counts)]
+            go(Step.IDLE)
 
         def fail(cause: Fault) -> None:
             m.d.sync += self.fault.eq(cause)
-            m.next = "fault"
+            go(Step.FAULT)
 
-        def read(address: Value, then: str, add: Any = 0) -> None:
-            m.d.comb += [access.valid.eq(1), access.payload.eq(pack(WORD_ACCESS, address=address))]
-            m.d.sync += addend.eq(add)
+        def read(then: Step, at: int = 0) -> None:
+            m.d.comb += [access.valid.eq(1), offset.eq(at)]
             with m.If(access.ready):
-                m.next = then
+                go(then)
 
-        def write(address: Value, value: Any) -> Value:
-            m.d.comb += [
-                access.valid.eq(1),
-                access.payload.eq(pack(WORD_ACCESS, address=address, data=value, write=1)),
-            ]
+        def write(*, at: int = 0, setting: Any = 0) -> Value:
+            m.d.comb += [access.valid.eq(1), access.payload.write.eq(1), offset.eq(at), marks.eq(setting)]
             return access.ready
 
         def queue() -> Value:
             m.d.comb += self.task.valid.eq(1)
-            with m.If(self.no_room & ~self.task.ready):
-                fail(Fault.QUEUE_EXHAUSTED)
             return self.task.ready
 
-        def tally(**fields: Any) -> None:
-            m.d.comb += [
-                self.event.valid.eq(1),
-                self.event.payload.eq(pack(EVENT, run=command.run, **fields)),
-            ]
+        with m.Switch(step):
+            with m.Case(Step.IDLE):
+                m.d.sync += [
+                    word.eq(0),
+                    on_frame.eq(0),
+                    adds_one.eq(0),
+                    adds_data.eq(op.matches(Op.ADJUST, Op.REARM)),
+                    subtracts_one.eq(op.matches(Op.SIGNAL, Op.END)),
+                ]
+                with m.If(self.command.valid), m.Switch(op[:4]):
+                    with m.Case(Op.INVOKE, Op.LAUNCH, Op.RESUME, Op.GIFT), m.If(queue()):
+                        m.d.sync += step.eq(Mux(op[3], Step.FINISH, Step.OPEN_FRAME))
+                    with m.Case(Op.SIGNAL, Op.ADJUST, Op.REARM):
+                        read(Step.GET_COUNT)
+                    with m.Case(Op.END):
+                        read(Step.GET_HEADER)
+                    with m.Case(Op.FREE):
+                        go(Step.FREE)
+                    with m.Default():
+                        go(Step.FINISH)
+            with m.Case(Step.FINISH):
+                finish(counts=op.matches(Op.LAUNCH, Op.RETIRE))
 
-        def end_task() -> None:
-            tally(ended=1, fired=flags.fired)
-            finish()
+            with m.Case(Step.OPEN_FRAME), m.If(write(setting=HEADER.const({"live": 1, "tasks": 1}))):
+                go(Step.NAME_FRAME)
+            with m.Case(Step.NAME_FRAME), m.If(write(at=_CODE)):
+                finish(counts=1)
 
-        with m.FSM() as state:
-            with m.State("idle"):
-                with m.If(self.command.valid):
-                    with m.Switch(op[:3]):
-                        with m.Case(Op.INVOKE, Op.LAUNCH, Op.RESUME):
-                            with m.If(queue()):
-                                tally(queued=op != Op.RESUME, invoked=op == Op.INVOKE)
-                                with m.If(op == Op.INVOKE):
-                                    m.next = "open frame"
-                                with m.Else():
-                                    m.next = "finish"
-                        with m.Case(Op.ADJUST, Op.REARM):
-                            read(base, "get count", add=pack(SLOT_STATE, count=command.data))
-                        with m.Case(Op.END):
-                            read(base, "get tasks", add=HEADER.const({"tasks": 2 ** len(header.tasks) - 1}))
-                        with m.Case(Op.FREE):
-                            m.next = "free"
-                        with m.Case(Op.RETIRE):
-                            tally(ended=1)
-                            m.next = "finish"
-            with m.State("finish"):
-                finish()
-
-            with m.State("open frame"):
-                with m.If(write(base, pack(HEADER, live=1, run=command.run, tasks=1))):
-                    m.next = "name frame"
-            with m.State("name frame"):
-                with m.If(write(base | 4, command.data)):
-                    finish()
-
-            with m.State("get count"):
-                with m.If(answer.valid & old_slot.once & old_slot.busy):
+            with m.Case(Step.GET_COUNT), m.If(answer.valid):
+                with m.If(op == Op.REARM):
+                    m.d.sync += slot.busy.eq(0)
+                with m.If(old_slot.once & old_slot.busy):
                     fail(Fault.SLOT_OVERRUN)
-                with m.Elif(answer.valid & overflows):
+                with m.Elif(overflows):
                     fail(Fault.BAD_COUNT)
-                with m.Elif(answer.valid):
-                    m.next = "set count"
-            with m.State("set count"):
-                with m.If(
-                    write(base, pack(SLOT_STATE, busy=enables | still_busy, once=slot.once, count=slot.count))
-                ):
+                with m.Else():
+                    go(Step.SET_COUNT)
+            with m.Case(Step.SET_COUNT):
+                m.d.sync += [adds_data.eq(0), subtracts_one.eq(0)]
+                with m.If(write(setting=enables)):
                     with m.If(enables):
-                        m.next = "ask code"
+                        go(Step.ASK_CODE)
                     with m.Else():
-                        finish()
-            with m.State("ask code"):
-                read(base | 4, "get code")
-            with m.State("get code"):
-                m.d.sync += code.eq(SLOT_CODE(answer.payload).code)
-                with m.If(answer.valid):
-                    m.next = "enable"
-            with m.State("enable"):
-                m.d.sync += frame.eq(base - (SLOT_CODE(word).distance << 3))
+                        finish(counts=0)
+            with m.Case(Step.ASK_CODE):
+                read(Step.GET_CODE, _CODE)
+            with m.Case(Step.GET_CODE), m.If(answer.valid):
+                go(Step.ENABLE)
+            with m.Case(Step.ENABLE):
+                # After an END, this is the task that frees the extension. It takes the ended one's place.
+                m.d.comb += marks.eq(Mux(ends, Const(CLEANUP_VECTOR, 3), 0))
                 with m.If(queue()):
-                    tally(queued=1)
-                    with m.If(is_member):
-                        m.next = "ask frame"
-                    with m.Else():
-                        m.next = "ask header"
-            with m.State("ask frame"):
-                read(base | 8, "get frame")
-            with m.State("get frame"):
-                m.d.sync += frame.eq(answer.payload)
-                with m.If(answer.valid):
-                    m.next = "ask header"
-            with m.State("ask header"):
-                read(frame, "get header", add=pack(HEADER, tasks=1))
-            with m.State("get header"):
-                with m.If(answer.valid):
-                    m.next = "hold frame"
-            with m.State("hold frame"):
-                with m.If(write(frame, word)):
-                    finish()
+                    m.d.sync += step.eq(Mux(ends, Step.FINISH, Step.ASK_FRAME))
+            with m.Case(Step.ASK_FRAME):
+                read(Step.GET_FRAME, _FRAME)
+            with m.Case(Step.GET_FRAME), m.If(answer.valid):
+                m.d.sync += [frame.eq(answer.payload[CELL_ALIGNMENT_BITS:]), on_frame.eq(1), adds_one.eq(1)]
+                go(Step.ASK_HEADER)
+            with m.Case(Step.ASK_HEADER):
+                read(Step.GET_HEADER)
 
-            with m.State("get tasks"):
-                last = (old_header.done | flags.gave_done) & (old_header.tasks == 1)
-                m.d.sync += code.eq(CLEANUP_VECTOR)
-                with m.If(answer.valid & old_header.done & flags.gave_done):
+            with m.Case(Step.GET_HEADER), m.If(answer.valid):
+                gave_done = ends & flags.gave_done
+                last = ends & (old_header.done | gave_done) & (old_header.tasks == 1)
+                with m.If(old_header.done & gave_done):
                     fail(Fault.DONE_TWICE)
-                with m.Elif(answer.valid & last & flags.extended):
-                    m.next = "clean up"
-                with m.Elif(answer.valid & last):
-                    m.next = "free"
-                with m.Elif(answer.valid):
-                    m.next = "set tasks"
-            with m.State("set tasks"):
-                with m.If(write(base, word | pack(HEADER, done=flags.gave_done))):
-                    end_task()
-            with m.State("free"):
-                with m.If(write(base, self.link) & self.release.ready):
-                    m.d.comb += self.release.valid.eq(1)
-                    end_task()
-            with m.State("clean up"):
-                # The task that frees the extension takes over from the one that ended.
-                with m.If(queue()):
-                    tally(fired=flags.fired)
-                    finish()
+                with m.Elif(last):
+                    m.d.sync += [word[:2].eq(0), step.eq(Mux(flags.extended, Step.ENABLE, Step.FREE))]
+                with m.Else():
+                    go(Step.SET_HEADER)
+            with m.Case(Step.SET_HEADER), m.If(write(setting=pack(HEADER, done=ends & flags.gave_done))):
+                finish(counts=1)
+            with m.Case(Step.FREE):
+                m.d.comb += access.payload.frees.eq(1)
+                with m.If(write()):
+                    finish(counts=1)
 
-            with m.State("fault"):
-                with m.If(self.dismiss):
-                    m.d.sync += self.fault.eq(Fault.NONE)
-                    tally(ended=op.matches(Op.END, Op.RESUME))
-                    finish()
-
-        task_code = Mux(state.ongoing("idle"), command.data, code)
-        m.d.comb += [
-            self.task.payload.eq(pack(TASK, pointer=command.address, code=task_code, run=command.run)),
-            self.invoked.eq(op == Op.INVOKE),
-            self.release.payload.eq(command.address),
-        ]
+            with m.Case(Step.FAULT), m.If(self.dismiss):
+                m.d.sync += self.fault.eq(Fault.NONE)
+                finish(counts=ends)
         return m

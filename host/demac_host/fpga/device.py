@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from demac_runtime.errors import FaultError, ToolError
 from demac_runtime.faults import Fault
 from demac_runtime.fpga import addresses, records, registers
-from demac_runtime.fpga.records import MEMORY_STOP, Op
-from demac_runtime.fpga.registers import CoreRegister, Register
+from demac_runtime.fpga.records import MEMORY_STOP, POOL_STOP, Op
+from demac_runtime.fpga.registers import CoreRegister, Counter, Register
 
 from .bridge import Bridge
 
@@ -47,6 +47,7 @@ class Device:
             )
         shape = registers.SHAPE.unpack(self[Register.SHAPE])
         self.cores, self.scratchpad = shape["cores"], 1 << shape["scratchpad_bits"]
+        self.floating, self.scheduled = bool(shape["floating"]), bool(shape["scheduled"])
         self.memory = memory - memory % 64
 
         self.stop()
@@ -94,14 +95,18 @@ class Device:
         busy = [core for core, state in enumerate(states) if state["running"] and state["run"] == run]
         return [self.of_core(core, CoreRegister.TASK_CODE) for core in busy]
 
-    def tallies(self, run: int) -> list[tuple[int, int]]:
-        """Each core's wrapping counts of a run's invokes and firings."""
-        offsets = (registers.core_base(core) + registers.TALLIES + 8 * run for core in range(self.cores))
-        return [(self.bridge.read(offset), self.bridge.read(offset + 4)) for offset in offsets]
+    def counters(self, run: int) -> list[list[int]]:
+        """Each core's wrapping `Counter`s for a run."""
+        places = [8 * run * (counter is not Counter.PEAK_FRAMES) + counter for counter in Counter]
+        bases = (registers.core_base(core) + registers.COUNTERS for core in range(self.cores))
+        return [[self.bridge.read(base + 4 * place) for place in places] for base in bases]
 
     def run_cycles(self, run: int) -> int:
-        offset = registers.RUN_CYCLES + 8 * run
-        return self.bridge.read(offset) | self.bridge.read(offset + 4) << 32
+        start, end = (
+            self.bridge.read(offset) | self.bridge.read(offset + 4) << 32
+            for offset in (registers.STAMPS + 16 * run, registers.STAMPS + 16 * run + 8)
+        )
+        return (end - start) % (1 << registers.STAMP_BITS)
 
     def request(self, op: Op, stop: int, address: int = 0, data: int = 0, run: int = 0) -> int | None:
         """Makes a request on the network, and gives its 64-bit reply, or None if it was refused."""
@@ -118,6 +123,8 @@ class Device:
 
     def settle(self) -> None:
         """Waits until every write that global memory has acknowledged can be read by the host."""
+        if self.scheduled:
+            self.request(Op.FLUSH, POOL_STOP)
         self.request(Op.FLUSH, MEMORY_STOP)
 
     def write(self, offset: int, data: bytes = b"", size: int = 0) -> None:
@@ -126,6 +133,7 @@ class Device:
         self._buffer.array[offset : offset + len(data)] = memoryview(data)
         self._buffer.array[offset + len(data) : stop + -stop % self._buffer.LINE] = 0
         self._buffer.flush(offset, stop)
+        self[Register.FORGET] = 1  # the cores' caches do not see the host's stores
 
     def view(self, offset: int, size: int) -> memoryview:
         """A range of global memory as it is now. The view is good until the next write."""

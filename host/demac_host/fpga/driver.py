@@ -2,9 +2,9 @@
 
 from collections import deque
 
-from demac_runtime.errors import FaultError, OutOfMemoryError
+from demac_runtime.errors import FaultError, OutOfMemoryError, RunError
 from demac_runtime.exports import Export
-from demac_runtime.fpga.records import RUNS, TASK, Op
+from demac_runtime.fpga.records import POOL_STOP, RUNS, TASK, Op
 from demac_runtime.fpga.registers import Register
 from demac_runtime.image import Image
 
@@ -50,8 +50,15 @@ class Driver:
         # Read first: a run that ends because it was killed must not pass for one that is over.
         active = device[Register.ACTIVE]
         faults = device.take_faults()
-        if device.status()["bus_error"]:  # the likely cause of any fault
+        status = device.status()
+        if status["bus_error"]:  # the likely cause of any fault
             self._fail_all("global memory answered with a bus error")
+        elif status["pool_overflow"] and self._loaded:
+            self._fail_all(
+                f"memory exhausted: more tasks are queued than the {len(self._loaded.plan.pool) // 8} places "
+                "available. The target key `memory` raises it",
+                OutOfMemoryError,
+            )
         for report in faults:
             if report.run in self.runs:
                 self.runs[report.run].fault(report)
@@ -84,7 +91,7 @@ class Driver:
         device, found = self.device, None
         offering = device[Register.OFFERING]
         self._turn += 1
-        for core in ((self._turn + step) % device.cores for step in range(device.cores)):
+        for core in (POOL_STOP, *((self._turn + step) % device.cores for step in range(device.cores))):
             unmovable: list[int] = []
             while offering >> core & 1 and found is None and len(unmovable) < _LOOK_BEHIND:
                 task = device.request(Op.STEAL, core)
@@ -140,9 +147,9 @@ class Driver:
     def _watch(self) -> None:
         self.device[Register.WATCH] = sum(1 << number for number in self.runs)
 
-    def _fail_all(self, cause: str) -> None:
+    def _fail_all(self, cause: str, kind: type[RunError] = FaultError) -> None:
         for run in self.runs.values():
-            run.fail(FaultError(cause))
+            run.fail(kind(cause))
         self._stop(unclean=True)
 
     def _stop(self, *, unclean: bool) -> None:

@@ -10,8 +10,8 @@ from demac_runtime.errors import FaultError, Location, OutOfMemoryError, RunErro
 from demac_runtime.faults import Fault
 from demac_runtime.fpga import addresses
 from demac_runtime.fpga.addresses import CODE_BITS, GLOBAL
-from demac_runtime.fpga.records import HEADER, SLOT_CODE, SLOT_STATE
-from demac_runtime.fpga.registers import CoreRegister, Register
+from demac_runtime.fpga.records import HEADER, SLOT_STATE, START
+from demac_runtime.fpga.registers import CELLS, CoreRegister, Register
 from demac_runtime.image import Procedure
 
 from ..diagnosis import Waiting, fault_error, task_text
@@ -37,7 +37,9 @@ def live_frames(loaded: LoadedImage, run: int) -> list[Frame]:
     device, plan = loaded.device, loaded.plan
     headers: list[tuple[int, int]] = []
     for core in range(device.cores):
-        offsets = range(plan.stack_top, device.of_core(core, CoreRegister.CELLS_END), plan.cell)
+        cells = CELLS.unpack(device.of_core(core, CoreRegister.CELLS))
+        unused = 16 * cells["next"] if cells["has_next"] else None
+        offsets = (offset for offset in plan.cells if offset < 16 * cells["end"] and offset != unused)
         headers += [
             (at, device.word(at)) for at in (addresses.scratchpad(core) + offset for offset in offsets)
         ]
@@ -48,9 +50,9 @@ def live_frames(loaded: LoadedImage, run: int) -> list[Frame]:
 
     frames = []
     for address, word in headers:
-        header = HEADER.unpack(word)
-        if header["live"] and header["run"] == run and address not in loaded.abandoned:
-            procedure = loaded.started_by(device.word(address + 4) - GLOBAL)
+        if HEADER.unpack(word)["live"] and address not in loaded.abandoned:
+            start = START.unpack(device.word(address + 4))
+            procedure = loaded.started_by(start["code"]) if start["run"] == run else None
             frames += [Frame(address, procedure)] if procedure else []
     return frames
 
@@ -92,7 +94,6 @@ def explain(loaded: LoadedImage, report: FaultReport, block: RunBlock, offset: i
     frames, heap = size_text(len(plan.frames)), size_text(len(plan.heap))
     shortages = {
         Fault.FRAMES_EXHAUSTED: f"more frames of {plan.cell} bytes than fit in the {frames} available",
-        Fault.QUEUE_EXHAUSTED: f"a longer queue than the {plan.ring_entries - 1} places available to a core",
         Fault.HEAP_EXHAUSTED: f"{size_text(report.detail)} more, and the heap has {heap} available in all",
         Fault.PRINTED_TOO_MUCH: f"to print more than the {size_text(block.printed_capacity)} available",
     }
@@ -116,9 +117,9 @@ def explain(loaded: LoadedImage, report: FaultReport, block: RunBlock, offset: i
         fault is Fault.BAD_ADDRESS
         and (addresses.global_offset(detail) or 1 << 32) < loaded.offsets["writable"]
     ):
-        at, note = None, "a write to a constant or to code"
-    elif fault is Fault.BAD_ADDRESS and addresses.global_offset(detail) is not None:
-        at = None  # stores to global memory are posted, so the core may have moved on
+        note = "a write to a constant or to code"
+    elif fault is Fault.ILLEGAL_INSTRUCTION and (report.pc or 0) >= loaded.offsets["code_end"]:
+        fault, at, detail = Fault.BAD_JUMP, None, GLOBAL + (report.pc or 0)
     elif fault in (Fault.BAD_INDEX, Fault.EXIT):
         detail -= detail >> 31 << 32
     return fault_error(image, fault, detail, task, note=note, at=at)
@@ -126,19 +127,13 @@ def explain(loaded: LoadedImage, report: FaultReport, block: RunBlock, offset: i
 
 def _task_of_slice_fault(loaded: LoadedImage, report: FaultReport) -> int | None:
     """The codelet whose slot, or else the procedure whose frame, a slice was working on."""
-    in_frame = bool(report.detail & addresses.WINDOWS)
+    device, place = loaded.device, report.detail & ~15
     try:
-        word = loaded.device.word((report.detail if in_frame else report.detail & ~15) + 4)
+        task = loaded.task_at(device.word(place + 4) % (1 << CODE_BITS))
+        if task is None:  # a codelet that fires only in the start task has no code of its own
+            task = loaded.task_at(device.word(device.word(place + 8) + 4) % (1 << CODE_BITS))
     except FaultError:
         return None
-    task = loaded.task_at(word % (1 << CODE_BITS))
-    if task is None and in_frame:
-        # A codelet that fires only in the start task has no code of its own.
-        frame = report.detail - 8 * SLOT_CODE.unpack(word)["distance"]
-        try:
-            task = loaded.task_at(loaded.device.word(frame + 4) - GLOBAL)
-        except FaultError:
-            return None
     return task
 
 

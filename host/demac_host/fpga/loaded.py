@@ -9,6 +9,7 @@ from demac_runtime.fpga.registers import Register
 from demac_runtime.image import Image, Procedure
 
 from .blocks import machine_block
+from .counters import Counters
 from .device import Device
 from .plan import Arena, Plan
 
@@ -23,6 +24,7 @@ class LoadedImage:
     def __init__(self, device: Device, image: Image, plan: Plan) -> None:
         self.device, self.image, self.plan = device, image, plan
         self.blocks = Arena(plan.blocks)
+        self.counters = Counters(device)
         self.abandoned: set[int] = set()
         self.offsets = {name.removeprefix("codir_"): address - GLOBAL for name, address in image.symbols}
         self._tasks = {address - GLOBAL: index for index, address in enumerate(image.tasks)}
@@ -36,8 +38,9 @@ class LoadedImage:
             (Register.WRITABLE, self.offsets["writable"]),
             (Register.CELL, plan.cell),
             (Register.STACK_TOP, plan.stack_top),
-            (Register.SPILL_BASE, plan.spill.start),
-            (Register.SPILL_MASK, plan.ring_entries - 1),
+            (Register.CELLS_START, plan.cells.start if plan.cells else 0),
+            (Register.POOL_START, plan.pool.start),
+            (Register.POOL_END, plan.pool.stop),
             (Register.FRAMES_NEXT, plan.frames.start),
             (Register.FRAMES_END, plan.frames.stop),
             (Register.DONE, (1 << RUNS) - 1),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from demac_runtime.errors import OutOfMemoryError, size_text
 from demac_runtime.fpga.addresses import FRAME_REACH, GLOBAL
-from demac_runtime.fpga.records import ON_CHIP_CELLS, SPILL_BITS
+from demac_runtime.fpga.records import ON_CHIP_CELLS, RUNS
 from demac_runtime.image import Image
 
 from .bridge import SharedBuffer
@@ -23,14 +23,15 @@ def whole_lines(size: int) -> int:
 class Plan:
     """Ranges of offsets in global memory, which starts with the image, and the split of a scratchpad.
 
-    `blocks` is for what the host writes: each run's arguments, arrays and printed text.
+    `blocks` is for what the host writes: each run's arguments, arrays and printed text. `cells`
+    has the offset of each frame in a scratchpad.
     """
 
     frames: range
-    spill: range
+    pool: range
     heap: range
     blocks: range
-    ring_entries: int
+    cells: range
     cell: int
     stack_top: int
 
@@ -47,26 +48,34 @@ class Plan:
                 f"and {size_text(memory)} are available. The target key `memory` raises it"
             )
 
-        rings = 1 << (cores - 1).bit_length()
-        ring_entries = 1 << min(SPILL_BITS, (spare // 8 // rings // 8).bit_length() - 1)
-        spill = whole_lines(8 * rings * ring_entries)
-        eighth = (spare - spill) // 8 // SharedBuffer.LINE * SharedBuffer.LINE
-        frames, heap = (2 * eighth, 5 * eighth) if "malloc" in symbols else (6 * eighth, 0)
-        frames_end = max(image_end, min(image_end + frames, FRAME_REACH))
-        spill_end = frames_end + spill
-
         cell = max(procedure.frame_size + -procedure.frame_size % 16 for procedure in image.procedures)
         cells = min(ON_CHIP_CELLS, scratchpad // 2 // cell)
+        eighth = spare // 8
+        frames, heap = (2 * eighth, 4 * eighth) if "malloc" in symbols else (7 * eighth, 0)
+        pool = whole_lines(min(_most_tasks(image, frames // cell + cores * cells, heap) * 8, spare // 4))
+        frames, heap = (
+            size - size % SharedBuffer.LINE
+            for size in ((frames, heap - pool + eighth) if heap else (frames - pool, 0))
+        )
+        frames_end = max(image_end, min(image_end + frames, FRAME_REACH))
+        pool_end = frames_end + pool
         return Plan(
             frames=range(image_end, frames_end),
-            spill=range(frames_end, spill_end),
-            heap=range(spill_end, spill_end + heap),
-            blocks=range(spill_end + heap, memory),
-            ring_entries=ring_entries,
+            pool=range(frames_end, pool_end),
+            heap=range(pool_end, pool_end + heap),
+            blocks=range(pool_end + heap, memory),
+            cells=range(scratchpad - cells * cell, scratchpad, cell),
             cell=cell,
             # The stack pointer has to stay inside the scratchpad even with no cell above it.
             stack_top=scratchpad - max(16, cells * cell),
         )
+
+
+def _most_tasks(image: Image, frames: int, heap: int) -> int:
+    """How many tasks can be queued at once. Each has a frame or a slot to itself."""
+    codelets = [[codelet.indexed for codelet in procedure.codelets] for procedure in image.procedures]
+    members = heap // 16 if any(any(each) for each in codelets) else 0
+    return frames * max(1, *(each.count(False) for each in codelets)) + members + 2 * RUNS
 
 
 class Arena:

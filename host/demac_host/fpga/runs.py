@@ -8,7 +8,7 @@ from demac_runtime.fpga import addresses
 from demac_runtime.fpga.addresses import GLOBAL, HOST_SLOT
 from demac_runtime.fpga.records import TASK, Op
 from demac_runtime.fpga.registers import Register
-from demac_runtime.results import Run, Stats
+from demac_runtime.results import Run
 
 from ..diagnosis import deadlock_error, timeout_error
 from ..job import Job
@@ -17,8 +17,8 @@ from .blocks import RunBlock, delivery
 from .device import FaultReport
 from .loaded import LoadedImage
 
-# Far sooner than a core's 32-bit tallies can wrap.
-_RECOUNT_SECONDS = 30
+# Far sooner than a core's 32-bit counters can wrap.
+_RECOUNT_SECONDS = 5
 
 
 class FpgaRun:
@@ -31,8 +31,7 @@ class FpgaRun:
         self.exports: dict[Export, tuple[int, int]] = {}  # the stolen task, and its `done`
         self._loaded, self._device, self._block, self._offset = loaded, loaded.device, block, offset
         self._deliveries: list[int] = []
-        self._tps = self._codelets = 0
-        self._tallies, self._counted_at = self._device.tallies(number), time.monotonic()
+        self._counted_at = time.monotonic()
 
         block.write(self._device, offset)
         self._device[Register.DONE] = 1 << number
@@ -52,7 +51,8 @@ class FpgaRun:
             running = map(self._loaded.task_at, self._device.running(self.number))
             self.fail(timeout_error(self._loaded.image, self.job.timeout, running, len(self.exports)))
         elif time.monotonic() >= self._counted_at + _RECOUNT_SECONDS:
-            self._count()
+            self._loaded.counters.update(self.number)
+            self._counted_at = time.monotonic()
 
     def fault(self, report: FaultReport) -> None:
         if not self.failed:
@@ -80,8 +80,7 @@ class FpgaRun:
             frames = inspection.live_frames(self._loaded, self.number)
             self.fail(deadlock_error(self._loaded.image, inspection.waiting(self._loaded, frames)))
             return
-        self._count()
-        stats = Stats(self._tps, self._codelets, seconds, device.run_cycles(self.number))
+        stats = self._loaded.counters.take(self.number, seconds)
         outputs, printed = (
             self._block.outputs(device, self._offset),
             self._block.printed(device, self._offset),
@@ -94,6 +93,7 @@ class FpgaRun:
             self._device.settle()
             frames = inspection.live_frames(self._loaded, self.number)
             self._loaded.abandoned.update(frame.address for frame in frames)
+            self._loaded.counters.take(self.number, 0)
             self._device.set_killed(self.number, False)
         for offset in (self._offset, *self._deliveries):
             self._loaded.blocks.give(offset)
@@ -145,10 +145,3 @@ class FpgaRun:
         device.enqueue(
             Op.RESUME, TASK.pack(pointer=pointer, code=self._loaded.offsets["deliver"], run=self.number)
         )
-
-    def _count(self) -> None:
-        before, self._tallies = self._tallies, self._device.tallies(self.number)
-        for (invokes, firings), (old_invokes, old_firings) in zip(self._tallies, before, strict=True):
-            self._tps += (invokes - old_invokes) % (1 << 32)
-            self._codelets += (firings - old_firings) % (1 << 32)
-        self._counted_at = time.monotonic()

@@ -14,7 +14,8 @@ CONTROL = 0x2000_0000
 CYCLES_LOW = CONTROL + 0x00
 CYCLES_HIGH = CONTROL + 0x04
 CURRENT_RUN = CONTROL + 0x08
-FRESH_CELL = CONTROL + 0x0C
+FINISHED = CONTROL + 0x0C
+"""The software scheduler stores here when no task is left."""
 HOST_SLOT = CONTROL + 0x10
 
 GLOBAL = 0x4000_0000
@@ -32,6 +33,10 @@ ABORT_VECTOR = 0
 """Offset of the code that retires a task of a killed run."""
 CLEANUP_VECTOR = 4
 """Offset of the task that frees a released frame's extension."""
+FUSED_VECTOR = 8
+"""Offset of the routine that stands in for a fused multiply-add. It returns through `tp`."""
+BOOT_VECTOR = 12
+"""Offset at which every core starts, on a machine without the hardware scheduler."""
 
 
 def window(core: int) -> int:

@@ -10,8 +10,8 @@ RUN_BITS = 4
 RUNS = 1 << RUN_BITS
 ON_CHIP_CELLS = 256
 """How many frames one scratchpad can hold, at most."""
-SPILL_BITS = 21
-"""A TP queue can spill fewer than 2 ** SPILL_BITS tasks."""
+LINE_BYTES = 64
+"""What a cache fetches at once."""
 
 
 @dataclass(frozen=True)
@@ -34,45 +34,56 @@ class Bits:
         return values
 
 
-HEADER = Bits({"live": 1, "done": 1, "run": RUN_BITS, "tasks": 26})
-"""A frame's first word. `tasks` counts those enabled or running. The second word is the start task's code."""
+HEADER = Bits({"live": 1, "done": 1, "tasks": 30})
+"""A frame's first word. `tasks` counts those enabled or running. The second word is a START."""
+
+START = Bits({"code": CODE_BITS, "run": RUN_BITS})
 
 SLOT_STATE = Bits({"busy": 1, "once": 1, "count": 30})
-"""A slot's first word. `busy` lasts from enabling to re-arming. `count` is signed."""
+"""A slot's first word. `busy` lasts from enabling to re-arming. `count` is signed.
 
-SLOT_CODE = Bits({"code": CODE_BITS, "distance": 8})
-"""A slot's second word. The frame starts 8 * `distance` bytes below; for an `each`, the third word has it."""
+The second word is the address of its codelet's code, and the third that of its frame.
+"""
 
-TASK = Bits({"pointer": 32, "code": CODE_BITS, "run": RUN_BITS})
+TASK = Bits({"pointer": 32, **START.widths})
 """A queue entry. `code` is an offset in global memory, and the task gets `pointer` as its argument."""
 
 END_FLAGS = Bits({"fired": 1, "extended": 1, "gave_done": 1})
+"""They ride in the low bits of the frame's address."""
+
+NOTE = Bits(dict.fromkeys(("invoke", "firing", "steal", "spill", "frame", "idle", "wake"), 1))
+"""What the software scheduler tells a core's counters. `frame` raises the peak by one."""
 
 
 class Op(IntEnum):
-    """What a request asks for. The first six scheduler operations are also `funct3` of the instructions."""
+    """What a request asks for. Those up to RETIRE are also `funct3` of the scheduling instructions."""
 
-    ADJUST = 0  # add `data` to a slot's count
-    REARM = 1  # the same, at the end of a firing
-    INVOKE = 2  # queue the start task `data` of a frame
-    END = 3  # a task of the frame has ended; `data` is END_FLAGS
-    FREE = 4  # the same, and the frame is released whatever its header says
-    RETIRE = 5  # a task has ended, and no frame changes
-    LAUNCH = 6  # from the host: queue a new task
-    RESUME = 7  # from the host: queue a task that it stole
+    SIGNAL = 0
+    ADJUST = 1  # add `data` to a slot's count
+    REARM = 2  # the same, at the end of a firing
+    INVOKE = 3  # queue the start task `data` of a frame
+    END = 4  # a task of the frame has ended
+    FREE = 5  # the same, and the frame is released whatever its header says
+    RETIRE = 6  # a task has ended, and no frame changes
+    ALLOCATE = 7  # to the pool: a frame in global memory
+    LAUNCH = 8  # from the host: queue a new task
+    RESUME = 9  # from the host: queue a task that it stole
+    GIFT = 10  # a task for a thief, or for the pool
+    NOTHING = 11  # what a thief gets from a victim that had no task left
+    STEAL = 12  # from the host, to the matchmaker
 
-    LOAD = 8
-    STORE = 9
-    LINE = 10  # fetch a line of code
-    FLUSH = 11  # answer when all earlier writes have reached global memory
-    ADD = 12
-    SWAP = 13
-    COMPARE = 14  # set the value that this requester's next EXCHANGE expects
-    EXCHANGE = 15  # compare and swap
+    LOAD = 16
+    STORE = 17
+    LINE = 18  # fetch a line, in pairs of words
+    CODE = 19  # fetch a line of code, a word at a time
+    ADD = 20
+    SWAP = 21
+    COMPARE = 22  # set the value that this requester's next EXCHANGE expects
+    EXCHANGE = 23  # compare and swap
+    FLUSH = 24  # answer when all earlier writes have reached global memory
 
-    STEAL = 16
 
-
-MEMORY_STOP = 16
+POOL_STOP = 16
 CONTROL_STOP = 17
+MEMORY_STOP = 18
 """Network stops besides the cores, which are 0 to 15. The host's requests come from the control unit."""

@@ -1,0 +1,181 @@
+"""The pool: the tasks and frames that do not fit on chip."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from demac_runtime.fpga.addresses import GLOBAL, GLOBAL_BITS, SCRATCHPAD_BITS, WINDOW_BITS, WINDOWS
+from demac_runtime.fpga.records import MEMORY_STOP, POOL_STOP, Op
+
+from ..fifo import Fifo
+from ..layouts import (
+    OP_BITS,
+    PORT,
+    POSTED_STORES,
+    REPLY,
+    REQUEST,
+    SENDER,
+    START,
+    STOP_BITS,
+    TARGET,
+    TASK,
+    pack,
+)
+from .frame_memory import POSTED_WRITES
+from .frames import CELL_ALIGNMENT_BITS
+from .matchmaker import VICTIM
+
+SPACE = data.StructLayout(
+    {
+        "tasks_start": GLOBAL_BITS,
+        "tasks_end": GLOBAL_BITS,
+        "frames_next": GLOBAL_BITS,
+        "frames_end": GLOBAL_BITS,
+        "cell": SCRATCHPAD_BITS,
+    }
+)
+"""The pool's parts of global memory. Whoever holds `frames_next` adds `cell` to it on `takes_fresh`."""
+
+_JOB = data.StructLayout({"task": TASK, "op": OP_BITS, "sender": SENDER})
+_CELL_BITS = WINDOW_BITS - CELL_ALIGNMENT_BITS
+
+
+class Pool(wiring.Component):
+    """Keeps a stack of spilled tasks and a list of free frames in global memory, for all slices.
+
+    A GIFT is pushed, and a thief gets the newest task, so one core runs tasks in the order of one long deque.
+    A task that finds the stack full is lost, and sets `overflow`. ALLOCATE answers with a frame in the
+    asker's window, or an error if none is left; FREE takes one back. Other requests are answered with an
+    error once all earlier writes are ordered. Requests are served one at a time. Giving a task reads memory,
+    and so does an ALLOCATE of a used frame, unless a FREE came just before it.
+    """
+
+    def __init__(self, cores: int) -> None:
+        self._cores = cores
+        super().__init__(
+            {
+                "target": Out(TARGET),
+                "port": Out(PORT),
+                "victim": Out(VICTIM),
+                "space": In(SPACE),
+                "takes_fresh": Out(1),
+                "overflow": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        # Each tile's core and giver wait for one answer, and its slot unit posts.
+        m.submodules.jobs = jobs = Fifo(_JOB, (2 + POSTED_WRITES) * self._cores + 1, block=True)
+        arriving, job, space = self.target.request.payload, jobs.output.payload, self.space
+        request, reply, answer = self.port.request, self.port.reply, self.target.reply
+        task = pack(TASK, pointer=arriving.address, code=arriving.data, run=arriving.run)
+        m.d.comb += [
+            jobs.input.valid.eq(self.target.request.valid),
+            jobs.input.payload.eq(pack(_JOB, task=task, op=arriving.op, sender=arriving.sender)),
+        ]
+
+        top, thief, loot = Signal(GLOBAL_BITS - 3), Signal(STOP_BITS), Signal(TASK, reset_less=True)
+        has_fresh, is_full, has_thief = Signal(), Signal(), Signal()
+        # The list of free frames is linked through their first words. Offset 0 is code, so it ends the list.
+        head, second, knows_second = Signal(_CELL_BITS), Signal(_CELL_BITS), Signal()
+        posted = Signal(range(POSTED_STORES + 1))
+        has_credit, answered = posted != POSTED_STORES, reply.valid & ~reply.payload.to.posted
+        posts = request.valid & request.ready & (request.payload.op == Op.STORE)
+        m.d.sync += [
+            has_fresh.eq(space.frames_next + space.cell <= space.frames_end),
+            is_full.eq(top == space.tasks_end[3:]),
+            posted.eq(posted + posts - (reply.valid & reply.payload.to.posted)),
+            self.victim.offering.eq(top != space.tasks_start[3:]),
+        ]
+        m.d.comb += self.victim.thief.ready.eq(~has_thief)
+        with m.If(self.victim.thief.valid & ~has_thief):
+            m.d.sync += [has_thief.eq(1), thief.eq(self.victim.thief.payload)]
+
+        def send(op: Any, address: Any, word: Any = 0, *, stop: Any = MEMORY_STOP, posted: int = 0) -> Any:
+            fields = {"op": op, "address": address, "data": word, "run": loot.run, "stop": stop}
+            sender = pack(SENDER, stop=POOL_STOP, posted=posted)
+            m.d.comb += [
+                request.valid.eq(has_credit),
+                request.payload.eq(pack(REQUEST, **fields, mask=0b1111, sender=sender)),
+            ]
+            return has_credit & request.ready
+
+        def respond(*, error: Any = 0) -> None:
+            m.d.sync += answer.payload.error.eq(error)
+            m.next = "respond"
+
+        def in_global(cell: Any) -> Any:
+            return GLOBAL | cell << CELL_ALIGNMENT_BITS
+
+        cell = Mux(head.any(), head, space.frames_next[CELL_ALIGNMENT_BITS:WINDOW_BITS])
+        frame = WINDOWS | job.sender.stop[:4] << WINDOW_BITS | cell << CELL_ALIGNMENT_BITS
+        freed, place = job.task.pointer[CELL_ALIGNMENT_BITS:WINDOW_BITS], GLOBAL | top << 3
+        with m.FSM(init="start"):
+            with m.State("start"):
+                m.d.sync += [top.eq(space.tasks_start[3:]), self.victim.offering.eq(0)]
+                m.next = "idle"
+            with m.State("idle"):
+                with m.If(has_thief & self.victim.offering):
+                    m.d.sync += top.eq(top - 1)
+                    m.next = "ask for task"
+                with m.Elif(has_thief):
+                    m.next = "give nothing"
+                with m.Elif(jobs.output.valid):
+                    m.d.sync += answer.payload.eq(pack(REPLY, low=frame, to=job.sender))
+                    with m.Switch(job.op):
+                        with m.Case(Op.GIFT):
+                            with m.If(is_full):
+                                m.d.sync += self.overflow.eq(1)
+                                respond(error=1)
+                            with m.Else():
+                                m.next = "push pointer"
+                        with m.Case(Op.FREE):
+                            m.next = "link"
+                        with m.Case(Op.ALLOCATE):
+                            m.next = "allocate"
+                        with m.Default(), m.If(posted == 0):
+                            respond(error=1)
+            with m.State("respond"):
+                m.d.comb += [answer.valid.eq(1), jobs.output.ready.eq(answer.ready)]
+                with m.If(answer.ready):
+                    m.next = "idle"
+
+            with m.State("push pointer"), m.If(send(Op.STORE, place, job.task.pointer, posted=1)):
+                m.next = "push start"
+            with m.State("push start"):
+                start = pack(START, code=job.task.code, run=job.task.run)
+                with m.If(send(Op.STORE, place | 4, start, posted=1)):
+                    m.d.sync += top.eq(top + 1)
+                    respond()
+            with m.State("ask for task"), m.If(send(Op.LOAD, place)):
+                m.next = "get task"
+            with m.State("get task"), m.If(answered):
+                m.d.sync += loot.eq(Cat(reply.payload.low, reply.payload.high))
+                m.next = "give task"
+            for name, op in (("give task", Op.GIFT), ("give nothing", Op.NOTHING)):
+                with m.State(name), m.If(send(op, loot.pointer, loot.code, stop=thief, posted=1)):
+                    m.d.sync += has_thief.eq(0)
+                    m.next = "idle"
+
+            with m.State("link"):
+                with m.If(send(Op.STORE, in_global(freed), head << CELL_ALIGNMENT_BITS, posted=1)):
+                    m.d.sync += [head.eq(freed), second.eq(head), knows_second.eq(1)]
+                    respond()
+            with m.State("allocate"):
+                with m.If(~head.any()):
+                    m.d.comb += self.takes_fresh.eq(has_fresh)
+                    respond(error=~has_fresh)
+                with m.Elif(knows_second):
+                    m.d.sync += [head.eq(second), knows_second.eq(0)]
+                    respond()
+                with m.Else():
+                    m.next = "ask for link"
+            with m.State("ask for link"), m.If(send(Op.LOAD, in_global(head))):
+                m.next = "get link"
+            with m.State("get link"), m.If(answered):
+                m.d.sync += [second.eq(reply.payload.low[CELL_ALIGNMENT_BITS:]), knows_second.eq(1)]
+                m.next = "allocate"
+        return m

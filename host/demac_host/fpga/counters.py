@@ -1,0 +1,51 @@
+"""The cores' counters, as each run's statistics."""
+
+from demac_runtime.fpga.records import RUNS
+from demac_runtime.fpga.registers import Counter
+from demac_runtime.results import CoreStats, Stats
+
+from .device import Device
+
+
+class Counters:
+    """Follows the counters from when the machine is enabled, which clears them."""
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._read = {run: self._zeros() for run in range(RUNS)}
+        self._totals = {run: self._zeros() for run in range(RUNS)}
+
+    def update(self, run: int) -> None:
+        """This must be called before a counter can have wrapped."""
+        before, self._read[run] = self._read[run], self._device.counters(run)
+        for totals, new, old in zip(self._totals[run], self._read[run], before, strict=True):
+            for counter in Counter:
+                totals[counter] += (new[counter] - old[counter]) % (1 << 32)
+            totals[Counter.PEAK_FRAMES] = new[Counter.PEAK_FRAMES]
+
+    def take(self, run: int, seconds: float) -> Stats:
+        """The statistics of a run that has no task left. The next run of that number starts from zero."""
+        self.update(run)
+        cores, self._totals[run] = self._totals[run], self._zeros()
+        cycles = self._device.run_cycles(run)
+        return Stats(
+            tps=sum(core[Counter.INVOKES] for core in cores),
+            codelets=sum(core[Counter.CODELETS] for core in cores),
+            seconds=seconds,
+            cycles=cycles,
+            cores=tuple(
+                CoreStats(
+                    busy=core[Counter.BUSY],
+                    idle=cycles - core[Counter.BUSY] - core[Counter.STALLED],
+                    stalled=core[Counter.STALLED],
+                    codelets=core[Counter.CODELETS],
+                    steals=core[Counter.STEALS],
+                    spills=core[Counter.SPILLS],
+                    peak_frames=core[Counter.PEAK_FRAMES],
+                )
+                for core in cores
+            ),
+        )
+
+    def _zeros(self) -> list[list[int]]:
+        return [[0] * len(Counter) for _ in range(self._device.cores)]

@@ -38,9 +38,9 @@ def test_family_too_large_for_the_heap(machines, limits):
         machines(SMALL).run(limits.family, size=100_000, count=1)
 
 
-def test_more_enabled_codelets_than_a_ring_holds(machines, limits):
-    with pytest.raises(demac.OutOfMemoryError, match=r"a longer queue than the \d+ places.*`memory`"):
-        machines("sim:cores=1,memory=256K").run(limits.family, size=5000, count=0)
+def test_more_enabled_codelets_than_the_pool_holds(machines, limits):
+    with pytest.raises(demac.OutOfMemoryError, match=r"more tasks are queued than the \d+ places.*`memory`"):
+        machines("sim:cores=1,memory=256K").run(limits.family, size=7000, count=0)
 
     assert machines("sim:cores=1,memory=256K").run(limits.family, size=1000, count=0).stats.codelets == 1000
 

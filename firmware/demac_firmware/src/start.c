@@ -18,7 +18,7 @@ __asm__(".pushsection .vectors, \"ax\"\n"
         ".popsection");
 _Static_assert(CODIR_OP_RETIRE == 6, "the first vector is RETIRE");
 
-/* The host's tasks get a block's address, with the number of the core that queued them in the low bits. */
+/* A pointer's low bits hold the core that queued a task of the host's, or the flags of a frame's last task. */
 static void *block_of(void *self) { return (void *)((uintptr_t)self & ~15u); }
 
 struct run *codir_current_run(void) { return runs[CURRENT_RUN]; }
@@ -63,8 +63,9 @@ CODIR_TASK void codir_deliver(void *self)
 
 CODIR_TASK void codir_clean_up(void *self)
 {
-    free(*(void **)((codir_frame *)self + 1));
-    CODIR_LAST_OP(CODIR_OP_FREE, self, 0);
+    codir_frame *frame = block_of(self);
+    free(*(void **)(frame + 1));
+    CODIR_LAST_OP(CODIR_OP_FREE, frame, 0);
 }
 
 void *codir_extend(size_t size)

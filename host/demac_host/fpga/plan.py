@@ -50,13 +50,12 @@ class Plan:
 
         cell = max(procedure.frame_size + -procedure.frame_size % 16 for procedure in image.procedures)
         cells = min(ON_CHIP_CELLS, scratchpad // 2 // cell)
-        eighth = spare // 8
-        frames, heap = (2 * eighth, 4 * eighth) if "malloc" in symbols else (7 * eighth, 0)
-        pool = whole_lines(min(_most_tasks(image, frames // cell + cores * cells, heap) * 8, spare // 4))
-        frames, heap = (
-            size - size % SharedBuffer.LINE
-            for size in ((frames, heap - pool + eighth) if heap else (frames - pool, 0))
-        )
+        # In eighths of what the pool leaves. It is sized never to fill, unless that takes over a quarter.
+        frames, heap = (2, 5) if "malloc" in symbols else (6, 0)
+        tasks = _most_tasks(image, frames * spare // 8 // cell + cores * cells, heap * spare // 8)
+        pool = whole_lines(min(8 * tasks, spare // 4))
+        eighth = (spare - pool) // 8 // SharedBuffer.LINE * SharedBuffer.LINE
+        frames, heap = frames * eighth, heap * eighth
         frames_end = max(image_end, min(image_end + frames, FRAME_REACH))
         pool_end = frames_end + pool
         return Plan(

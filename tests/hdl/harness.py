@@ -1,34 +1,77 @@
 """What the benches share: a clock that steps models, packed ports, and a network with memory behind it."""
 
+import os
 import random
 from collections import deque
 
-from amaranth.lib import data
+from amaranth import Module, Shape
+from amaranth.lib import data, wiring
 from cocotb.triggers import Timer
 
 from demac_hdl.layouts import REPLY, REQUEST
 from demac_runtime.fpga import addresses
 from demac_runtime.fpga.records import Op
 
+SEED = int(os.environ.get("DEMAC_SEED", "1"))
+
+_FIELDS = {}
+
+
+def _fields(layout):
+    """Each field's offset, mask, sign bit and inner layout. Amaranth's constants are too slow for a bench."""
+    if id(layout) not in _FIELDS:
+        table = {}
+        for name, field in layout:
+            sign = Shape.cast(field.shape).signed << field.width >> 1
+            inner = field.shape if isinstance(field.shape, data.Layout) else None
+            table[name] = field.offset, (1 << field.width) - 1, sign, inner
+        _FIELDS[id(layout)] = table, layout
+    return _FIELDS[id(layout)][0]
+
+
+def packed(layout, **fields):
+    bits = 0
+    for name, value in fields.items():
+        offset, mask, _, inner = _fields(layout)[name]
+        value = packed(inner, **value) if isinstance(value, dict) else getattr(value, "value", value)
+        bits |= (int(value) & mask) << offset
+    return bits
+
+
+def unpacked(layout, bits):
+    values = {}
+    for name, (offset, mask, sign, inner) in _fields(layout).items():
+        value = bits >> offset & mask
+        values[name] = (value ^ sign) - sign if inner is None else unpacked(inner, value)
+    return values
+
 
 def put(port, layout, **fields):
-    port.value = layout.const(fields).as_bits()
+    port.value = packed(layout, **fields)
 
 
 def get(port, layout):
     """A packed port's fields, as plain values."""
-
-    def plain(constant):
-        values = {name: constant[name] for name in constant.shape().members}
-        return {
-            name: plain(value) if isinstance(value, data.Const) else value for name, value in values.items()
-        }
-
-    return plain(layout.from_bits(int(port.value)))
+    return unpacked(layout, int(port.value))
 
 
 def chance(probability):
     return random.random() < probability
+
+
+class SideBySide(wiring.Component):
+    """Blocks in one model, which saves builds. The ports of each start with its name."""
+
+    def __init__(self, **blocks):
+        self._blocks = blocks
+        super().__init__({name: wiring.Out(block.signature) for name, block in blocks.items()})
+
+    def elaborate(self, platform):
+        m = Module()
+        for name, block in self._blocks.items():
+            m.submodules[name] = block
+            wiring.connect(m, wiring.flipped(getattr(self, name)), block)
+        return m
 
 
 class Bench:

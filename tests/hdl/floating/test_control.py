@@ -3,8 +3,6 @@
 from itertools import product
 
 from amaranth import Module, Signal
-from amaranth.lib import wiring
-from amaranth.lib.wiring import Out
 from amaranth.sim import Simulator
 
 from demac_hdl.floating.unit import FloatUnit, is_legal
@@ -12,6 +10,7 @@ from demac_sim.bench import run_bench
 from tests.hdl.floating.operands import SEED
 from tests.hdl.floating.operators_bench import OPERATORS
 from tests.hdl.floating.rig import BLOCKS
+from tests.hdl.harness import SideBySide
 
 MODES, ANY = (0, 1, 2, 3, 4, 7), range(32)
 
@@ -31,19 +30,6 @@ ENCODINGS = {
 }
 
 
-class SideBySide(wiring.Component):
-    def __init__(self):
-        self._blocks = {name: BLOCKS[name]() for name in OPERATORS}
-        super().__init__({name: Out(block.signature) for name, block in self._blocks.items()})
-
-    def elaborate(self, platform):
-        m = Module()
-        for name, block in self._blocks.items():
-            m.submodules[name] = block
-            wiring.connect(m, wiring.flipped(getattr(self, name)), block)
-        return m
-
-
 def test_unit_follows_its_model(tmp_path):
     print("seed", SEED)
 
@@ -52,8 +38,9 @@ def test_unit_follows_its_model(tmp_path):
 
 def test_operators_follow_their_models(tmp_path):
     print("seed", SEED)
+    blocks = SideBySide(**{name: BLOCKS[name]() for name in OPERATORS})
 
-    assert run_bench(SideBySide(), "tests.hdl.floating.operators_bench", tmp_path, seed=SEED) == 1
+    assert run_bench(blocks, "tests.hdl.floating.operators_bench", tmp_path, seed=SEED) == 1
 
 
 def test_only_zfinx_instructions_are_legal():

@@ -41,10 +41,10 @@ class Sources:
 
 
 def backend_for(architecture: Architecture) -> Backend:
-    if architecture is Architecture.RV32IM:
+    if architecture.is_fpga:
         from .backends.fpga import FpgaBackend
 
-        return FpgaBackend()
+        return FpgaBackend(architecture)
     from .backends.cpu import CpuBackend
 
     return CpuBackend(architecture)
@@ -120,6 +120,7 @@ class _Request:
 
         parts: list[str | bytes] = [
             _compiler_key(),
+            self._architecture.value,
             *self._flags,
             *more,
             *map(str, self._paths),

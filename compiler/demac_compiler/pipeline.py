@@ -7,7 +7,7 @@ from pathlib import Path
 from xdsl.dialects.builtin import ModuleOp
 
 from demac_runtime.errors import Location
-from demac_runtime.image import Architecture, Image
+from demac_runtime.image import Image
 
 from .backends.base import Backend, Libraries, MissingSymbols
 from .codir import dot, structure, text
@@ -41,7 +41,7 @@ class Compiled:
         try:
             return backend.link(paths, self.program.procedures, libraries, folder)
         except MissingSymbols as missing:
-            machine = "the FPGA machine" if backend.architecture is Architecture.RV32IM else "the CPU machine"
+            machine = "the FPGA machine" if backend.architecture.is_fpga else "the CPU machine"
             raise self.program.missing(missing.names, machine) from None
 
 

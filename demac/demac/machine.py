@@ -120,7 +120,9 @@ def connect(target: str = "cpu") -> Machine:
 
 
 def architecture_of(target: Target) -> Architecture:
-    return Architecture.RV32IM if isinstance(target, SimTarget) else Architecture.host()
+    if isinstance(target, SimTarget):
+        return Architecture.fpga(floating=target.floating, scheduled=target.scheduled)
+    return Architecture.host()
 
 
 def open_target(target: Target) -> demac_host.machine.Machine:

@@ -1,14 +1,15 @@
 """How C is compiled for the cores."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from demac_runtime import INCLUDE
+from demac_runtime.image import Architecture
 from demac_toolchain import zig
 
 HERE = Path(__file__).parent
 LINKER_SCRIPT = HERE / "image.ld"
 
-TARGET = ("-target", "riscv32-unknown-elf", "-march=rv32im", "-mabi=ilp32")
 CODE_GENERATION = (
     "-O2",
     "-fomit-frame-pointer",
@@ -18,15 +19,24 @@ CODE_GENERATION = (
 )
 
 
-def include_flags() -> list[str]:
-    """The system headers. They are musl's, so a call that the machine lacks fails at the link, by name."""
+def target_flags(architecture: Architecture) -> list[str]:
+    """The instruction set, and the C library's headers. These do not depend on the scheduler.
+
+    The headers are musl's, so a call that the machine lacks fails at the link, by name.
+    """
     library = zig.home() / "lib"
     headers = library / "libc" / "include"
-    folders = (
-        INCLUDE,
-        HERE / "include",
-        library / "include",
-        headers / "riscv32-linux-musl",
-        headers / "generic-musl",
-    )
-    return ["-nostdinc", *(flag for folder in folders for flag in ("-isystem", str(folder)))]
+    return [
+        *("-target", "riscv32-unknown-elf", "-mabi=ilp32", "-nostdinc"),
+        "-march=rv32im_zfinx" if architecture.has_zfinx else "-march=rv32im",
+        *_system([library / "include", headers / "riscv32-linux-musl", headers / "generic-musl"]),
+    ]
+
+
+def machine_flags(architecture: Architecture) -> list[str]:
+    """`target_flags`, and the machine's own headers."""
+    return [*_system([INCLUDE, HERE / "include"]), *target_flags(architecture)]
+
+
+def _system(folders: Iterable[Path]) -> list[str]:
+    return [flag for folder in folders for flag in ("-isystem", str(folder))]

@@ -21,11 +21,14 @@ FORMAT_VERSION = 1
 
 
 class Architecture(Enum):
-    """What a machine's compute units execute."""
+    """What a machine's compute units execute. The FPGA's cores have four variants."""
 
     X86_64 = "x86_64"
     AARCH64 = "aarch64"
     RV32IM = "rv32im"
+    RV32IM_ZFINX = "rv32im_zfinx"
+    RV32IM_SOFTWARE = "rv32im-software"
+    RV32IM_ZFINX_SOFTWARE = "rv32im_zfinx-software"
 
     @staticmethod
     def host() -> Architecture:
@@ -35,9 +38,26 @@ class Architecture(Enum):
             raise ToolError(f"demac runs on x86-64 and AArch64 Linux, not on {name} {sys.platform}")
         return Architecture(name)
 
+    @staticmethod
+    def fpga(*, floating: bool, scheduled: bool) -> Architecture:
+        """That of cores with or without floating point, and with or without scheduling hardware."""
+        return Architecture("rv32im" + "_zfinx" * floating + "-software" * (not scheduled))
+
+    @property
+    def is_fpga(self) -> bool:
+        return self.value.startswith("rv32")
+
+    @property
+    def has_zfinx(self) -> bool:
+        return "_zfinx" in self.value
+
+    @property
+    def schedules_in_firmware(self) -> bool:
+        return self.value.endswith("-software")
+
     @property
     def pointer_size(self) -> int:
-        return 4 if self is Architecture.RV32IM else 8
+        return 4 if self.is_fpga else 8
 
 
 class Access(Enum):

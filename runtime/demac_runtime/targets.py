@@ -90,7 +90,16 @@ class SimTarget:
     latency: int = _key(20, _whole(1, 1000))
     cache: int = _key(16 * KB, _size(128, 64 * KB, power_of_two=True))
     queue: int = _key(256, lambda text: int(_choice(*(str(1 << bits) for bits in range(1, 10)))(text)))
+    fpu: str = _key("on", _choice("on", "off"))
     scheduler: str = _key("hardware", _choice("hardware"))
+
+    @property
+    def floating(self) -> bool:
+        return self.fpu == "on"
+
+    @property
+    def scheduled(self) -> bool:
+        return self.scheduler == "hardware"
 
     def __str__(self) -> str:
         shown = [

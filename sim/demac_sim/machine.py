@@ -12,7 +12,12 @@ from .bridge import VerilatorBridge
 def config_of(target: SimTarget) -> Config:
     """The part of a target that shapes the RTL. Memory and its latency are outside the machine."""
     return Config(
-        cores=target.cores, scratchpad=target.scratchpad, data_cache=target.cache, queue=target.queue
+        cores=target.cores,
+        scratchpad=target.scratchpad,
+        data_cache=target.cache,
+        queue=target.queue,
+        floating=target.floating,
+        scheduled=target.scheduled,
     )
 
 

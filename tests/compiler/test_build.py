@@ -110,13 +110,13 @@ def test_moving_a_procedure_along_its_line_changes_its_location(write):
 def test_a_warm_build_imports_no_heavy_library(write):
     sources = write(FIB)
     build.procedures(sources)
-    for architecture in (Architecture.host(), Architecture.RV32IM):
+    for architecture in (Architecture.host(), Architecture.RV32IM_ZFINX):
         build.build(sources, architecture)
     script = """
 import sys, pathlib
 from demac_compiler.build import Architecture, Sources, build, procedures
 sources = Sources((pathlib.Path("main.c"),))
-procedures(sources), build(sources, Architecture.host()), build(sources, Architecture.RV32IM)
+procedures(sources), build(sources, Architecture.host()), build(sources, Architecture.RV32IM_ZFINX)
 print(sorted({"xdsl", "clang", "elftools"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60) == "[]\n"
@@ -130,7 +130,7 @@ def test_several_files_have_a_banner_each(write):
     ]
 
 
-@pytest.mark.parametrize("architecture", [Architecture.host(), Architecture.RV32IM])
+@pytest.mark.parametrize("architecture", [Architecture.host(), Architecture.RV32IM_ZFINX])
 @pytest.mark.parametrize(
     "name",
     [
@@ -158,8 +158,8 @@ def test_generated_c_has_no_warnings(name, architecture):
 
 def test_fib_takes_few_instructions_on_the_fpga():
     """Half of fib's procedures are leaves. The others run the rest of the start task, and `adder`."""
-    text = build.emit(build.Sources((ROOT / "examples" / "fib.c",)), Architecture.RV32IM, "c")
-    flags = [*build.backend_for(Architecture.RV32IM).clang_flags(), "-O2", "-fomit-frame-pointer"]
+    text = build.emit(build.Sources((ROOT / "examples" / "fib.c",)), Architecture.RV32IM_ZFINX, "c")
+    flags = [*build.backend_for(Architecture.RV32IM_ZFINX).clang_flags(), "-O2", "-fomit-frame-pointer"]
     assembly = zig.run(
         ["clang", *flags, "-S", "-o", "-", "-x", "c", "-"], stdin=text.encode()
     ).stdout.decode()

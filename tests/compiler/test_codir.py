@@ -31,7 +31,7 @@ def test_text_parses_back_and_is_the_same_for_every_machine(program):
     generic = from_text(to_text(module, generic=True), "x.mlir")
     assert generic.is_structurally_equivalent(module)
     assert to_text(generic) == text
-    assert codir(sources_of(program), Architecture.RV32IM) == text
+    assert codir(sources_of(program), Architecture.RV32IM_ZFINX) == text
 
 
 def test_invokes_signals_and_uses_of_the_frame_are_operations():
@@ -62,7 +62,7 @@ void f(long n, long *r, codir_slot done) { printf("é \\"$0\\" %" PRId64, INT64_
     result = run(sources, "f", n=5)
     assert result.outputs["r"].tolist() == [5, 0, 0, 0, 0, 0, 0, 0]
     assert result.printed == f'é "$0" {2**63 - 1}'
-    n, r = build.build(sources, Architecture.RV32IM).procedure("f").parameters
+    n, r = build.build(sources, Architecture.RV32IM_ZFINX).procedure("f").parameters
     assert (n.type.code, r.sections[0].length.value) == ("i4", 4)
 
 

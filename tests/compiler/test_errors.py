@@ -210,7 +210,11 @@ def test_sources_that_disagree_are_refused(write, other, cause):
     ("architecture", "marked", "cause"),
     [
         (Architecture.host(), leaf("*r = 1 + §g(n);", before="int g(int);"), "`g` is not defined"),
-        (Architecture.RV32IM, leaf("*r = §fork();", before="#include <unistd.h>"), "`fork` is not defined"),
+        (
+            Architecture.RV32IM_ZFINX,
+            leaf("*r = §fork();", before="#include <unistd.h>"),
+            "`fork` is not defined",
+        ),
     ],
 )
 def test_a_call_that_the_machine_lacks_is_named(write, architecture, marked, cause):

@@ -12,6 +12,7 @@ from unicorn.riscv_const import UC_RISCV_REG_PC, UC_RISCV_REG_X0
 
 from demac_firmware import flags, library
 from demac_hdl.floating.binary32 import Rounding
+from demac_runtime.image import Architecture
 from demac_toolchain import zig
 from tests.hdl.floating import exact, operands
 from tests.hdl.floating.exact import NAN, SIGN
@@ -100,7 +101,7 @@ def test_arithmetic_rounds_exactly(native, mode):
 
 
 def test_handler_changes_only_the_destination(tmp_path):
-    options = [*flags.TARGET, "-march=rv32im_zfinx", *flags.CODE_GENERATION, *flags.include_flags()]
+    options = [*flags.target_flags(Architecture.RV32IM_ZFINX), *flags.CODE_GENERATION]
     zig.run(["clang", *options, "-Wall", "-Wextra", "-Werror", "-c", SOURCES / "fused.c"], cwd=tmp_path)
     emulator, random = Emulator(["fused.o"], "codir_fused", tmp_path), operands.generator()
     names = [index for index in range(32) if index != TP]
@@ -124,7 +125,7 @@ def test_handler_changes_only_the_destination(tmp_path):
 
 
 def test_programs_link_with_an_fmaf_that_rounds_once(tmp_path):
-    emulator = Emulator(library.essentials(), "fmaf", tmp_path)
+    emulator = Emulator(library.essentials(Architecture.RV32IM_ZFINX), "fmaf", tmp_path)
     # Each sum is so near a tie that it becomes one as a double. The second is subnormal.
     ties = [[0x3F80_0800, 0x3F80_0800, 0x0080_0000], [0x1A00_0001, 0x19FF_FFFE, 0x007F_FFFF]]
 

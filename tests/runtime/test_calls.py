@@ -16,7 +16,9 @@ SQUARES = {"rows": 1, "n": 2, "a": [1, 2], "b": [3, 4, 5, 6]}
 
 @pytest.fixture(scope="module")
 def image():
-    return build.build(build.Sources((Path(__file__).parents[2] / "examples/matmul.c",)), Architecture.RV32IM)
+    return build.build(
+        build.Sources((Path(__file__).parents[2] / "examples/matmul.c",)), Architecture.RV32IM_ZFINX
+    )
 
 
 def compute(op, *values, code="i4"):

@@ -108,6 +108,19 @@ def test_real_arithmetic_has_numpys_bits(machine, library):
         assert run.outputs[name].tobytes() == expected.tobytes()
 
 
+def test_single_precision_has_the_hosts_bits(on_both, library):
+    print("seed", SEED)
+    random = np.random.default_rng(SEED)
+    edges = [0.0, -0.0, 0.5, -0.5, 1.5, 2.5, -2.5, 0.49999997, 8388607.5, 1e-45, -3e-39, 1.1754944e-38, 3e38]
+    a, b, c = (random.normal(size=(3, 60)) * 10.0 ** random.integers(-23, 10, (3, 60))).astype(np.float32)
+    a[: len(edges)], c[30:] = edges, -a[30:] * b[30:]
+
+    sim, cpu = on_both(library.singles, n=60, a=a, b=b, c=c)
+
+    assert sim.outputs["reals"].view(np.uint32).tolist() == cpu.outputs["reals"].view(np.uint32).tolist()
+    assert sim.outputs["whole"].tolist() == cpu.outputs["whole"].tolist()
+
+
 def test_math_functions_match_the_host(on_both, library):
     sim, cpu = on_both(library.functions, x=0.3, y=4.7)
 

@@ -12,6 +12,10 @@ from demac_toolchain import zig
 
 from .base import SEMANTIC_FLAGS, Backend, Libraries, MissingSymbols
 
+# Clang's nearest model: one instruction a cycle, in order, with slow loads and floats. It also unrolls small
+# loops, which gives the scheduler something to put in those gaps.
+_TUNING = "-mtune=syntacore-scr5-rv32"
+
 _CHECK_DIVISION = (
     "-fsanitize=integer-divide-by-zero",
     "-fsanitize-minimal-runtime",
@@ -20,12 +24,13 @@ _CHECK_DIVISION = (
 
 
 class FpgaBackend(Backend):
-    """Compiles for RV32IM, and links with the firmware into a flat image of global memory."""
+    """Compiles for a variant of the cores, and links with the firmware into an image of global memory."""
 
-    architecture = Architecture.RV32IM
+    def __init__(self, architecture: Architecture) -> None:
+        self.architecture = architecture
 
     def clang_flags(self) -> list[str]:
-        return [*flags.TARGET, *SEMANTIC_FLAGS, *flags.include_flags()]
+        return [*flags.machine_flags(self.architecture), *SEMANTIC_FLAGS]
 
     def fingerprint(self, libraries: Libraries) -> str:
         if set(libraries.names) - {"m"} or libraries.folders:
@@ -39,13 +44,14 @@ class FpgaBackend(Backend):
     ) -> Image:
         from .elf import ElfFile  # a warm run does not pay for this import
 
-        options = [*self.clang_flags(), *flags.CODE_GENERATION, *_CHECK_DIVISION, "-gline-tables-only", "-w"]
+        options = [*self.clang_flags(), *flags.CODE_GENERATION, _TUNING, *_CHECK_DIVISION]
+        options += ["-gline-tables-only", "-w"]
         objects = [folder / f"{index}.o" for index in range(len(sources))]
         for source, output in zip(sources, objects, strict=True):
             zig.run(["clang", *options, "-c", source, "-o", output])
-        inputs, path = [*objects, *library.essentials()], folder / "image.elf"
+        inputs, path = [*objects, *library.essentials(self.architecture)], folder / "image.elf"
         # Most programs need nothing from the larger library, which takes a while to build.
-        if _link(inputs, path) and (missing := _link([*inputs, library.extras()], path)):
+        if _link(inputs, path) and (missing := _link([*inputs, library.extras(self.architecture)], path)):
             raise MissingSymbols(missing)
 
         executable = ElfFile(path)

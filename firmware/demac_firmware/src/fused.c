@@ -110,6 +110,13 @@ __attribute__((weak)) float fmaf(float a, float b, float c)
 
 #ifdef __riscv_zfinx
 
+/* For the libraries, and for calls through a pointer. compiler-rt's works on integers. */
+__attribute__((weak)) float sqrtf(float x)
+{
+    __asm__("fsqrt.s %0, %0" : "+r"(x));
+    return x;
+}
+
 /* Carries out FMADD, FMSUB, FNMSUB or FNMADD on saved registers. Opcode bit 3 negates the product, and
  * bit 2 the addend. */
 __attribute__((used)) static void emulate(uint32_t registers[32], uint32_t instruction)

@@ -35,9 +35,8 @@ class FpgaMachine(Machine):
             bridge.close()
             raise
         self._driver = Driver(device, target=target)
-        self.description = Description(
-            target, Architecture.RV32IM, device.cores, memory, self._driver.build_id
-        )
+        architecture = Architecture.fpga(floating=device.floating, scheduled=device.scheduled)
+        self.description = Description(target, architecture, device.cores, memory, self._driver.build_id)
         self._orders: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._lock, self._closed = threading.Lock(), False
         self._thread = threading.Thread(target=self._serve, name=f"demac {target}", daemon=True)

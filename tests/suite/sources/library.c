@@ -64,6 +64,26 @@ void reals(int n, const double *a, const double *b, float *singles, double *doub
     SIGNAL(done);
 }
 
+/* Operations on floats that have one right answer. */
+#pragma codir tp in(a[0:n], b[0:n], c[0:n]) out(reals[0:n * 16], whole[0:n * 8])
+void singles(int n, const float *a, const float *b, const float *c, float *reals, int64_t *whole, codir_slot done)
+{
+    float (*volatile root)(float) = sqrtf;
+    for (int i = 0; i < n; i++) {
+        float x = a[i], y = b[i], z = c[i], small = fabsf(x) < 2e9f ? x : 0.5f;
+        int32_t bits;
+        memcpy(&bits, &x, sizeof bits);
+        float some[] = {fmaf(x, y, z), fmaf(-x, y, -z), sqrtf(fabsf(x)), root(fabsf(y)), floorf(x), ceilf(x),
+                        roundf(x), truncf(x), rintf(x), nearbyintf(x), copysignf(x, y), fmodf(x, 3), bits,
+                        (uint32_t)bits, (int64_t)bits * 1000003, (double)x / 3};
+        int64_t others[] = {(int32_t)small, (uint32_t)fabsf(small), (int64_t)(small * 1000), lrintf(small),
+                            lroundf(small), x < y, x == z, isnormal(x) != 0};
+        memcpy(reals + 16 * i, some, sizeof some);
+        memcpy(whole + 8 * i, others, sizeof others);
+    }
+    SIGNAL(done);
+}
+
 #pragma codir tp out(r[0:24])
 void functions(double x, double y, double *r, codir_slot done)
 {

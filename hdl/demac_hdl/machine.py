@@ -54,18 +54,18 @@ class CodeletMachine(wiring.Component):
         fabric = Module()
         m.submodules.fabric = DomainRenamer("fabric")(fabric)
         tiles = [self._make_tile(self._config) for _ in range(self._config.cores)]
-        targets = {CONTROL_STOP: control.target, MEMORY_STOP: gateway.target}
+        targets = {CONTROL_STOP: control.target}
         ports = {CONTROL_STOP: control.port}
         if self._config.scheduled:
             pool = self._schedule(fabric, tiles, control)
             targets[POOL_STOP], ports[POOL_STOP] = pool.target, pool.port
+        targets[MEMORY_STOP] = gateway.target  # last, so that it is the express
 
         asking = broadcast(
             fabric, "requests", [tile.request for tile in tiles], [port.request for port in ports.values()]
         )
-        answering = broadcast(
-            fabric, "replies", [tile.reply for tile in tiles], [target.reply for target in targets.values()]
-        )
+        trunks = [target.reply for target in targets.values()]
+        answering = broadcast(fabric, "replies", [tile.reply for tile in tiles], trunks, express=True)
         requests, replies = asking.output, answering.output
         for stop, target in targets.items():
             m.d.comb += [

@@ -49,24 +49,21 @@ class Fetch(wiring.Component):
         m.submodules.words = words = Memory(
             shape=32, depth=self._lines << word_bits, init=[], attrs=BLOCK_RAM
         )
-        m.submodules.tags = tags = Memory(
-            shape=1 + len(current.tag), depth=self._lines, init=[], attrs={"no_rw_check": 1}
-        )
+        m.submodules.tags = tags = Memory(shape=1 + len(current.tag), depth=self._lines, init=[])
         read_words, write_words = words.read_port(), words.write_port()
-        read_tag, write_tag = tags.read_port(), tags.write_port()
+        read_tag, write_tag = tags.read_port(domain="comb"), tags.write_port()
 
         count = Signal(max(index_bits, word_bits))  # of the lines forgotten, or the words received
         request, reply = self.port.request, self.port.reply
-        # `advance` comes late in the cycle, so it only enables the RAMs, and does not choose their address.
+        # `advance` comes late in the cycle, so it only enables the RAM, and does not choose its address.
         moves = self.jump.valid | self.advance | self.busy
         with m.If(moves):
             m.d.sync += self.pc.eq(following[2:] << 2)
         m.d.comb += [
             following.eq(Mux(self.jump.valid, self.jump.payload, self.pc + Mux(self.busy, 0, 4))),
             read_words.en.eq(moves),
-            read_tag.en.eq(moves),
             read_words.addr.eq(Cat(wanted.word, wanted.line)),
-            read_tag.addr.eq(wanted.line),
+            read_tag.addr.eq(current.line),
             self.instruction.eq(read_words.data),
             self.hit.eq(~self.busy & (read_tag.data == Cat(current.tag, 1))),
             request.payload.eq(

@@ -26,6 +26,7 @@ PLAN = data.StructLayout(
         "asks": 1,  # and it has a result
         "fence": 1,
         "ends": 1,
+        "drains": 1,  # it waits for posted stores
         "to_memory": 1,
         "refused": 1,  # nothing has that address
     }
@@ -72,7 +73,7 @@ class Outbound(wiring.Component):
         stop, posted = Signal(STOP_BITS, reset_less=True), Signal(range(POSTED_STORES + 1))
         waiting, settled, has_credit = Signal(), Signal(init=1), Signal(init=1)
 
-        in_order = ~waiting & (settled | ~(plan.ends | plan.fence))
+        in_order = ~waiting & (settled | ~plan.drains)
         may_send = (plan.post & has_credit) | (plan.send & in_order & (self.local_idle | ~plan.ends))
         fields = {name: operation[name] for name in COMMAND.members}
         answered = reply.valid & ~reply.payload.to.posted
@@ -117,6 +118,7 @@ class Outbound(wiring.Component):
             asks=notice.allocate | notice.atomic | (notice.load & ~to_memory),
             fence=notice.fence,
             ends=notice.ends & way.valid,
+            drains=notice.ends | notice.fence,
             to_memory=addressed & to_memory,
             refused=addressed & ~way.valid,
         )

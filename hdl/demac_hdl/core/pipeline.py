@@ -303,16 +303,19 @@ class Core(wiring.Component):
 
         faults, misses = memory.cause.any() | astray | plan.refused, plan.cached & ~cache.hit
         with m.If(~retire.stalled):
-            m.d.sync += [retire.valid.eq(0), retire.writes.eq(0)]
-        with m.If(memory.advances & memory.valid):
             m.d.sync += [
-                retire.valid.eq(1),
+                retire.valid.eq(0),
+                retire.writes.eq(0),
                 retire.pc.eq(memory.pc),
                 retire.rd.eq(memory.rd),
-                retire.writes.eq(memory.writes),
                 retire.is_late.eq(memory.floating),
                 retire.size.eq(memory.size),
                 retire.address.eq(memory.address),
+            ]
+        with m.If(memory.advances & memory.valid):
+            m.d.sync += [
+                retire.valid.eq(1),
+                retire.writes.eq(memory.writes),
                 retire.allocates.eq(plan.asks & (memory.op == Op.ALLOCATE)),
                 retire.misses.eq(misses & ~astray),
                 retire.stalled.eq(faults | misses | plan.asks),

@@ -24,12 +24,13 @@ _REQUESTS_PER_TILE = POSTED_STORES + POSTED_WRITES + 4
 
 
 class Gateway(wiring.Component):
-    """Turns requests into AXI transactions, one a cycle, and puts all accesses to global memory in one order.
+    """Turns requests into AXI transactions, and puts all accesses to global memory in one order.
 
-    A store is acknowledged as it is issued: from then on no read can miss it. Reads overlap. An atomic holds
-    up the requests behind it for one read. Global memory starts at `base`, a multiple of 4 KB. An access
-    outside the `limits` never gets there, and is answered with an error. What it reads is zero, which
-    is an illegal instruction.
+    A store takes a cycle, and is acknowledged as it is issued: from then on no read can miss it. Reads take
+    two, and overlap. An atomic holds up the requests behind it for one read.
+
+    Global memory starts at `base`, a multiple of 4 KB. An access outside the `limits` never gets there, and
+    is answered with an error. What it reads is zero, which is an illegal instruction.
 
     The gateway has no soft reset, since AXI transactions cannot be abandoned. Wait until it is not `busy`.
     """
@@ -61,7 +62,7 @@ class Gateway(wiring.Component):
         )
         place = Cat(Mux(is_line, 0, offset[3:LINE_BITS])[: LINE_BITS - 3], offset[LINE_BITS:]) << 3
         address = Cat((self.base[:32] + place)[:32], self.base[32:])
-        old = Signal(32, reset_less=True)
+        old, checked = Signal(32, reset_less=True), Signal()
         reading = {"odd": offset[2] & ~is_line, "atomic": is_atomic, "by_words": request.op == Op.CODE}
         m.d.comb += [
             writes.offset.eq(offset),
@@ -82,7 +83,8 @@ class Gateway(wiring.Component):
         ack, word_arrives, word = self._reply(m, reads.output)
         can_write = ~axi.awvalid & ~axi.wvalid | (axi.awready & axi.wready)
         can_write &= writes.room & ack.ready
-        can_read = (~axi.arvalid | axi.arready) & reads.input.ready & ~writes.hazard
+        can_read = (~axi.arvalid | axi.arready) & reads.input.ready & checked
+        m.d.sync += checked.eq(head.valid & ~head.ready & ~writes.hazard)
         with m.If(~axi.arvalid | axi.arready):
             m.d.sync += [axi.araddr.eq(address), axi.arlen.eq(Mux(is_line, LINE_BYTES // 8 - 1, 0))]
 

@@ -41,10 +41,12 @@ def _above_lowest(bits: Value) -> Value:
 class Merge(wiring.Component):
     """Merges streams in turn, into a register. Latency is one cycle, and throughput one item a cycle.
 
-    `coming` is the item that the register takes at the next edge.
+    `coming` is the item that the register takes at the next edge. If the last input is an `express` one, it
+    has every other turn, and its `ready` does not wait for the others' `valid`.
     """
 
-    def __init__(self, shape: Any, count: int) -> None:
+    def __init__(self, shape: Any, count: int, *, express: bool = False) -> None:
+        self._express = express
         signature = stream.Signature(shape)
         super().__init__(
             {"inputs": In(signature).array(count), "output": Out(signature), "coming": Out(flow(shape))}
@@ -52,17 +54,25 @@ class Merge(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.turn = turn = RoundRobin(len(self.inputs))
-        free = Signal()
+        ordinary = self.inputs[: len(self.inputs) - self._express]
+        m.submodules.turn = turn = RoundRobin(len(ordinary))
+        free, passes = Signal(), Signal()
         m.d.comb += [
             free.eq(~self.output.valid | self.output.ready),
-            turn.requests.eq(Cat(source.valid for source in self.inputs)),
-            turn.advance.eq(free),
-            self.coming.valid.eq(free & turn.requests.any()),
-            self.coming.payload.eq(one_of(turn.grant, [source.payload for source in self.inputs])),
+            turn.requests.eq(Cat(source.valid for source in ordinary)),
+            turn.advance.eq(free & ~passes),
+            self.coming.valid.eq(free & (passes | turn.requests.any())),
+            self.coming.payload.eq(one_of(turn.grant, [source.payload for source in ordinary])),
         ]
-        for source, granted in zip(self.inputs, turn.grant, strict=True):
-            m.d.comb += source.ready.eq(free & granted)
+        for source, granted in zip(ordinary, turn.grant, strict=True):
+            m.d.comb += source.ready.eq(turn.advance & granted)
+        if self._express:
+            express, yields = self.inputs[-1], Signal()
+            m.d.comb += [express.ready.eq(free & ~yields), passes.eq(express.valid & ~yields)]
+            with m.If(passes):
+                m.d.comb += self.coming.payload.eq(express.payload)
+            with m.If(free):
+                m.d.sync += yields.eq(passes & turn.requests.any())
 
         with m.If(self.output.ready):
             m.d.sync += self.output.valid.eq(0)
@@ -83,9 +93,9 @@ def one_of(choice: Value, values: Sequence[Any]) -> Value:
     )
 
 
-def merge(m: Module, name: str, sources: Sequence[Any]) -> Merge:
+def merge(m: Module, name: str, sources: Sequence[Any], *, express: bool = False) -> Merge:
     """Adds a `Merge` of some streams to a module."""
-    block = m.submodules[name] = Merge(sources[0].payload.shape(), len(sources))
+    block = m.submodules[name] = Merge(sources[0].payload.shape(), len(sources), express=express)
     for source, port in zip(sources, block.inputs, strict=True):
         m.d.comb += [
             port.valid.eq(source.valid),
@@ -95,11 +105,11 @@ def merge(m: Module, name: str, sources: Sequence[Any]) -> Merge:
     return block
 
 
-def broadcast(m: Module, name: str, leaves: Sequence[Any], trunks: Sequence[Any]) -> Merge:
+def broadcast(m: Module, name: str, leaves: Sequence[Any], trunks: Sequence[Any], *, express: bool = False) -> Merge:
     """Merges streams into one that never waits, and gives the root of the tree, which `trunks` join."""
     if len(leaves) > _GROUP:
         groups = [leaves[start : start + _GROUP] for start in range(0, len(leaves), _GROUP)]
         leaves = [merge(m, f"{name}_{index}", group).output for index, group in enumerate(groups)]
-    root = merge(m, name, [*leaves, *trunks])
+    root = merge(m, name, [*leaves, *trunks], express=express)
     m.d.comb += root.output.ready.eq(1)
     return root

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -48,7 +48,7 @@ class Inbox(wiring.Component):
             queue.input.valid.eq(arriving.valid),
             queue.input.payload.eq(arriving.payload),
             self.command.payload.eq(request.as_value()[: COMMAND.size]),
-            self.uses_scratchpad.eq(request.op >= Op.LOAD if scheduled else 1),
+            self.uses_scratchpad.eq(request.op[-1] if scheduled else 1),
             self.scratchpad.address.eq(request.address),
             self.scratchpad.write.eq(request.data),
             atomics.request.eq(request),
@@ -92,13 +92,14 @@ class Inbox(wiring.Component):
 
     def _admit_local(self, m: Module, queue: Fifo) -> None:
         arriving, oldest = self.target.request.valid, queue.output.payload
-        queued = Signal(range(LOCAL_COMMANDS + 1))
+        queued = Signal(LOCAL_COMMANDS)  # a bit for each, so that the core sees single registers
         enters = self.local.valid & self.local.ready
-        leaves = queue.output.ready & oldest.sender.posted & (oldest.op < Op.LAUNCH)
-        m.d.sync += queued.eq(queued + Mux(leaves, -1, 0) + enters)
+        leaves = queue.output.ready & oldest.sender.posted & ~oldest.op[3:].any()
+        with m.If(enters != leaves):
+            m.d.sync += queued.eq(Mux(enters, Cat(1, queued), queued[1:]))
         m.d.comb += [
-            self.local.ready.eq(~arriving & (queued != LOCAL_COMMANDS)),
-            self.local_idle.eq(queued == 0),
+            self.local.ready.eq(~arriving & ~queued[-1]),
+            self.local_idle.eq(~queued[0]),
         ]
         with m.If(~arriving):
             m.d.comb += [

@@ -19,7 +19,7 @@ class FrameMemory(wiring.Component):
 
     A scratchpad read takes a cycle. Global writes are posted. Global memory answers with two words, so an odd
     word costs a cycle too, but it must be read right after its even neighbour. A bad address reads as a slot
-    that has fired, so a wild signal ends as a fault.
+    that has fired, so a wild signal ends as a fault. An access must be held until it is ready.
     """
 
     def __init__(self) -> None:
@@ -36,13 +36,12 @@ class FrameMemory(wiring.Component):
         neighbour = Signal(32, reset_less=True)
         from_chip, from_neighbour = Signal(), Signal()
         answered = reply.valid & ~reply.payload.to.posted
-        has_credit = posted != POSTED_WRITES
+        sent = request.valid & request.ready
         m.d.comb += [
-            access.ready.eq(on_chip | is_neighbour | (request.ready & has_credit)),
+            access.ready.eq(on_chip | is_neighbour | sent),
             self.scratchpad.address.eq(address),
             self.scratchpad.write.eq(access.payload.data),
             self.scratchpad.mask.eq(Mux(access.valid & on_chip & write, 0b1111, 0)),
-            request.valid.eq(access.valid & ~on_chip & ~is_neighbour & has_credit),
             request.payload.eq(
                 pack(
                     REQUEST,
@@ -64,10 +63,11 @@ class FrameMemory(wiring.Component):
             ),
         ]
         m.d.sync += [
+            request.valid.eq(access.valid & ~on_chip & ~is_neighbour & (posted != POSTED_WRITES) & ~sent),
             from_chip.eq(access.valid & on_chip & ~write),
             from_neighbour.eq(access.valid & is_neighbour),
             posted.eq(
-                posted + (request.valid & request.ready & write) - (reply.valid & reply.payload.to.posted)
+                posted + (sent & write) - (reply.valid & reply.payload.to.posted)
             ),
         ]
         with m.If(answered):

@@ -94,14 +94,18 @@ class Pool(wiring.Component):
         with m.If(self.victim.thief.valid & ~has_thief):
             m.d.sync += [has_thief.eq(1), thief.eq(self.victim.thief.payload)]
 
+        with m.If(request.valid & request.ready):
+            m.d.sync += request.valid.eq(0)
+
         def send(op: Any, address: Any, word: Any = 0, *, stop: Any = MEMORY_STOP, posted: int = 0) -> Any:
             fields = {"op": op, "address": address, "data": word, "run": loot.run, "stop": stop}
             sender = pack(SENDER, stop=POOL_STOP, posted=posted)
-            m.d.comb += [
-                request.valid.eq(has_credit),
-                request.payload.eq(pack(REQUEST, **fields, mask=0b1111, sender=sender)),
-            ]
-            return has_credit & request.ready
+            with m.If(~request.valid):
+                m.d.sync += [
+                    request.valid.eq(has_credit),
+                    request.payload.eq(pack(REQUEST, **fields, mask=0b1111, sender=sender)),
+                ]
+            return has_credit & ~request.valid
 
         def respond(*, error: Any = 0) -> None:
             m.d.sync += answer.payload.error.eq(error)
@@ -136,7 +140,7 @@ class Pool(wiring.Component):
                             m.next = "link"
                         with m.Case(Op.ALLOCATE):
                             m.next = "allocate"
-                        with m.Default(), m.If(posted == 0):
+                        with m.Default(), m.If((posted == 0) & ~request.valid):
                             respond(error=1)
             with m.State("respond"):
                 m.d.comb += [answer.valid.eq(1), jobs.output.ready.eq(answer.ready)]

@@ -79,8 +79,7 @@ class SlotUnit(wiring.Component):
         # The datapath is shared by all steps, and steered from registers. A count is the top of its word, and
         # is updated as the word arrives: block RAM leaves time for no more.
         adds_data, adds_one, subtracts_one, on_frame = (
-            Signal(name=name, reset_less=True)
-            for name in ("adds_data", "adds_one", "subtracts_one", "on_frame")
+            Signal(name=name) for name in ("adds_data", "adds_one", "subtracts_one", "on_frame")
         )
         change = Mux(adds_data, command.data, Cat(adds_one | subtracts_one, subtracts_one).as_signed())[:30]
         total = Signal(32)
@@ -97,7 +96,7 @@ class SlotUnit(wiring.Component):
         value = Mux(during(Step.IDLE, Step.NAME_FRAME), given, word) | marks
         m.d.comb += [
             access.payload.address.eq(
-                Cat(offset, Mux(on_frame & ~during(Step.IDLE), frame, command.address[CELL_ALIGNMENT_BITS:]))
+                Cat(offset, Mux(on_frame, frame, command.address[CELL_ALIGNMENT_BITS:]))
             ),
             access.payload.data.eq(value),
             self.task.payload.eq(pack(TASK, pointer=command.address, code=value, run=command.run)),
@@ -110,6 +109,7 @@ class SlotUnit(wiring.Component):
 
         def finish(*, counts: Any) -> None:
             m.d.comb += [self.command.ready.eq(1), self.event.valid.eq(counts)]
+            m.d.sync += on_frame.eq(0)
             go(Step.IDLE)
 
         def fail(cause: Fault) -> None:
@@ -133,7 +133,6 @@ class SlotUnit(wiring.Component):
             with m.Case(Step.IDLE):
                 m.d.sync += [
                     word.eq(0),
-                    on_frame.eq(0),
                     adds_one.eq(0),
                     adds_data.eq(op.matches(Op.ADJUST, Op.REARM)),
                     subtracts_one.eq(op.matches(Op.SIGNAL, Op.END)),

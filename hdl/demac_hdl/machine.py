@@ -19,6 +19,8 @@ from .scheduler.matchmaker import Matchmaker
 from .scheduler.pool import Pool
 from .tile import Tile
 
+MACHINE = wiring.Signature({"s_axi": In(AXI_LITE), "m_axi": Out(AXI), "irq": Out(1)})
+
 
 class CodeletMachine(wiring.Component):
     """`config.cores` tiles on a network, behind an AXI4-Lite slave, an AXI4 master and an interrupt.
@@ -30,7 +32,7 @@ class CodeletMachine(wiring.Component):
         self, config: Config, *, build_id: int = 0, make_tile: Callable[[Config], Any] = Tile
     ) -> None:
         self._config, self._build_id, self._make_tile = config, build_id, make_tile
-        super().__init__({"s_axi": In(AXI_LITE), "m_axi": Out(AXI), "irq": Out(1)})
+        super().__init__(MACHINE)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

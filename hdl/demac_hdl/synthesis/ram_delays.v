@@ -3,11 +3,11 @@
 (* abc9_box *)
 module from_block_ram(input A, output Y);
     assign Y = A;
-    specify (A => Y) = 6500; endspecify
+    specify (A => Y) = 4500; endspecify
 endmodule
 
 (* abc9_box *)
 module to_block_ram(input A, output Y);
     assign Y = A;
-    specify (A => Y) = 2000; endspecify
+    specify (A => Y) = 1500; endspecify
 endmodule

@@ -1,4 +1,6 @@
-"""Machines that the tests share, since a simulator takes a while to build."""
+"""Fixtures for every test: Ctrl-C, and shared machines, since a simulator takes a while to build."""
+
+import signal
 
 import pytest
 
@@ -18,3 +20,11 @@ def machines():
     yield machine
     for connection in opened.values():
         connection.close()
+
+
+@pytest.fixture
+def ctrl_c():
+    """A function that presses Ctrl-C, even if the tests were started with that signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: signal.raise_signal(signal.SIGINT)
+    signal.signal(signal.SIGINT, before)

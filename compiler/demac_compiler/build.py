@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import demac_runtime
+from demac_runtime import interrupts
 from demac_runtime.errors import LimitError, Location, RequestError, SourceError, listing, size_text, suggest
 from demac_runtime.image import Architecture, Image, Procedure
 from demac_toolchain import cache, progress, zig
@@ -109,9 +110,11 @@ class _Request:
     def compile(self) -> Compiled:
         from . import pipeline  # a warm build does not pay for xDSL and libclang
 
-        if self._codir is not None:
-            return pipeline.from_codir(self._codir, str(self._paths[0]), self._flags)
-        return pipeline.from_c(self._included, self._flags)
+        # libclang's callbacks and destructors would swallow Ctrl-C, and go on with part of the syntax tree.
+        with interrupts.deferred(within="clang"):
+            if self._codir is not None:
+                return pipeline.from_codir(self._codir, str(self._paths[0]), self._flags)
+            return pipeline.from_c(self._included, self._flags)
 
     def cached(self, kind: str, make: Callable[[Compiled, Path], Image], *more: str) -> Image:
         def fill(folder: Path) -> None:

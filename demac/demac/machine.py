@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from concurrent.futures import Future
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import demac_host.machine
-from demac_runtime import exports
+from demac_runtime import exports, interrupts
 from demac_runtime.errors import RequestError, TargetError
 from demac_runtime.image import Architecture
 from demac_runtime.results import Run
@@ -42,11 +43,15 @@ class Machine:
         self, entry: Entry | Program | Export, arguments: Mapping[str, Any] | None = None, /, **named: Any
     ) -> Run:
         """Runs a procedure to its end. See `submit`."""
-        future = self.submit(entry, arguments, **named)
-        try:
-            return future.result()
-        finally:
-            future.cancel()  # on Ctrl-C
+        start = self._compile(entry, arguments, named)
+        with interrupts.deferred() as interrupted:
+            future = start()
+            try:
+                while not interrupted and not future.done():
+                    wait([future], interrupts.POLL_SECONDS)
+            finally:
+                future.cancel()
+        return future.result()
 
     def submit(
         self, entry: Entry | Program | Export, arguments: Mapping[str, Any] | None = None, /, **named: Any
@@ -56,6 +61,12 @@ class Machine:
         Arguments go by keyword or in a mapping. `timeout` limits the run to that many seconds, unless it is
         a parameter that the mapping lacks. Mistakes raise at once. Cancelling the future stops the run.
         """
+        return self._compile(entry, arguments, named)()
+
+    def _compile(
+        self, entry: Entry | Program | Export, arguments: Mapping[str, Any] | None, named: dict[str, Any]
+    ) -> Callable[[], Future[Run]]:
+        """Does the slow part of a submission, and gives the call that starts the run."""
         if arguments is not None and not isinstance(arguments, Mapping):
             raise RequestError(f"arguments go by name, as in run(program.fib, n=20), not as {arguments!r}")
         if isinstance(entry, Export):
@@ -74,7 +85,7 @@ class Machine:
             p.name == "timeout" for p in image.procedure(entry.name).parameters
         )
         timeout = None if is_argument else named.pop("timeout", None)
-        return self._machine.submit(image, entry.name, given | named, timeout=timeout)
+        return partial(self._machine.submit, image, entry.name, given | named, timeout=timeout)
 
     def export(self) -> Export | None:
         """Takes out the oldest movable invoke that has not started, if there is one.
@@ -100,7 +111,8 @@ class Machine:
 
     def close(self) -> None:
         """Cancels what is still running, and frees the machine."""
-        self._machine.close()
+        with interrupts.deferred():
+            self._machine.close()
 
     def __enter__(self) -> Machine:
         return self

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
+from demac_runtime import interrupts
 from demac_runtime.calls import prepare
 from demac_runtime.errors import ArgumentError, FaultError, RequestError
 from demac_runtime.exports import Export
@@ -52,7 +53,12 @@ class Machine(ABC):
         if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
             raise RequestError(f"the timeout must be a number of seconds above zero, not {timeout!r}")
         job = Job(prepare(image, image.procedure(entry), arguments), timeout)
-        self._start(job)
+        try:
+            with interrupts.deferred():
+                self._start(job)
+        except BaseException:  # nobody will get the future, so nobody else could stop the run
+            job.future.cancel()
+            raise
         return job.future
 
     @abstractmethod

@@ -12,6 +12,8 @@ import typer
 
 from demac_runtime import __version__
 from demac_runtime.errors import Error, OutOfMemoryError, RequestError, RunError
+from demac_runtime.interrupts import STOP_SIGNALS
+from demac_toolchain import process
 
 from . import compile as compile_command
 from . import doctor, run
@@ -42,21 +44,43 @@ class _Interrupted(BaseException):
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
-    raise _Interrupted(number)
+    """Raises, unless that would cut short the clean-up after an earlier signal."""
+    error = sys.exc_info()[1]
+    while error and not isinstance(error, _Interrupted):
+        error = error.__context__
+    if error is None:
+        raise _Interrupted(number)
 
 
 def main() -> NoReturn:
     """Exits with 0, with 1 if the run failed, with 2 if the request was wrong, or with 128 + a signal."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number == signal.SIGINT or signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
-            signal.signal(number, _interrupt)
+    try:
+        for number in STOP_SIGNALS:
+            if number == signal.SIGINT or signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+                signal.signal(number, _interrupt)
+        try:
+            _run_command()
+        except SystemExit:
+            _ignore_signals()
+            raise
+    except _Interrupted as signal_number:
+        _ignore_signals()
+        process.end_children()
+        _fail("interrupted", "interrupted", 128 + signal_number.args[0])
+
+
+def _ignore_signals() -> None:
+    """The outcome is settled, and the interpreter's exit must not be broken into."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _run_command() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="demac", standalone_mode=False)
         sys.stdout.flush()
-    except _Interrupted as signal_number:
-        _fail("interrupted", "interrupted", 128 + signal_number.args[0])
     except typer.TyperException as error:
         message = error.format_message() if hasattr(error, "format_message") else str(error)
         _fail(RequestError.kind, f"{message} (`--help` shows the usage)", RequestError.exit_status)

@@ -13,6 +13,7 @@ import numpy as np
 import typer
 
 from demac_compiler import build
+from demac_runtime import interrupts
 from demac_runtime.calls import prepare
 from demac_runtime.errors import RequestError
 from demac_runtime.image import Procedure
@@ -67,7 +68,8 @@ def command(
                     run = machine.submit(image, procedure.name, request.arguments, timeout=timeout).result()
                     times.append(run.stats.seconds)
         finally:
-            machine.close()
+            with interrupts.deferred():
+                machine.close()
 
     saved = {} if out is None else _save(run, procedure, Path(out))
     stats = {name: value for name, value in asdict(run.stats).items() if value is not None}

@@ -51,7 +51,10 @@ class Status:
 
 
 class Child:
-    """`kill` and `share` may be called from any thread. Callers take turns with the other requests."""
+    """`kill` and `share` may be called from any thread. Callers take turns with the other requests.
+
+    It is made on a run's own thread, where no signal's handler can raise and lose the new process.
+    """
 
     def __init__(self, image: Image, target: CpuTarget) -> None:
         self.digest = image.digest
@@ -86,7 +89,12 @@ class Child:
                 start_new_session=True,  # the terminal's Ctrl-C is for the host to act on
             )
         self._requests.settimeout(_REPLY_SECONDS)
-        self._usage = Path(f"/proc/{self._process.pid}/statm").open("rb", buffering=0)  # noqa: SIM115
+        try:
+            self._usage = Path(f"/proc/{self._process.pid}/statm").open("rb", buffering=0)  # noqa: SIM115
+        except OSError:
+            self.kill()
+            self._process.wait()
+            raise
 
     def kill(self) -> None:
         """Ends the process and any that it started."""

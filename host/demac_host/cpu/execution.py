@@ -156,8 +156,7 @@ class Execution:
     def _execute(self, child: Child) -> _Success:
         with self._control:
             self._child = child
-        if self.job.future.cancelled():
-            raise RunError("the run was cancelled")
+        self._check_cancelled()
         arena = Arena.fill(self.job.call, child)
         with self._control:
             self.job.begin()
@@ -172,6 +171,7 @@ class Execution:
             left = self.job.deadline - time.monotonic()
             event = child.next_event(max(0, min(left, _WATCH_SECONDS)))
             if event is None or event.kind is EventKind.STALLED:
+                self._check_cancelled()  # Ctrl-C can break into `cancel` before it has killed the child
                 self._check_limits(child)
                 if event:
                     self._check_stalled(child)
@@ -182,6 +182,10 @@ class Execution:
                     raise failures.deadlocked(self._image, child)
             else:
                 raise failures.reported(self._image, event)
+
+    def _check_cancelled(self) -> None:
+        if self.job.future.cancelled():
+            raise RunError("the run was cancelled")
 
     def _check_stalled(self, child: Child) -> None:
         # If the child is lost, the next event says why.

@@ -1,6 +1,5 @@
 """The Python API: programs, arrays, futures and exports."""
 
-import time
 from concurrent.futures import wait
 from itertools import pairwise
 from pathlib import Path
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 
 import demac
+from tests.patience import run_with_export, take_export
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -62,15 +62,12 @@ def test_closing_cancels_and_refuses_more(machine, fib):
 
 
 def test_an_accepted_export_counts_toward_its_run(machine, fib):
-    future, moved = machine.submit(fib, n=38), 0
-    deadline = time.monotonic() + 60
+    future, export = run_with_export(machine, lambda: machine.submit(fib, n=38))
     with demac.connect("cpu:workers=1") as other:
-        while not future.done() and time.monotonic() < deadline:
-            if export := machine.export():
-                machine.accept(export, other.run(export))
-                moved += 1
+        while export:
+            machine.accept(export, other.run(export))
+            export = take_export(machine, future)
     run = future.result(0)
-    assert moved
     assert (run.outputs["result"], run.stats.tps) == (39088169, 2 * 63245986 - 1)
 
 

@@ -13,6 +13,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.patience import PATIENCE, TIMEOUTS
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 MATMUL = "matmul.c rows=2 n=2 b=[5,6,7,8]"
 
@@ -55,7 +57,7 @@ def answer(words, status=0, **environment):
 
 def child_of(process, word):
     """Waits for a child with `word` in its command line, and gives its folder in /proc."""
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + PATIENCE
     while time.monotonic() < deadline and process.poll() is None:
         with suppress(OSError):
             for children in Path(f"/proc/{process.pid}/task").glob("*/children"):
@@ -112,13 +114,21 @@ def test_an_output_that_cannot_be_saved_leaves_no_draft():
         ("run fib.c n=1 -Dx=(", 2, "source", "fib.c:"),
         ("compile fib.c -o fib.c", 2, "usage", "overwrite the source"),
         ("run stuck.c n=2", 1, "deadlock", "`adder` in `stuck` still waits for 1 of 3"),
-        ("run fib.c n=90 --timeout 0.2", 1, "timeout", "`fib`"),
     ],
 )
 def test_a_failure_has_a_status_a_kind_and_a_cause(words, status, kind, text):
     error = answer(words, status)["error"]
     assert error["kind"] == kind
     assert text in error["message"]
+
+
+def test_a_timeout_says_what_was_running():
+    for seconds in TIMEOUTS:
+        error = answer(f"run fib.c n=90 --timeout {seconds}", 1)["error"]
+        assert error["kind"] == "timeout"
+        if "nothing of this run" not in error["message"]:
+            break
+    assert "`fib`" in error["message"]
 
 
 def test_emitted_codir_runs():

@@ -1,13 +1,15 @@
 """Taking invokes out of the CPU machine's queues, and bringing their results back."""
 
 from concurrent.futures import wait
+from functools import partial
 
 import pytest
 
 from demac_host.machine import MAX_RUNS
-from demac_runtime.errors import FaultError, RunTimeoutError
+from demac_runtime.errors import FaultError
 from demac_runtime.results import Run, Stats
-from tests.host.cpu_programs import PATIENCE, eventually, image, machine, run
+from tests.host.cpu_programs import image, machine, run
+from tests.patience import PATIENCE, eventually, run_with_export, timeout_with_export
 
 
 def submit_squares(cpu, gate, n, timeout=PATIENCE):
@@ -46,9 +48,7 @@ def test_the_oldest_movable_invoke_leaves_from_behind_pinned_ones_during_a_long_
 
 def test_runs_that_only_wait_for_exports_take_no_place_and_no_worker(tmp_path):
     with machine(2) as cpu:
-        hog = cpu.submit(
-            image("process"), "nap", {"milliseconds": 20_000}
-        )  # which leaves each run one worker
+        hog = cpu.submit(image("process"), "nap", {"milliseconds": 1_000_000})  # each run gets one worker
         futures, exports = [], []
         for index in range(MAX_RUNS + 2):
             futures.append(submit_squares(cpu, tmp_path / str(index), 1))
@@ -83,10 +83,8 @@ def test_a_rejected_export_fails_its_run_and_keeps_what_it_printed(tmp_path):
 
 def test_a_timeout_counts_exports_and_late_results_are_ignored(tmp_path):
     with machine(1) as cpu:
-        future = submit_squares(cpu, tmp_path / "gate", 1, timeout=1)
-        export = eventually(cpu.export)
-        with pytest.raises(RunTimeoutError, match="1 exported invoke"):
-            future.result()
+        error, export = timeout_with_export(cpu, partial(submit_squares, cpu, tmp_path / "gate", 1))
+        assert "1 exported invoke" in str(error)
         cpu.accept(export, run_export(cpu, export))
 
 
@@ -101,7 +99,9 @@ def test_a_section_at_a_bad_address_is_the_program_s_fault():
 @pytest.mark.parametrize("workers", [1, 4])
 def test_exports_from_a_busy_recursion_are_counted_exactly(workers):
     with machine(workers) as cpu, machine(1) as other:
-        future = cpu.submit(image("fib"), "fib", {"n": 35}, timeout=PATIENCE)
+        submit = partial(cpu.submit, image("fib"), "fib", {"n": 35}, timeout=PATIENCE)
+        future, export = run_with_export(cpu, submit)
+        cpu.accept(export, run_export(other, export))
         turn = 0
         while not future.done():
             if export := cpu.export():
@@ -110,7 +110,6 @@ def test_exports_from_a_busy_recursion_are_counted_exactly(workers):
                     cpu.give_back(export)
                 else:
                     cpu.accept(export, run_export(other, export))
-        assert turn > 0
         stats = future.result().stats
         assert (future.result().outputs, stats.tps, stats.codelets) == (
             {"result": 9227465},

@@ -2,10 +2,11 @@
 
 import pytest
 
-from demac_runtime.errors import DeadlockError, FaultError, OutOfMemoryError, RunTimeoutError
+from demac_runtime.errors import DeadlockError, FaultError, OutOfMemoryError
 from demac_runtime.image import Architecture
 from demac_runtime.targets import MB
 from tests.host.cpu_programs import image, machine, run, source
+from tests.patience import timeout_after_printing
 
 ASSERT_LINE = source("faults").read_text().split("assert(zero")[0].count("\n") + 1
 
@@ -79,9 +80,11 @@ def test_a_deadlock_does_not_list_what_an_earlier_run_left_waiting(cpu):
 
 
 def test_a_timeout_says_what_was_running(cpu):
-    with pytest.raises(RunTimeoutError, match="Running: codelet `spin` of procedure `endless`") as caught:
-        cpu.submit(image("process"), "endless", {}, timeout=0.5).result()
-    assert caught.value.printed == "spinning"
+    error = timeout_after_printing(
+        lambda seconds: cpu.submit(image("process"), "endless", {}, timeout=seconds).result()
+    )
+    assert "Running: codelet `spin` of procedure `endless`" in str(error)
+    assert error.printed == "spinning"
 
 
 def test_a_write_a_little_past_a_buffer_changes_no_other(cpu):

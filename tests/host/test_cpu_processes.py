@@ -15,7 +15,8 @@ from demac_host.cpu import CpuMachine
 from demac_host.machine import MAX_RUNS
 from demac_runtime.errors import RunError
 from demac_runtime.targets import CpuTarget
-from tests.host.cpu_programs import PATIENCE, eventually, image, machine, run
+from tests.host.cpu_programs import image, machine, run
+from tests.patience import PATIENCE, eventually
 
 HOST = """
 import os, sys, time
@@ -31,7 +32,7 @@ if sys.argv[1] == "fork" and os.fork() == 0:
     sys.stdin.readline()
     os._exit(0)
 if sys.argv[1] == "fork":
-    time.sleep(60)
+    time.sleep(600)
 """
 
 
@@ -81,10 +82,14 @@ def test_a_process_outlives_the_thread_that_started_it():
 def test_an_idle_process_uses_no_processor_time():
     with machine(4) as cpu:
         pid = pid_of_next_run(cpu)
-        time.sleep(0.05)
-        before = status(pid)[11:13]
-        time.sleep(0.2)
-        assert status(pid)[11:13] == before
+
+        def rests():
+            before = status(pid)[11:13]
+            time.sleep(0.2)
+            states = {status(task.name)[0] for task in Path(f"/proc/{pid}/task").iterdir()}
+            return (states, status(pid)[11:13]) == ({"S"}, before)
+
+        assert eventually(rests)
 
 
 def test_a_pooled_process_that_was_killed_is_replaced():
@@ -114,7 +119,7 @@ def test_cancelling_ends_the_process_and_a_short_run_passes_an_endless_one(capfd
 
 def test_runs_beyond_the_limit_wait_for_a_place():
     with machine() as cpu:
-        naps = [cpu.submit(image("process"), "nap", {"milliseconds": 20_000}) for _ in range(MAX_RUNS)]
+        naps = [cpu.submit(image("process"), "nap", {"milliseconds": 1_000_000}) for _ in range(MAX_RUNS)]
         late = cpu.submit(image("process"), "count_runs", {})
         assert wait([late], timeout=0.2).not_done
         naps[3].cancel()

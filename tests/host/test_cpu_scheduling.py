@@ -9,7 +9,8 @@ import pytest
 from demac_compiler.backends.base import Libraries
 from demac_compiler.build import Sources, build
 from demac_runtime.image import Architecture
-from tests.host.cpu_programs import PATIENCE, image, machine, make_library, run, source
+from tests.host.cpu_programs import image, machine, make_library, run, source
+from tests.patience import PATIENCE
 
 MEETINGS = ["flat_loop", "busy_parent", "relay", "spin_after_invoke", "spin_around_signal", "after_a_lull"]
 SEED = 20260101

@@ -13,7 +13,8 @@ from demac_runtime.errors import RequestError
 from demac_runtime.faults import Fault
 from demac_runtime.image import Architecture
 from demac_toolchain import zig
-from tests.host.cpu_programs import PATIENCE, machine, make_library
+from tests.host.cpu_programs import machine, make_library
+from tests.patience import PATIENCE
 
 CALLER = """
 #include <codir.h>

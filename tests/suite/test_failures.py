@@ -6,6 +6,7 @@ from concurrent.futures import CancelledError, wait
 import pytest
 
 import demac
+from tests.patience import PATIENCE, timeout_after_printing
 
 FAULTS = [
     ("overrun", {"use_expect": 0}, "slot overrun", "once"),
@@ -70,10 +71,10 @@ def test_deadlock_groups_the_waiting_codelets(machine, wrong):
 
 
 def test_timeout_says_what_was_running(machine, wrong):
-    with pytest.raises(demac.RunTimeoutError, match="codelet `forever` of procedure `spin`") as failure:
-        machine.run(wrong.spin, timeout=0.5)
+    error = timeout_after_printing(lambda seconds: machine.run(wrong.spin, timeout=seconds))
 
-    assert failure.value.printed == "spinning\n"
+    assert "codelet `forever` of procedure `spin`" in str(error)
+    assert error.printed == "spinning\n"
     assert_still_works(machine, wrong)
 
 
@@ -101,7 +102,7 @@ def test_failures_leave_a_concurrent_run_alone(machine, wrong):
 
     assert not background.done()
     assert background.cancel()
-    assert wait([background], timeout=10).done
+    assert wait([background], timeout=PATIENCE).done
     assert_still_works(machine, wrong)
 
 
@@ -110,6 +111,6 @@ def test_closing_cancels_runs_and_refuses_more(machine, wrong):
         future = own.submit(wrong.spin)
 
     with pytest.raises(CancelledError):
-        future.result(timeout=10)
+        future.result(timeout=PATIENCE)
     with pytest.raises(demac.RequestError, match="closed"):
         own.submit(wrong.fib, n=1)

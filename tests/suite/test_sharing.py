@@ -1,12 +1,13 @@
 """Several runs on one machine, and work that moves between machines."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
 
 import demac
+from tests.patience import PATIENCE, run_with_export, take_export, timeout_with_export
 
 FIB = [0, 1]
 while len(FIB) < 45:
@@ -22,13 +23,6 @@ def fib_counts(n):
 
 def long_fib(machine):
     return 41 if machine.description.target.startswith("cpu") else 22
-
-
-def take_export(machine, future):
-    deadline = time.monotonic() + 60
-    while (export := machine.export()) is None:
-        assert not future.done() and time.monotonic() < deadline, "nothing could be exported"
-    return export
 
 
 def assert_is_fib(run, n):
@@ -85,16 +79,23 @@ def test_work_moves_from_cpu_to_sim_and_back(machines, load):
     export = take_export(cpu, future)
     cpu.accept(export, sim.run(export))
 
-    run = future.result(timeout=60)
+    run = future.result(timeout=PATIENCE)
     assert (run.outputs["bits"], run.stats.tps) == (32, 1 + run.outputs["rounds"])
 
 
-def test_export_is_the_oldest_and_counts_as_running(machines, load):
+@pytest.mark.parametrize("target", ONE_CORE)
+def test_export_is_the_oldest(machines, load, target):
+    endless = machines(target).submit(load("fib").fib, n=90)
+    export = take_export(machines(target), endless)
+
+    assert endless.cancel()
+    assert export.arguments["n"] == 89
+
+
+def test_export_counts_as_running(machines, load):
     for machine in map(machines, ONE_CORE):
         n = long_fib(machine)
-        future = machine.submit(load("fib").fib, n=n)
-        export = take_export(machine, future)
-        assert export.arguments["n"] == n - 1
+        future, export = run_with_export(machine, partial(machine.submit, load("fib").fib, n=n))
 
         # The machine goes on with this run and others, and sees no deadlock when only the export is left.
         assert_is_fib(machine.run(load("fib").fib, n=n - 1), n - 1)
@@ -110,8 +111,7 @@ def test_export_is_the_oldest_and_counts_as_running(machines, load):
 def test_sections_and_values_cross_by_type(machines, load, home, away, bits):
     home, away, grid = machines(home), machines(away), np.arange(12).reshape(3, 4)
     load("travel").survey.image(away.description.architecture)
-    future = home.submit(load("travel").survey, weight=100, grid=grid)
-    export = take_export(home, future)
+    future, export = run_with_export(home, partial(home.submit, load("travel").survey, weight=100, grid=grid))
     home.accept(export, away.run(export))
     run = future.result()
 
@@ -123,8 +123,8 @@ def test_sections_and_values_cross_by_type(machines, load, home, away, bits):
 
 def test_result_that_does_not_fit_is_a_fault(machines, load):
     sim, cpu = machines("sim:cores=1"), machines("cpu:workers=1")
-    future = sim.submit(load("travel").survey, weight=2**30, grid=np.arange(12))
-    export = take_export(sim, future)
+    submit = partial(sim.submit, load("travel").survey, weight=2**30, grid=np.arange(12))
+    future, export = run_with_export(sim, submit)
     sim.accept(export, cpu.run(export))
 
     with pytest.raises(demac.FaultError, match=r"`total` is 4294967290, which does not fit `long`"):
@@ -133,7 +133,7 @@ def test_result_that_does_not_fit_is_a_fault(machines, load):
 
 def test_rejected_export_fails_its_run_alone(machine, load):
     fib = load("fib").fib
-    future = machine.submit(fib, n=long_fib(machine))
+    future = machine.submit(fib, n=90)
     export = take_export(machine, future)
     other = machine.submit(fib, n=16)
     machine.reject(export, demac.FaultError("lost on the way"))
@@ -144,11 +144,9 @@ def test_rejected_export_fails_its_run_alone(machine, load):
 
 
 def test_run_that_waits_for_an_export_can_time_out(machine, load):
-    future = machine.submit(load("fib").fib, n=long_fib(machine), timeout=3)
-    export = take_export(machine, future)
+    fib, n = load("fib").fib, long_fib(machine) - 3
+    error, export = timeout_with_export(machine, lambda seconds: machine.submit(fib, n=n, timeout=seconds))
 
-    with pytest.raises(demac.RunTimeoutError, match="1 exported invoke"):
-        future.result()
+    assert "1 exported invoke" in str(error)
     machine.give_back(export)  # too late, and harmless
-    time.sleep(0.05)
     assert machine.export() is None

@@ -47,7 +47,7 @@ def test_every_run_ends_as_it_would_alone(machines, load, target, steps):
             expected[machine.submit(program[entry], arguments)] = error
         elif action < 0.6 and len(doomed) < 2:
             doomed.append(
-                machine.submit(program.thrash) if action < 0.55 else machine.submit(program.fib, n=45)
+                machine.submit(program.thrash) if action < 0.55 else machine.submit(program.fib, n=90)
             )
         elif action < 0.75 and doomed:
             assert doomed.pop(0).cancel()

@@ -1,11 +1,10 @@
 """Programs that exercise the CPU machine, and short ways to run them."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from demac_compiler.build import Sources, build
 from demac_host.cpu import CpuMachine
@@ -13,11 +12,7 @@ from demac_runtime.image import Architecture, Image
 from demac_runtime.results import Run
 from demac_runtime.targets import CpuTarget
 from demac_toolchain import zig
-
-PATIENCE = 20.0
-"""Seconds after which a test takes something to have hung."""
-
-T = TypeVar("T")
+from tests.patience import PATIENCE
 
 
 def source(name: str) -> Path:
@@ -47,12 +42,3 @@ def machine(workers: int = 2, **keys: int) -> Iterator[CpuMachine]:
 
 def run(on: CpuMachine, program: str, entry: str, **arguments: Any) -> Run:
     return on.submit(image(program), entry, arguments, timeout=PATIENCE).result()
-
-
-def eventually(attempt: Callable[[], T | None]) -> T:
-    """The first true result of `attempt`."""
-    deadline = time.monotonic() + PATIENCE
-    while not (result := attempt()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.002)
-    return result

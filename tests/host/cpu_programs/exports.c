@@ -50,7 +50,8 @@ void null_section(codir_slot done)
     #pragma codir cod id(go) dep(0, 0)
     {
         reader(NULL, join);
-        sleep(20);
+        for (;;)
+            pause();
     }
     #pragma codir cod id(join) dep(1, 0)
     {

@@ -1,6 +1,7 @@
 """Putting off Ctrl-C and its like until a place where the work can be undone."""
 
 import signal
+import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
@@ -22,7 +23,8 @@ def deferred(*, within: str = "") -> Iterator[list[BaseException]]:
     the top of a `finally`. So no `try` can promise to clean up. Inside this block one can, and code that
     waits must stop when the list is no longer empty.
 
-    With `within`, only what would be raised during a call into the package of that name is put off.
+    With `within`, only what would be raised during a call into the package of that name is put off, and only
+    until the next call outside it.
     """
     raised: list[BaseException] = []
     handlers: dict[int, Callable[[int, FrameType | None], Any]] = {}
@@ -35,6 +37,14 @@ def deferred(*, within: str = "") -> Iterator[list[BaseException]]:
             if not collecting or (within and not _is_inside(within, frame)):
                 raise
             raised.append(error)
+            if within:
+                sys.setprofile(raise_outside)
+
+    def raise_outside(frame: FrameType, event: str, _: object) -> None:
+        if frame.f_code.co_name == "__exit__":  # perhaps this block's own, which must run
+            sys.setprofile(None)
+        elif event == "call" and not _is_inside(within, frame):
+            raise raised[0]  # which also removes this hook
 
     try:
         if threading.current_thread() is threading.main_thread():  # no other runs handlers

@@ -1,6 +1,8 @@
 """Putting off what the handler of a stop signal raises."""
 
+import json
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -29,14 +31,19 @@ def test_a_handler_that_does_not_raise_runs_at_once_and_may_replace_itself(ctrl_
     assert (interrupted, signal.getsignal(signal.SIGINT)) == ([], signal.SIG_IGN)
 
 
-@pytest.mark.parametrize(("package", "expected"), [("json", []), ("_pytest", ["went on"])])
+@pytest.mark.parametrize(("package", "expected"), [("csv", []), ("json", ["went on"])])
 def test_it_can_be_limited_to_calls_into_one_package(ctrl_c, package, expected):
     steps = []
-    with pytest.raises(KeyboardInterrupt), deferred(within=package):
+
+    def callback(_):
         ctrl_c()
         steps.append("went on")
 
-    assert steps == expected
+    with pytest.raises(KeyboardInterrupt), deferred(within=package):
+        json.loads("1", parse_int=callback)
+        callback("outside")
+
+    assert (steps, sys.getprofile()) == (expected, None)
 
 
 def test_other_threads_can_use_it():

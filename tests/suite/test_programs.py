@@ -10,12 +10,9 @@ import numpy as np
 import pytest
 
 import demac
+from tests.suite.targets import CPUS, SIMS
 
 ROOT = Path(__file__).parents[2]
-
-# The last spills queues and frames all the time, and its number of cores is no power of two.
-CPUS = ("cpu:workers=1", "cpu:workers=2", "cpu:workers=4")
-SIMS = ("sim:cores=4", "sim:cores=1", "sim:cores=16", "sim:cores=3,queue=2,scratchpad=4K,latency=3")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from concurrent.futures import wait
 import pytest
 
 import demac
+from tests.suite.targets import CRAMPED
 
 FIB = [0, 1, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233, 377, 610, 987]
 FAILURES = [
@@ -18,7 +19,6 @@ FAILURES = [
     ("overflow", {}, demac.FaultError),
     ("crowd", {"n": 40}, demac.DeadlockError),
 ]
-CRAMPED = "sim:cores=3,queue=2,scratchpad=4K,latency=3"
 LONG = [
     pytest.param(target, 3000, marks=pytest.mark.slow)
     for target in (CRAMPED, "sim:cores=16", "cpu:workers=4")

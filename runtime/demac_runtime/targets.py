@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -49,6 +49,12 @@ def _choice(*choices: str) -> Callable[[str], str]:
     return parse
 
 
+def _waveform(text: str) -> str:
+    if "\0" in text or not text.lower().endswith((".fst", ".vcd")):
+        raise ValueError("a path that ends in `.fst` or `.vcd` (in brackets if it has a comma)")
+    return text
+
+
 def _key(default: Any, parse: Callable[[str], Any]) -> Any:
     return field(default=default, metadata={"parse": parse})
 
@@ -87,12 +93,13 @@ class SimTarget:
     latency: int = _key(20, _whole(1, 1000))
     queue: int = _key(64, lambda text: int(_choice(*(str(1 << bits) for bits in range(1, 10)))(text)))
     scheduler: str = _key("hardware", _choice("hardware"))
+    waves: str | None = _key(None, _waveform)
 
     def __str__(self) -> str:
         shown = [
             key.name for key in fields(self) if key.name == "cores" or getattr(self, key.name) != key.default
         ]
-        return "sim:" + ",".join(f"{name}={getattr(self, name)}" for name in shown)
+        return "sim:" + ",".join(f"{name}={_value_text(getattr(self, name))}" for name in shown)
 
 
 Target = CpuTarget | SimTarget
@@ -108,8 +115,10 @@ def parse_target(text: str) -> Target:
         )
     parsers = {key.name: key.metadata["parse"] for key in fields(_KINDS[kind])}
     values: dict[str, Any] = {}
-    for item in rest.split(",") if rest else ():
+    for item in _items(rest) if rest else ():
         key, equals, value = (part.strip() for part in item.partition("="))
+        if _bracketed_length(value) == len(value):
+            value = value[1:-1]
         if not key or not equals:
             raise TargetError(
                 f"`{item}` in target `{text}` is not key=value; `{kind}` has {listing(parsers)}"
@@ -125,3 +134,29 @@ def parse_target(text: str) -> Target:
         except ValueError as expected:
             raise TargetError(f"target key `{key}` must be {expected}, not `{value}`") from None
     return _KINDS[kind](**values)
+
+
+def _items(text: str) -> Iterator[str]:
+    """Splits at commas, except those inside a value that starts with a bracket."""
+    comma = ","
+    while comma:
+        key = re.match(r"[^,=]*=\s*", text)
+        skipped = key.end() + (_bracketed_length(text[key.end() :]) or 0) if key else 0
+        end, comma, rest = text[skipped:].partition(",")
+        yield text[:skipped] + end
+        text = rest
+
+
+def _bracketed_length(text: str) -> int | None:
+    """How far it is from the bracket that a text starts with to past its partner, if there are both."""
+    depth = 0
+    for length, character in enumerate(text if text.startswith("[") else "", 1):
+        depth += (character == "[") - (character == "]")
+        if not depth:
+            return length
+    return None
+
+
+def _value_text(value: object) -> str:
+    text = str(value)
+    return f"[{text}]" if "," in text or text != text.strip() else text

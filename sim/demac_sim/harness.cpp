@@ -1,6 +1,7 @@
 // The Verilated machine with its clock, its global memory and a host on its register port, behind a C API.
 #include "Vmachine.h"
 #include "axi_memory.h"
+#include "recorder.h"
 
 #include <chrono>
 #include <memory>
@@ -14,11 +15,12 @@ struct Board {
     VerilatedContext context;
     std::unique_ptr<Vmachine> machine;
     AxiMemory memory;
+    Recorder recorder{context};
 
     Board(uint64_t base, uint8_t *bytes, uint64_t size, unsigned latency) : memory(base, bytes, size, latency)
     {
         context.threads(1);
-        machine = std::make_unique<Vmachine>(&context);
+        machine = std::make_unique<Vmachine>(&context, "");
         machine->s_axi_wstrb = 15;
         machine->s_axi_bready = machine->s_axi_rready = 1;
         machine->aresetn = 0;
@@ -31,9 +33,11 @@ struct Board {
     {
         machine->aclk = 0;
         machine->eval();
+        recorder.edge();
         memory.sample(*machine);
         machine->aclk = 1;
         machine->eval();
+        recorder.edge();
         memory.drive(*machine);
     }
 
@@ -104,3 +108,21 @@ EXPORT bool board_wait(Board *board, double seconds)
     } while (Clock::now() < deadline);
     return false;
 }
+
+#ifdef WAVES
+
+EXPORT void waves_start(Board *board, const char *path, uint64_t most_bytes, unsigned period_ns)
+{
+    board->recorder.start(*board->machine, path, most_bytes, period_ns);
+}
+
+EXPORT uint64_t waves_cut_at(Board *board) { return board->recorder.cut_at; }
+
+// Closes the file, and gives false if a write is known to have failed.
+EXPORT bool waves_stop(Board *board)
+{
+    board->recorder.stop();
+    return !board->recorder.failed;
+}
+
+#endif

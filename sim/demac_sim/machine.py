@@ -1,12 +1,17 @@
 """Opening a `sim` target."""
 
+from typing import Any
+
 from demac_hdl.config import Config
 from demac_hdl.identity import build_id
 from demac_host.fpga.machine import FpgaMachine
+from demac_runtime import interrupts
 from demac_runtime.targets import SimTarget
 
 from . import model
 from .bridge import VerilatorBridge
+from .recording import RecordingBridge, RecordingMachine
+from .waveform import Waveform
 
 
 def config_of(target: SimTarget) -> Config:
@@ -17,5 +22,11 @@ def config_of(target: SimTarget) -> Config:
 def open_machine(target: SimTarget) -> FpgaMachine:
     """Builds the model if need be, and puts the boards' driver on it."""
     config = config_of(target)
-    bridge = VerilatorBridge(model.library(config), memory=target.memory, latency=target.latency)
-    return FpgaMachine(bridge, target=str(target), memory=target.memory, build_id=build_id(config))
+    board = {"memory": target.memory, "latency": target.latency}
+    driver: dict[str, Any] = {"target": str(target), "memory": target.memory, "build_id": build_id(config)}
+    if target.waves is None:
+        return FpgaMachine(VerilatorBridge(model.library(config), **board), **driver)
+    waveform = Waveform(target.waves)
+    library = model.library(config, waveform.format)
+    with interrupts.deferred():  # until there is a machine, which closes its draft at exit
+        return RecordingMachine(RecordingBridge(library, waveform, **board), **driver)

@@ -1,21 +1,37 @@
 """Building the machine's RTL into a shared library."""
 
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from demac_hdl.config import Config
 from demac_hdl.identity import design_key
-from demac_toolchain import cache, progress
+from demac_toolchain import cache, compression, progress
 
 from .verilated import Tools
 
-_HARNESS = Path(__file__).with_name("harness.cpp")
-_DIRECTIVES = Path(__file__).with_name("model.vlt")
+_HERE = Path(__file__).parent
+_SOURCES = ("harness.cpp", "axi_memory.h", "recorder.h", "writer.cpp", "model.vlt", "waves.vlt", "model.py")
+
+# Memories of more entries than a register file stay out of a waveform. No signal is too wide for it.
+_TRACE_LIMITS = ("--trace-max-array", "32", "--trace-max-width", "65536")
 
 
-def library(config: Config) -> Path:
-    """The model of a configuration. When it is in the cache, nothing is elaborated."""
-    tools = Tools()
+@dataclass(frozen=True)
+class _Flags:
+    """What each tool is told for one kind of model."""
+
+    verilator: tuple[str, ...] = ()
+    compiler: tuple[str, ...] = ("-O2",)
+    linker: tuple[str, ...] = ()
+
+
+def library(config: Config, waves: str | None = None) -> Path:
+    """The model of a configuration. When it is in the cache, nothing is elaborated.
+
+    With `waves`, which is "fst" or "vcd", it is a slower model that can record in that format.
+    """
+    tools, flags = Tools(), _tracing(waves) if waves else _Flags()
 
     def build(folder: Path) -> None:
         from demac_hdl import verilog  # a warm run does not pay for importing Amaranth
@@ -23,16 +39,30 @@ def library(config: Config) -> Path:
         source = verilog.export(config)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             work = Path(scratch)
-            flags = ("-O3", "--top-module", verilog.TOP, "--prefix", "Vmachine", str(_DIRECTIVES))
-            hot, cold = tools.verilate(source, work, *flags)
+            common = ("-O3", "--top-module", verilog.TOP, "--prefix", "Vmachine", str(_HERE / "model.vlt"))
+            hot, cold = tools.verilate(source, work, *common, *flags.verilator)
+            compiling = (*flags.compiler, "-fvisibility=hidden")
             objects = [
-                tools.compile("hot", [*hot, _HARNESS], work, "-O2", "-fvisibility=hidden"),
-                tools.compile("cold", cold, work, "-O0", "-fvisibility=hidden"),
+                tools.compile("hot", [*hot, _HERE / "harness.cpp"], work, *compiling),
+                tools.compile("cold", cold, work, *compiling, "-O0"),
+                *([tools.compile("writer", [_HERE / "writer.cpp"], work, *compiling)] if waves else []),
                 tools.runtime(),
             ]
-            tools.compiler.run(["-shared", "-pthread", *objects, "-o", folder / "model.so"], cwd=work)
+            output = folder / "model.so"
+            tools.compiler.run(["-shared", "-pthread", *objects, *flags.linker, "-o", output], cwd=work)
 
-    own = (_HARNESS, _DIRECTIVES, _HARNESS.with_name("axi_memory.h"), Path(__file__))
-    name = cache.key(design_key(config), tools.key, *(path.read_bytes() for path in own))
-    with progress.step(f"Building the simulator for {config.cores} core{'s' * (config.cores > 1)}"):
+    own = ((_HERE / name).read_bytes() for name in _SOURCES)
+    name = cache.key(design_key(config), tools.key, waves or "", *flags.linker, *own)
+    what = f"{waves.upper()} simulator" if waves else "simulator"
+    with progress.step(f"Building the {what} for {config.cores} core{'s' * (config.cores > 1)}"):
         return cache.entry("model", name, build) / "model.so"
+
+
+def _tracing(waves: str) -> _Flags:
+    compiling, linking = compression.flags() if waves == "fst" else ([], [])
+    switch = "--trace-fst" if waves == "fst" else "--trace-vcd"
+    return _Flags(
+        (switch, *_TRACE_LIMITS, "--no-trace-top", "--timescale", "1ns/1ns", str(_HERE / "waves.vlt")),
+        ("-O1", "-DNDEBUG", f"-DWAVES_{waves.upper()}", *compiling),
+        tuple(linking),
+    )

@@ -231,12 +231,14 @@ class Core(wiring.Component):
 
         enters = execute.valid & execute.advances
         sound, mask = ~misaligned & ~decoded.illegal, arithmetic.store_mask(size, address)
+        # What follows a FAIL or an illegal word is not meant to run, and might overwrite any frame.
+        stores = execute.valid & kind.store & ~memory.cause.any()
         notice = {name: kind[name] for name in ("atomic", "schedule", "fence")}
         notice |= {"load": kind.load & ~own, "store": kind.store & ~own, "ends": decoded.ends_task}
         m.d.comb += [
             self.scratchpad.address.eq(Mux(memory.advances, address, memory.address)),
             self.scratchpad.write.eq(arithmetic.store_lanes(size, execute.data)),
-            self.scratchpad.mask.eq(Mux(execute.valid & memory.advances & kind.store & own & sound, mask, 0)),
+            self.scratchpad.mask.eq(Mux(stores & memory.advances & own & sound, mask, 0)),
             self._cache.address.eq(address),
             outbound.notice.valid.eq(enters & sound),
             outbound.notice.payload.eq(

@@ -17,7 +17,7 @@ from tests.hdl.core.space import CONFIG
 
 @efforts
 def test_core_follows_unicorn(tmp_path, effort):
-    assert Assembly(core=Core(CONFIG)).run("core", ["pipeline", "timing"], tmp_path, effort) == 8
+    assert Assembly(core=Core(CONFIG)).run("core", ["pipeline", "faults", "timing"], tmp_path, effort) == 12
 
 
 @efforts

@@ -20,13 +20,14 @@ from demac_runtime.errors import (
     TargetError,
     ToolError,
 )
-from demac_runtime.results import Run, Stats
+from demac_runtime.results import CoreStats, Run, Stats
 
 from .machine import Export, Machine, connect
 from .program import Entry, Program, load
 
 __all__ = [
     "ArgumentError",
+    "CoreStats",
     "DeadlockError",
     "Entry",
     "Error",

@@ -64,6 +64,9 @@ def _convert_top(config: Config) -> str:
     )
     m.domains.sync = domain = ClockDomain()
     reset_n = Signal(name="aresetn")
-    m.d.comb += domain.rst.eq(~reset_n)
+    # Through a register, since it reaches the whole chip.
+    resetting = Signal(init=1, reset_less=True)
+    m.d.sync += resetting.eq(~reset_n)
+    m.d.comb += domain.rst.eq(resetting)
     ports = {"aclk": (domain.clk, None), "aresetn": (reset_n, None), **_ports(machine, "_")}
     return verilog.convert(m, name=TOP, ports=ports, emit_src=False)

@@ -7,7 +7,7 @@ import pytest
 import demac
 
 SMALL = "sim:cores=4,memory=256K"
-CRAMPED = "sim:cores=3,queue=2,scratchpad=4K,latency=3"
+CRAMPED = "sim:cores=3,queue=2,scratchpad=4K,cache=256,latency=3"
 
 
 @pytest.fixture(scope="module")

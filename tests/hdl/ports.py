@@ -26,7 +26,7 @@ def byte_mask(mask):
 def require(reached, *cases):
     """Fails unless the stimulus got to every one of the cases."""
     missing = [case for case in cases if not reached[case]]
-    assert not missing, f"never reached {missing}"
+    assert not missing, f"never reached {missing}, only {dict(reached)}"
 
 
 class Ports:
@@ -107,11 +107,17 @@ def shuffle_rates(*ends):
         end.rate = random.choice(RATES)
 
 
+async def reset(dut, model):
+    """Gives a bench that steps the model, which sees nothing of the reset."""
+    bench = Bench(dut)
+    await bench.reset()
+    bench.models.append(model)
+    return bench
+
+
 async def soak(dut, model, *, rounds, cycles):
     """Steps a model from reset. It is told to `vary` its stimulus before each round."""
-    bench = Bench(dut, model)
-    model.vary()
-    await bench.reset()
+    bench = await reset(dut, model)
     for _ in range(rounds * EFFORT):
         model.vary()
         for _ in range(cycles):

@@ -1,0 +1,22 @@
+"""The control unit and the counters against their models. DEMAC_SEED picks another seed."""
+
+from dataclasses import replace
+
+from demac_hdl.control.services import Services
+from demac_hdl.counters import Counters
+from tests.hdl.assembly import Assembly, efforts
+from tests.hdl.control.counters_bench import COUNTERS
+from tests.hdl.control.host import Controller
+from tests.hdl.control.services_bench import CONFIG
+
+
+@efforts
+def test_blocks_follow_their_models(tmp_path, effort):
+    blocks = Assembly(
+        **{name: Counters(finds_peak=finds_peak) for name, finds_peak in COUNTERS.items()},
+        services=Services(CONFIG),
+        control=Controller(CONFIG),
+        plain_control=Controller(replace(CONFIG, scheduled=False)),
+    )
+
+    assert blocks.run("control", ["counters", "services", "registers", "requests"], tmp_path, effort) == 15

@@ -27,7 +27,8 @@ class Gateway(wiring.Component):
     """Turns requests into AXI transactions, and puts all accesses to global memory in one order.
 
     A store takes a cycle, and is acknowledged as it is issued: from then on no read can miss it. Reads take
-    two, and overlap. An atomic holds up the requests behind it for one read.
+    two, and overlap. One that is under way may see a later store. An atomic holds up the requests behind it
+    for one read.
 
     Global memory starts at `base`, a multiple of 4 KB. An access outside the `limits` never gets there, and
     is answered with an error. What it reads is zero, which is an illegal instruction.
@@ -209,5 +210,5 @@ class Gateway(wiring.Component):
                 ),
             ]
             with m.If(read.refused):
-                m.d.sync += beat.payload.low.eq(0)
+                m.d.sync += [beat.payload.low.eq(0), beat.payload.high.eq(0)]
         return ack, arrives, word

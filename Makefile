@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow lint bench synthesis clean
+.PHONY: demo test test-slow lint bench clean
 
 demo: $(VENV)/.installed
 	$(BIN)/demac run examples/fib.c n=20 --on sim:cores=4
@@ -20,11 +20,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.installed
-	$(BIN)/python -m benchmarks.fib
-
-synthesis: $(VENV)/.installed-synthesis
-	$(BIN)/python -m benchmarks.synthesis
+# `make bench ONLY='cpu scaling'` runs some of its parts.
+bench: $(VENV)/.installed-synthesis
+	$(BIN)/python -m benchmarks $(ONLY)
 
 clean:
 	rm -rf $(VENV) .mypy_cache .ruff_cache .pytest_cache .import_linter_cache

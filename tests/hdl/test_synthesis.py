@@ -1,23 +1,24 @@
-"""The default machine is a design that real FPGAs can hold and clock."""
+"""The machine is a design that real FPGAs can hold, and that open tools take all the way."""
 
 import pytest
 
-from benchmarks import synthesis
+from demac_hdl import verilog
 from demac_hdl.config import Config
+from demac_hdl.synthesis import ecp5, pins, xilinx
 
 pytestmark = pytest.mark.slow
 
 
 def test_memories_become_block_ram_on_xilinx():
-    resources = synthesis.xilinx(Config(cores=4))
+    resources = xilinx.estimate(verilog.export(Config(cores=2)).read_text(), verilog.TOP)
 
-    # Eight for each scratchpad and one for each cache: no copies, and nothing large left in LUTs.
-    assert 4 * 9 <= resources.block_rams <= 4 * 10
-    assert resources.luts < 53_200 / 2, "four cores should fill less than half of an XC7Z020"
+    # Eight for each scratchpad, four for each data cache and a few small ones: no copies, and none in LUTs.
+    assert 2 * 13 <= resources.block_rams <= 2 * 16 + 4
+    assert resources.luts < xilinx.XC7Z020.luts / 4
 
 
-def test_closes_timing_on_ecp5():
-    resources, megahertz = synthesis.ecp5(Config(cores=1))
+def test_closes_timing_on_ecp5(tmp_path):
+    routed = ecp5.route(pins.on_three_pins(Config(cores=1)), tmp_path, megahertz=50)
 
-    assert resources.block_rams >= 16
-    assert megahertz >= 50
+    assert routed.resources.block_rams >= 24
+    assert routed.megahertz >= 50

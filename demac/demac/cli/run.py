@@ -139,3 +139,10 @@ def _summarise(run: Run, procedure: Procedure, saved: dict[str, str], stats: dic
     parts.append(f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.2f} ms")
     median = f" (median of {len(stats['repeats'])})" if "repeats" in stats else ""
     print(f"{', '.join(parts)}{median} on {run.target}")
+    if cores := stats.get("cores"):
+        total = {name: sum(core[name] for core in cores) for name in cores[0]}
+        shares = (
+            f"{total[name] / (len(cores) * stats['cycles']):.0%} {name}"
+            for name in ("busy", "stalled", "idle")
+        )
+        print(f"cores: {', '.join(shares)}; steals {total['steals']:,}, spills {total['spills']:,}")

@@ -105,7 +105,9 @@ def merge(m: Module, name: str, sources: Sequence[Any], *, express: bool = False
     return block
 
 
-def broadcast(m: Module, name: str, leaves: Sequence[Any], trunks: Sequence[Any], *, express: bool = False) -> Merge:
+def broadcast(
+    m: Module, name: str, leaves: Sequence[Any], trunks: Sequence[Any], *, express: bool = False
+) -> Merge:
     """Merges streams into one that never waits, and gives the root of the tree, which `trunks` join."""
     if len(leaves) > _GROUP:
         groups = [leaves[start : start + _GROUP] for start in range(0, len(leaves), _GROUP)]

@@ -66,9 +66,7 @@ class FrameMemory(wiring.Component):
             request.valid.eq(access.valid & ~on_chip & ~is_neighbour & (posted != POSTED_WRITES) & ~sent),
             from_chip.eq(access.valid & on_chip & ~write),
             from_neighbour.eq(access.valid & is_neighbour),
-            posted.eq(
-                posted + (sent & write) - (reply.valid & reply.payload.to.posted)
-            ),
+            posted.eq(posted + (sent & write) - (reply.valid & reply.payload.to.posted)),
         ]
         with m.If(answered):
             m.d.sync += neighbour.eq(reply.payload.high)

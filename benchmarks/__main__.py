@@ -1,0 +1,36 @@
+"""Measures demac beside its peers, prints each figure with its target, and redraws the manual's plots.
+
+    python -m benchmarks [PART...]
+
+Every answer is checked. The status is 1 if a target is missed.
+"""
+
+import sys
+
+from . import cpu, hardware, shell, sim
+
+PARTS = {
+    "cpu": cpu.measure,
+    "shell": shell.measure,
+    "overhead": sim.overhead,
+    "scaling": sim.scaling,
+    "efficiency": sim.efficiency,
+    "latency": sim.latency,
+    "area": hardware.area,
+    "clock": hardware.clock,
+}
+
+
+def main() -> int:
+    if unknown := [name for name in sys.argv[1:] if name not in PARTS]:
+        print(f"no benchmark is called {unknown[0]}; there are {', '.join(PARTS)}", file=sys.stderr)
+        return 2
+    missed = False
+    for name in sys.argv[1:] or PARTS:
+        for figure in PARTS[name]():
+            print(figure, flush=True)
+            missed |= figure.misses
+    return int(missed)
+
+
+sys.exit(main())

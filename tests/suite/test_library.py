@@ -108,6 +108,22 @@ def test_real_arithmetic_has_numpys_bits(machine, library):
         assert run.outputs[name].tobytes() == expected.tobytes()
 
 
+@pytest.mark.parametrize(("name", "kind"), [("singles", np.float32), ("doubles", np.float64)])
+def test_tiny_quotients_are_rounded_once(machine, library, name, kind):
+    print("seed", SEED)
+    random, facts = np.random.default_rng(SEED), np.finfo(kind)
+    a = (random.normal(size=150) * 2.0 ** random.integers(-8, 8, 150) * facts.smallest_normal).astype(kind)
+    b = (random.normal(size=150) * 2.0 ** random.integers(-2, facts.nmant + 4, 150)).astype(kind)
+    # Ties, and the edges of the subnormals.
+    a[:8], b[:8] = np.arange(8) * facts.smallest_subnormal, 2
+    a[8:12], b[8:12] = facts.smallest_normal, [np.inf, -facts.max, 1 + facts.eps, 1]
+
+    run = machine.run(library.reals, n=150, a=a.astype(float), b=b.astype(float))
+
+    with np.errstate(under="ignore"):
+        assert run.outputs[name][3::6].tobytes() == (a / b).tobytes()
+
+
 def test_single_precision_has_the_hosts_bits(on_both, library):
     print("seed", SEED)
     random = np.random.default_rng(SEED)

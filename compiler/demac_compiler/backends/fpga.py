@@ -84,6 +84,7 @@ _FOR_THE_DRIVER = {
 def _link(inputs: list[Path], output: Path) -> list[str]:
     """Links, and gives the names that are missing."""
     options = ["--gc-sections", "--error-limit=0", "--no-demangle", "-T", str(flags.LINKER_SCRIPT)]
+    options += ["--wrap=__divsf3", "--wrap=__divdf3"]  # see divide.c
     result = zig.run(["ld.lld", *options, *inputs, "-o", output], check=False)
     errors = result.stderr.decode(errors="replace")
     missing = re.findall(r"undefined (?:hidden )?symbol: (\S+)", errors)

@@ -66,16 +66,14 @@ def double_bits(chance):
     return Expression(f"double_bits({real.c})", value)
 
 
-def _real(chance, kind, depth, tiniest=149):
+def _real(chance, kind, depth):
     name, suffix = ("float", "f") if kind is np.float32 else ("double", "")
     if depth == 0:
-        factor, exponent = chance.getrandbits(32) | 1, chance.choice([20, 20, 24, 31, 45, tiniest])
+        factor, exponent = chance.getrandbits(32) | 1, chance.choice([20, 20, 24, 31, 45, 149])
         return Expression(
             f"(({name})(int32_t)(x * {factor:#x}u) * 0x1p-{exponent}{suffix})",
             lambda x: kind(_signed(x * factor & MASK)) * kind(2.0**-exponent),
         )
     text, function = chance.choice(list(_REAL_OPERATORS.items()))
-    # No dividend is tiny, because the cores' software division rounds a subnormal quotient wrongly.
-    a = _real(chance, kind, depth - 1, 45 if "/" in text else tiniest)
-    b = _real(chance, kind, depth - 1, tiniest)
+    a, b = (_real(chance, kind, depth - 1) for _ in range(2))
     return Expression(text.format(a=a.c, b=b.c, f=suffix), lambda x: function(a.value(x), b.value(x)))

@@ -35,7 +35,13 @@ def target_flags(architecture: Architecture) -> list[str]:
 
 def machine_flags(architecture: Architecture) -> list[str]:
     """`target_flags`, and the machine's own headers."""
-    return [*_system([INCLUDE, HERE / "include"]), *target_flags(architecture)]
+    folders = (INCLUDE, HERE / "include", HERE / "include" / scheduler_folder(architecture))
+    return [*_system(folders), *target_flags(architecture)]
+
+
+def scheduler_folder(architecture: Architecture) -> str:
+    """Where, under `include` and `src`, the files for the architecture's scheduler are."""
+    return "software" if architecture.schedules_in_firmware else "hardware"
 
 
 def _system(folders: Iterable[Path]) -> list[str]:

@@ -8,7 +8,8 @@ EXTERN(codir_deliver codir_machine codir_tasks codir_task_count)
 SECTIONS
 {
     . = 0x40000000;
-    .text : { KEEP(*(.vectors)) *(.text .text.*) }
+    /* The software scheduler's busy code lies next to the program's, so that they can share the cache. */
+    .text : { KEEP(*(.vectors)) *(.text.hot.*) *(.text .text.*) }
     codir_code_end = .;
     .rodata : { *(.rodata .rodata.* .srodata .srodata.* .data.rel.ro .data.rel.ro.*) }
 

@@ -12,7 +12,7 @@ from demac_runtime import INCLUDE
 from demac_runtime.image import Architecture
 from demac_toolchain import cache, progress, zig
 
-from .flags import CODE_GENERATION, HERE, machine_flags, target_flags
+from .flags import CODE_GENERATION, HERE, machine_flags, scheduler_folder, target_flags
 
 _ZIG_FLAGS = ("-OReleaseFast", "-ffunction-sections", "-fdata-sections", "-fstrip", "-fno-builtin")
 _NEED_A_SYSTEM = ("fcntl.zig", "malloc.zig", "pthread.zig", "unistd.zig", "sys/*.zig")
@@ -32,7 +32,8 @@ def essentials(architecture: Architecture) -> list[Path]:
 
     def build_firmware(folder: Path) -> None:
         flags = [*machine_flags(architecture), *CODE_GENERATION, "-std=gnu11", "-ffreestanding"]
-        sources = sorted((HERE / "src").glob("*.c"))
+        places = (HERE / "src", HERE / "src" / scheduler_folder(architecture))
+        sources = [path for place in places for path in sorted(place.glob("*.c"))]
         zig.run(["clang", *flags, "-Wall", "-Wextra", "-Werror", "-c", *sources], cwd=folder)
 
     def build_arithmetic(folder: Path) -> None:

@@ -97,8 +97,27 @@ class SimTarget:
     cache: int = _key(16 * KB, _size(128, 64 * KB, power_of_two=True))
     queue: int = _key(256, lambda text: int(_choice(*(str(1 << bits) for bits in range(1, 10)))(text)))
     fpu: str = _key("on", _choice("on", "off"))
-    scheduler: str = _key("hardware", _choice("hardware"))
+    scheduler: str = _key("hardware", _choice("hardware", "software"))
+    scheduling: str = _key("self", _choice("self", "dedicated"))
     waves: str | None = _key(None, _waveform)
+
+    def __post_init__(self) -> None:
+        if self.dedicated and self.scheduled:
+            raise TargetError(
+                "`scheduling=dedicated` is a choice of the software scheduler; add `scheduler=software`"
+            )
+        if self.dedicated and self.cores == 1:
+            raise TargetError(
+                "`scheduling=dedicated` keeps a core from running codelets, so `cores` must be 2 or more"
+            )
+        if self.queue != SimTarget.queue and not self.scheduled:
+            raise TargetError(
+                "`queue` sizes the hardware scheduler's queues, and `scheduler=software` has none"
+            )
+
+    @property
+    def dedicated(self) -> bool:
+        return self.scheduling == "dedicated"
 
     @property
     def floating(self) -> bool:

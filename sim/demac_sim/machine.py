@@ -30,7 +30,12 @@ def open_machine(target: SimTarget) -> FpgaMachine:
     """Builds the model if need be, and puts the boards' driver on it."""
     config = config_of(target)
     board = {"memory": target.memory, "latency": target.latency}
-    driver: dict[str, Any] = {"target": str(target), "memory": target.memory, "build_id": build_id(config)}
+    driver: dict[str, Any] = {
+        "target": str(target),
+        "memory": target.memory,
+        "build_id": build_id(config),
+        "dedicated": target.dedicated,
+    }
     if target.waves is None:
         return FpgaMachine(VerilatorBridge(model.library(config), **board), **driver)
     waveform = Waveform(target.waves)

@@ -6,12 +6,22 @@ from pathlib import Path
 import pytest
 
 import demac
+from tests.suite.targets import DEDICATED, SOFTWARE
 
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.fixture(params=["cpu:workers=2", "sim:cores=4"])
+SHARING = ["cpu:workers=2", "sim:cores=4"]
+
+
+@pytest.fixture(params=[*SHARING, SOFTWARE, DEDICATED])
 def machine(request, machines):
+    return machines(request.param)
+
+
+@pytest.fixture(params=SHARING)
+def sharing_machine(request, machines):
+    """One that runs several jobs at once, and exports invokes."""
     return machines(request.param)
 
 

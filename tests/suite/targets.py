@@ -1,7 +1,29 @@
 """The machines on which every program must give its known answer."""
 
+import pytest
+
 CRAMPED = "sim:cores=3,queue=2,scratchpad=4K,cache=256,latency=3"
 """It spills and misses its cache all the time, and its number of cores is no power of two."""
 
+SOFTWARE = "sim:cores=4,scheduler=software"
+DEDICATED = f"{SOFTWARE},scheduling=dedicated"
+CRAMPED_SOFTWARE = "sim:cores=3,scratchpad=4K,cache=256,latency=3,fpu=off,scheduler=software"
+
 CPUS = ("cpu:workers=1", "cpu:workers=2", "cpu:workers=4")
-SIMS = ("sim:cores=4", "sim:cores=1", "sim:cores=16", CRAMPED)
+SLOW_SIMS = (
+    "sim:cores=1,scheduler=software",
+    "sim:cores=16,scheduler=software",
+    CRAMPED_SOFTWARE,
+    f"{CRAMPED_SOFTWARE},scheduling=dedicated",
+)
+"""Each of these shapes takes a simulator that only the slow tests build."""
+SIMS = ("sim:cores=4", "sim:cores=1", "sim:cores=16", CRAMPED, SOFTWARE, DEDICATED, *SLOW_SIMS)
+
+
+def marks_of(target):
+    return [pytest.mark.slow] if target in SLOW_SIMS else []
+
+
+def marked(*targets):
+    """Parameters for a test, which is slow on the targets that are."""
+    return [pytest.param(target, marks=marks_of(target)) for target in targets]

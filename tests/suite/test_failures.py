@@ -7,6 +7,7 @@ import pytest
 
 import demac
 from tests.patience import PATIENCE, timeout_after_printing
+from tests.suite.targets import DEDICATED, SOFTWARE
 
 FAULTS = [
     ("overrun", {"use_expect": 0}, "slot overrun", "once"),
@@ -78,7 +79,15 @@ def test_timeout_says_what_was_running(machine, wrong):
     assert_still_works(machine, wrong)
 
 
-@pytest.mark.parametrize("target", ["cpu:workers=2,memory=64M", "sim:cores=4,memory=256K"])
+@pytest.mark.parametrize(
+    "target",
+    [
+        "cpu:workers=2,memory=64M",
+        "sim:cores=4,memory=256K",
+        f"{SOFTWARE},memory=256K",
+        f"{DEDICATED},memory=256K",
+    ],
+)
 def test_endless_recursion_runs_out_of_memory(machines, wrong, target):
     with pytest.raises(demac.OutOfMemoryError, match=r"(?s)need.*available.*`memory`"):
         machines(target).run(wrong.endless, n=0)
@@ -86,24 +95,24 @@ def test_endless_recursion_runs_out_of_memory(machines, wrong, target):
     assert_still_works(machines(target), wrong)
 
 
-def test_failures_leave_a_concurrent_run_alone(machine, wrong):
+def test_failures_leave_a_concurrent_run_alone(sharing_machine, wrong):
     """Each failure is judged for its own run, while another keeps the machine and the heap busy."""
-    background = machine.submit(wrong.thrash)
+    background = sharing_machine.submit(wrong.thrash)
     for entry, arguments, cause, _ in FAULTS:
         with pytest.raises(demac.FaultError, match=cause):
-            machine.run(wrong[entry], arguments)
+            sharing_machine.run(wrong[entry], arguments)
     for n in (300, 3):
         with pytest.raises(demac.DeadlockError, match=rf"\({n} like it, such as forgetful"):
-            machine.run(wrong.crowd, n=n)
+            sharing_machine.run(wrong.crowd, n=n)
     for _ in range(5):
         with pytest.raises(demac.RunTimeoutError):
-            machine.run(wrong.thrash, timeout=0.05)
-    assert_still_works(machine, wrong)
+            sharing_machine.run(wrong.thrash, timeout=0.05)
+    assert_still_works(sharing_machine, wrong)
 
     assert not background.done()
     assert background.cancel()
     assert wait([background], timeout=PATIENCE).done
-    assert_still_works(machine, wrong)
+    assert_still_works(sharing_machine, wrong)
 
 
 def test_closing_cancels_runs_and_refuses_more(machine, wrong):

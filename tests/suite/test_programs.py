@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import demac
-from tests.suite.targets import CPUS, SIMS
+from tests.suite.targets import CPUS, SIMS, marked, marks_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -78,7 +78,7 @@ def annotated():
 def combinations():
     for target in (*CPUS, *SIMS):
         for case in (*examples(), *annotated()):
-            marks = [pytest.mark.slow] if case.long and target in SIMS[1:] else []
+            marks = [pytest.mark.slow] if case.long and target in SIMS[1:] else marks_of(target)
             yield pytest.param(target, case, id=f"{target}-{case.sources[0].stem}-{case.entry}", marks=marks)
 
 
@@ -99,7 +99,7 @@ def test_program_gives_its_known_answer(machines, target, case):
     assert case.codelets in (None, run.stats.codelets)
 
 
-@pytest.mark.parametrize("target", [*CPUS, *SIMS])
+@pytest.mark.parametrize("target", marked(*CPUS, *SIMS))
 def test_stuck_program_is_a_deadlock(machines, load, target):
     with pytest.raises(demac.DeadlockError) as failure:
         machines(target).run(load("stuck").stuck, n=2)

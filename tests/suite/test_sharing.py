@@ -37,10 +37,10 @@ def test_concurrent_runs_keep_their_own_results_and_counts(machine, load):
         assert_is_fib(future.result(), n)
 
 
-def test_short_run_overtakes_an_endless_one(machine, load):
-    endless = machine.submit(load("wrong").spin)
+def test_short_run_overtakes_an_endless_one(sharing_machine, load):
+    endless = sharing_machine.submit(load("wrong").spin)
 
-    assert_is_fib(machine.run(load("wrong").fib, n=12), 12)
+    assert_is_fib(sharing_machine.run(load("wrong").fib, n=12), 12)
     assert endless.cancel()
 
 
@@ -131,22 +131,24 @@ def test_result_that_does_not_fit_is_a_fault(machines, load):
         future.result()
 
 
-def test_rejected_export_fails_its_run_alone(machine, load):
+def test_rejected_export_fails_its_run_alone(sharing_machine, load):
     fib = load("fib").fib
-    future = machine.submit(fib, n=90)
-    export = take_export(machine, future)
-    other = machine.submit(fib, n=16)
-    machine.reject(export, demac.FaultError("lost on the way"))
+    future = sharing_machine.submit(fib, n=90)
+    export = take_export(sharing_machine, future)
+    other = sharing_machine.submit(fib, n=16)
+    sharing_machine.reject(export, demac.FaultError("lost on the way"))
 
     with pytest.raises(demac.FaultError, match="lost on the way"):
         future.result()
     assert_is_fib(other.result(), 16)
 
 
-def test_run_that_waits_for_an_export_can_time_out(machine, load):
-    fib, n = load("fib").fib, long_fib(machine) - 3
-    error, export = timeout_with_export(machine, lambda seconds: machine.submit(fib, n=n, timeout=seconds))
+def test_run_that_waits_for_an_export_can_time_out(sharing_machine, load):
+    fib, n = load("fib").fib, long_fib(sharing_machine) - 3
+    error, export = timeout_with_export(
+        sharing_machine, lambda seconds: sharing_machine.submit(fib, n=n, timeout=seconds)
+    )
 
     assert "1 exported invoke" in str(error)
-    machine.give_back(export)  # too late, and harmless
-    assert machine.export() is None
+    sharing_machine.give_back(export)  # too late, and harmless
+    assert sharing_machine.export() is None

@@ -95,7 +95,7 @@ static bool update(size_t size, void *address, void *old, const void *expected, 
         return seen == wanted;
     }
     (void)*(volatile char *)address; /* a bad address must fault before the lock is taken */
-    acquire(&lock);
+    codir_mutex_lock(&lock);
     stores = value && (!expected || !memcmp(address, expected, size));
     for (size_t i = 0; i < size; i++) { /* `old` and `value` may be the same object */
         char byte = ((char *)address)[i];
@@ -104,7 +104,7 @@ static bool update(size_t size, void *address, void *old, const void *expected, 
         if (old)
             ((char *)old)[i] = byte;
     }
-    release(&lock);
+    codir_mutex_unlock(&lock);
     return stores;
 }
 

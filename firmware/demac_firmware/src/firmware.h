@@ -6,19 +6,26 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The control unit. See demac_runtime/fpga/addresses.py. */
+/* The numbers and layouts here are those of demac_runtime and demac_host. A test keeps them in step. */
 #define CYCLES_LOW (*(volatile uint32_t *)0x20000000)
 #define CYCLES_HIGH (*(volatile uint32_t *)0x20000004)
 #define CURRENT_RUN (*(volatile uint32_t *)0x20000008)
+#define FINISHED (*(volatile uint32_t *)0x2000000c)
 #define HOST_SLOT ((codir_slot)0x20000010)
+#define WINDOWS 0x80000000u
 
-/* See demac_runtime/faults.py. */
+enum { RUNS = 16 };
+enum { ATOMIC_ADD, ATOMIC_SWAP, ATOMIC_COMPARE, ATOMIC_EXCHANGE };
+
 enum {
+    FAULT_SLOT_OVERRUN = 4,
     FAULT_ASSERTION = 9,
     FAULT_ABORT = 10,
     FAULT_DIVISION = 11,
+    FAULT_BAD_SLOT = 12,
     FAULT_BAD_FREE = 14,
     FAULT_EXIT = 15,
+    FAULT_FRAMES_EXHAUSTED = 16,
     FAULT_HEAP_EXHAUSTED = 18,
     FAULT_PRINTED_TOO_MUCH = 19,
 };
@@ -30,6 +37,21 @@ enum {
 struct machine {
     uint32_t cores, picoseconds_per_cycle;
     char *heap_start, *heap_end;
+
+    /* The rest is for the software scheduler. */
+    struct run *run;
+    uint32_t dedicated;                /* whether core 0 only schedules */
+    uint32_t cell;                     /* bytes in a frame */
+    uint32_t cells_start, cells_end;   /* a scratchpad's frames, as offsets from its worker */
+    uint32_t frames_start, frames_end; /* those of global memory, as offsets in it */
+    uint32_t procedure_count;
+    const struct procedure *procedures; /* in order of `start` */
+};
+
+/* Which bytes of a frame hold `done` and the arguments. */
+struct procedure {
+    codir_task start;
+    uint32_t first, end;
 };
 
 /* One run. The driver writes it before the launch, and reads it after the end. */
@@ -47,6 +69,16 @@ extern struct machine codir_machine;
 
 struct run *codir_current_run(void);
 
+/* A frame with the arguments of a run's entry. The driver has set its `done` to the host's slot. */
+static inline codir_frame *entry_frame(const struct run *run)
+{
+    uint32_t *frame = codir_allocate(0);
+    for (uint32_t word = sizeof(codir_frame) / 4, end = run->arguments_end; 4 * word < end; word++)
+        frame[word] = run->frame[word];
+    __asm__("" : : : "memory"); /* the frame is read as its own type */
+    return (codir_frame *)frame;
+}
+
 /* While shielded, a task is not stopped when its run is killed. That keeps locks from being orphaned. */
 #define SHIELD(on) __asm__ volatile(".insn s CUSTOM_1, %1, x0, %0(x0)" : : "i"(on), "i"(CODIR_SERVICE_SHIELD) : "memory")
 
@@ -59,32 +91,17 @@ struct run *codir_current_run(void);
         old_;                                                                                     \
     })
 
-static inline uint32_t word_add(volatile void *word, uint32_t value) { return ATOMIC(0, word, value); }
-static inline uint32_t word_swap(volatile void *word, uint32_t value) { return ATOMIC(1, word, value); }
+static inline uint32_t word_add(volatile void *word, uint32_t value) { return ATOMIC(ATOMIC_ADD, word, value); }
+static inline uint32_t word_swap(volatile void *word, uint32_t value) { return ATOMIC(ATOMIC_SWAP, word, value); }
 
 static inline uint32_t word_exchange(volatile void *word, uint32_t expected, uint32_t value)
 {
-    ATOMIC(2, word, expected);
-    return ATOMIC(3, word, value);
+    ATOMIC(ATOMIC_COMPARE, word, expected);
+    return ATOMIC(ATOMIC_EXCHANGE, word, value);
 }
 
-static inline void acquire(uint32_t *lock)
-{
-    for (;;) {
-        SHIELD(1);
-        if (!word_swap(lock, 1))
-            return;
-        SHIELD(0);
-        /* Plain loads leave the memory free for the holder. */
-        while (*(volatile uint32_t *)lock)
-            ;
-    }
-}
-
-static inline void release(uint32_t *lock)
-{
-    word_swap(lock, 0);
-    SHIELD(0);
-}
+/* A mutex may lie in any memory, and starts as 0. Its holder is shielded. */
+void codir_mutex_lock(uint32_t *mutex);
+void codir_mutex_unlock(uint32_t *mutex);
 
 #endif

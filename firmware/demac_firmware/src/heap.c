@@ -80,11 +80,11 @@ void *malloc(size_t bytes)
 {
     if (bytes <= LARGEST) {
         uint32_t size = (bytes + HEADER + ALIGNMENT - 1) & -ALIGNMENT;
-        acquire(&lock);
+        codir_mutex_lock(&lock);
         struct block *block = find(size);
         if (block)
             block->size_below = 0, block->size = size | USED;
-        release(&lock);
+        codir_mutex_unlock(&lock);
         if (block)
             return &block->next;
     }
@@ -113,7 +113,7 @@ void free(void *pointer)
     struct block *block = checked_block(pointer);
     uint32_t size = block->size - USED;
     block->size = size | USED << 1; /* neither free nor valid, so that a second free is caught */
-    acquire(&lock);
+    codir_mutex_lock(&lock);
     struct block *above = offset(block, size);
     uint32_t below = block->size_below;
     if (below) {
@@ -131,7 +131,7 @@ void free(void *pointer)
         }
         insert(block, size);
     }
-    release(&lock);
+    codir_mutex_unlock(&lock);
 }
 
 void *calloc(size_t count, size_t size)
@@ -168,4 +168,12 @@ void *aligned_alloc(size_t alignment, size_t bytes)
     struct block *marker = (void *)(whole + skipped - HEADER);
     marker->size_below = skipped, marker->size = USED;
     return whole + skipped;
+}
+
+void *codir_extend(size_t size)
+{
+    void *extension = malloc(size);
+    if (!extension)
+        codir_fail(FAULT_HEAP_EXHAUSTED, size);
+    return extension;
 }

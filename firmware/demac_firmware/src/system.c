@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+SHARED struct machine codir_machine;
+
 int codir_cores(void) { return codir_machine.cores; }
 int codir_node(void) { return 0; }
 int codir_nodes(void) { return 1; }
@@ -21,8 +23,8 @@ unsigned long long codir_nanoseconds(void)
 
 int *__errno_location(void)
 {
-    static int by_core[16];
-    return &by_core[(uintptr_t)__builtin_frame_address(0) >> 27 & 15];
+    static int by_core[CODIR_MAX_CORES];
+    return &by_core[codir_core_of(__builtin_frame_address(0))];
 }
 
 _Noreturn void __assert_fail(const char *assertion, const char *file, int line, const char *function)

@@ -15,15 +15,16 @@ from .plan import Plan, whole_lines
 
 _PRINTED_SHARE = 256
 
-_RUN = struct.Struct("<9I")
+MACHINE = struct.Struct("<4I")
+RUN = struct.Struct("<9I")
 _DELIVERY = struct.Struct("<4I")
 _PIECE = struct.Struct("<3I")
 
 
 def machine_block(device: Device, plan: Plan) -> bytes:
-    """`struct machine`."""
+    """The part of `struct machine` that both schedulers use."""
     picoseconds = 10**12 // device.bridge.clock_hz
-    return struct.pack("<4I", device.cores, picoseconds, GLOBAL + plan.heap.start, GLOBAL + plan.heap.stop)
+    return MACHINE.pack(device.cores, picoseconds, GLOBAL + plan.heap.start, GLOBAL + plan.heap.stop)
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class RunBlock:
     @staticmethod
     def of(call: Call, memory: int) -> RunBlock:
         printed = memory // _PRINTED_SHARE
-        sizes = (_RUN.size + call.procedure.arguments_end, *(buffer.size for buffer in call.buffers), printed)
+        sizes = (RUN.size + call.procedure.arguments_end, *(buffer.size for buffer in call.buffers), printed)
         return RunBlock(call, tuple(accumulate(map(whole_lines, sizes), initial=0)))
 
     @property
@@ -56,7 +57,7 @@ class RunBlock:
         frame = bytearray(self.call.frame([GLOBAL + start for start in buffers]))
         struct.pack_into("<I", frame, procedure.done_offset, HOST_SLOT)
         start = self.call.image.tasks[procedure.task]
-        head = _RUN.pack(
+        head = RUN.pack(
             start, procedure.arguments_end, GLOBAL + printed, self.printed_capacity, 0, 0, 0, 0, 0
         )
         device.write(offset, head + frame)
@@ -71,13 +72,13 @@ class RunBlock:
         }
 
     def printed(self, device: Device, offset: int) -> bytes:
-        size = _RUN.unpack(device.view(offset, _RUN.size))[5]
+        size = RUN.unpack(device.view(offset, RUN.size))[5]
         return bytes(device.view(offset + self.starts[-2], min(size, self.printed_capacity)))
 
     @staticmethod
     def assertion(device: Device, offset: int) -> tuple[int, int, int]:
         """The addresses of a failed assertion's text and file name, and its line."""
-        text, file, line = _RUN.unpack(device.view(offset, _RUN.size))[6:]
+        text, file, line = RUN.unpack(device.view(offset, RUN.size))[6:]
         return text, file, line
 
 

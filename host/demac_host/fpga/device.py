@@ -18,6 +18,7 @@ _MOST_POLLS = 200_000
 class FaultReport:
     """A fault as the registers gave it. A slice's has only a slot or a frame, as its `detail`."""
 
+    core: int
     run: int
     fault: Fault
     detail: int
@@ -86,14 +87,6 @@ class Device:
         self._collect_faults()
         faults, self._faults = self._faults, []
         return faults
-
-    def running(self, run: int) -> list[int]:
-        """The code offsets of a run's tasks that cores are running."""
-        states = (
-            registers.STATE.unpack(self.of_core(core, CoreRegister.STATE)) for core in range(self.cores)
-        )
-        busy = [core for core, state in enumerate(states) if state["running"] and state["run"] == run]
-        return [self.of_core(core, CoreRegister.TASK_CODE) for core in busy]
 
     def counters(self, run: int) -> list[list[int]]:
         """Each core's wrapping `Counter`s for a run."""
@@ -169,10 +162,10 @@ class Device:
                 if register is CoreRegister.STATE:
                     names = (CoreRegister.FAULT_DETAIL, CoreRegister.TASK_CODE, CoreRegister.PC)
                     detail, code, pc = (self.of_core(core, name) for name in names)
-                    self._faults.append(FaultReport(run, fault, detail, code, pc, shielded))
+                    self._faults.append(FaultReport(core, run, fault, detail, code, pc, shielded))
                 else:
                     self._faults.append(
-                        FaultReport(run, fault, self.of_core(core, CoreRegister.SLICE_DETAIL))
+                        FaultReport(core, run, fault, self.of_core(core, CoreRegister.SLICE_DETAIL))
                     )
                 self.set_killed(run, True)
 

@@ -10,24 +10,23 @@ from demac_runtime.image import Image
 
 from ..job import Job
 from .blocks import RunBlock
-from .device import Device
 from .loaded import LoadedImage
-from .plan import Plan
 from .runs import FpgaRun
+from .schedulers import Scheduler
 
 # How many unmovable tasks an export looks behind, in each queue.
 _LOOK_BEHIND = 8
 
 
 class Driver:
-    """Runs of one image share the machine. Another image waits until they have ended.
+    """Runs of one image share the machine, if its scheduler can. Another image waits until they have ended.
 
     So does a run that needs the globals while another has them, or that finds no room for its arrays.
     """
 
-    def __init__(self, device: Device, *, target: str) -> None:
-        self.device, self._target = device, target
-        self.build_id = f"{device.build_id:08x}"
+    def __init__(self, scheduler: Scheduler, *, target: str) -> None:
+        self.device, self._scheduler, self._target = scheduler.device, scheduler, target
+        self.build_id = f"{self.device.build_id:08x}"
         self.waiting: deque[Job] = deque()
         self.runs: dict[int, FpgaRun] = {}
         self._loaded: LoadedImage | None = None
@@ -86,7 +85,7 @@ class Driver:
         return all(run.exports for run in self.runs.values()) and not self.device[Register.WORKING]
 
     def export(self) -> Export | None:
-        if self._loaded is None or not _can_export(self._loaded.image):
+        if self._loaded is None or not (self._scheduler.can_export and _can_export(self._loaded.image)):
             return None
         device, found = self.device, None
         offering = device[Register.OFFERING]
@@ -115,18 +114,15 @@ class Driver:
         self.waiting, self.runs, self._loaded = deque(self.jobs()), {}, None
 
     def _launch(self, job: Job) -> bool:
-        device, call = self.device, job.call
-        block = RunBlock.of(call, device.memory)
+        scheduler, call = self._scheduler, job.call
+        block = RunBlock.of(call, self.device.memory)
         if self._loaded is None:
-            plan = Plan.make(
-                call.image, block.size, memory=device.memory, cores=device.cores, scratchpad=device.scratchpad
-            )
-            self._loaded = LoadedImage(device, call.image, plan)
+            self._loaded = LoadedImage(scheduler, call.image, scheduler.plan(call.image, block.size))
         loaded = self._loaded
         globals_are_taken = any(run.job.call.procedure.uses_globals for run in self.runs.values())
         if (
             loaded.image.digest != call.image.digest
-            or len(self.runs) == RUNS
+            or len(self.runs) == scheduler.most_runs
             or (call.procedure.uses_globals and globals_are_taken)
             or (offset := loaded.blocks.take(block.size)) is None
         ):
@@ -134,13 +130,8 @@ class Driver:
         if call.procedure.uses_globals and self.runs:
             loaded.reset_globals()
 
-        # An idle core if there is one, since a busy one may be inside a long codelet.
-        working = device[Register.WORKING]
-        self._turn = self._turn + 1 if self.runs else 0
-        cores = [(self._turn + step) % device.cores for step in range(device.cores)]
-        core = min(cores, key=lambda core: working >> core & 1)
         number = min(set(range(RUNS)) - set(self.runs))
-        self.runs[number] = FpgaRun(job, loaded, block, offset, number=number, core=core)
+        self.runs[number] = FpgaRun(job, loaded, block, offset, number=number)
         self._watch()
         return True
 
@@ -157,9 +148,7 @@ class Driver:
         self.runs.clear()
         self.device.stop()
         if loaded and (unclean or loaded.abandoned):
-            # Headers that still look live would mislead a later deadlock report.
-            start = loaded.plan.frames.start
-            self.device.write(start, size=self.device[Register.FRAMES_NEXT] - start)
+            self._scheduler.clean_up(loaded.plan)
 
 
 def _can_export(image: Image) -> bool:

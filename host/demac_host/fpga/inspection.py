@@ -10,8 +10,7 @@ from demac_runtime.errors import FaultError, Location, OutOfMemoryError, RunErro
 from demac_runtime.faults import Fault
 from demac_runtime.fpga import addresses
 from demac_runtime.fpga.addresses import CODE_BITS, GLOBAL
-from demac_runtime.fpga.records import HEADER, SLOT_STATE, START
-from demac_runtime.fpga.registers import CELLS, CoreRegister, Register
+from demac_runtime.fpga.records import HEADER, START
 from demac_runtime.image import Procedure
 
 from ..diagnosis import Waiting, fault_error, task_text
@@ -19,9 +18,7 @@ from .blocks import RunBlock
 from .device import FaultReport
 from .loaded import LoadedImage
 
-_MEMBER_WORDS = 4
 _LONGEST_TEXT = 1024
-_COUNT_SPAN = 1 << SLOT_STATE.widths["count"]
 
 
 @dataclass(frozen=True)
@@ -34,16 +31,12 @@ class Frame:
 
 def live_frames(loaded: LoadedImage, run: int) -> list[Frame]:
     """The frames of a run that has no task left."""
-    device, plan = loaded.device, loaded.plan
+    device, scheduler, plan = loaded.device, loaded.scheduler, loaded.plan
     headers: list[tuple[int, int]] = []
     for core in range(device.cores):
-        cells = CELLS.unpack(device.of_core(core, CoreRegister.CELLS))
-        unused = 16 * cells["next"] if cells["has_next"] else None
-        offsets = (offset for offset in plan.cells if offset < 16 * cells["end"] and offset != unused)
-        headers += [
-            (at, device.word(at)) for at in (addresses.scratchpad(core) + offset for offset in offsets)
-        ]
-    used = device.view(plan.frames.start, device[Register.FRAMES_NEXT] - plan.frames.start)
+        cells = (addresses.scratchpad(core) + offset for offset in scheduler.used_cells(plan, core))
+        headers += [(at, device.word(at)) for at in cells]
+    used = device.view(plan.frames.start, scheduler.used_frames(plan))
     words = np.frombuffer(used, "<u4")[:: plan.cell // 4]
     live = np.flatnonzero(words & HEADER.pack(live=1))
     headers += [(GLOBAL + plan.frames.start + int(cell) * plan.cell, int(words[cell])) for cell in live]
@@ -59,7 +52,7 @@ def live_frames(loaded: LoadedImage, run: int) -> list[Frame]:
 
 def waiting(loaded: LoadedImage, frames: list[Frame]) -> Iterator[Waiting]:
     """What the frames of a deadlocked run are waiting for."""
-    device = loaded.device
+    device, scheduler = loaded.device, loaded.scheduler
     for frame in frames:
         procedure, found = frame.procedure, False
         contents = device.read(frame.address, procedure.frame_size)
@@ -69,15 +62,12 @@ def waiting(loaded: LoadedImage, frames: list[Frame]) -> Iterator[Waiting]:
             states = struct.unpack_from("<I", contents, codelet.offset)
             if codelet.indexed:
                 members, size = struct.unpack_from("<II", contents, codelet.offset)
-                table = device.read(members, 4 * _MEMBER_WORDS * size) if size else b""
-                states = tuple(np.frombuffer(table, "<u4")[::_MEMBER_WORDS].tolist())
+                table = device.read(members, scheduler.member_bytes * size) if size else b""
+                states = tuple(np.frombuffer(table, "<u4")[:: scheduler.member_bytes // 4].tolist())
             for index, word in enumerate(states):
-                state = SLOT_STATE.unpack(word)
-                if not state["busy"] and 0 < state["count"] < _COUNT_SPAN // 2:
+                if missing := scheduler.missing(word):
                     found = True
-                    yield Waiting(
-                        procedure, codelet, state["count"], contents, index if codelet.indexed else None
-                    )
+                    yield Waiting(procedure, codelet, missing, contents, index if codelet.indexed else None)
         if not found:
             yield Waiting(procedure, None, 0, contents)
 
@@ -85,9 +75,8 @@ def waiting(loaded: LoadedImage, frames: list[Frame]) -> Iterator[Waiting]:
 def explain(loaded: LoadedImage, report: FaultReport, block: RunBlock, offset: int) -> RunError:
     """The error for a fault of the run whose block lies at `offset`."""
     image, plan, fault = loaded.image, loaded.plan, report.fault
-    task = (
-        _task_of_slice_fault(loaded, report) if report.task_code is None else loaded.task_at(report.task_code)
-    )
+    code = loaded.scheduler.blame(plan, report)
+    task = _task_of_slice_fault(loaded, report) if code is None else loaded.task_at(code)
     if fault is Fault.SLOT_OVERRUN and task is None:
         fault = Fault.BAD_SLOT
 

@@ -10,19 +10,20 @@ from demac_runtime.image import Image, Procedure
 
 from .blocks import machine_block
 from .counters import Counters
-from .device import Device
 from .plan import Arena, Plan
+from .schedulers import Scheduler
 
 
 class LoadedImage:
-    """Loads an image into a stopped machine, and enables it.
+    """Loads an image into a stopped machine. The first launch enables it.
 
     The driver stops the machine whenever its last run ends. That takes back the frames and the heap that
     failed runs leave behind; until then, `abandoned` lists those frames, so that no later run is blamed.
     """
 
-    def __init__(self, device: Device, image: Image, plan: Plan) -> None:
-        self.device, self.image, self.plan = device, image, plan
+    def __init__(self, scheduler: Scheduler, image: Image, plan: Plan) -> None:
+        self.scheduler, self.image, self.plan = scheduler, image, plan
+        self.device = device = scheduler.device
         self.blocks = Arena(plan.blocks)
         self.counters = Counters(device)
         self.abandoned: set[int] = set()
@@ -30,21 +31,14 @@ class LoadedImage:
         self._tasks = {address - GLOBAL: index for index, address in enumerate(image.tasks)}
 
         start = bytearray(image.code[: self.offsets["globals"]].ljust(self.offsets["globals"], b"\0"))
-        block = machine_block(device, plan)
+        block = machine_block(device, plan) + scheduler.load(image, plan)
         start[self.offsets["machine"] : self.offsets["machine"] + len(block)] = block
         device.write(0, bytes(start))
         self.reset_globals()
         for register, value in (
             (Register.WRITABLE, self.offsets["writable"]),
-            (Register.CELL, plan.cell),
             (Register.STACK_TOP, plan.stack_top),
-            (Register.CELLS_START, plan.cells.start if plan.cells else 0),
-            (Register.POOL_START, plan.pool.start),
-            (Register.POOL_END, plan.pool.stop),
-            (Register.FRAMES_NEXT, plan.frames.start),
-            (Register.FRAMES_END, plan.frames.stop),
             (Register.DONE, (1 << RUNS) - 1),
-            (Register.ENABLE, 1),
         ):
             device[register] = value
 

@@ -18,6 +18,7 @@ from .bridge import Bridge
 from .device import Device
 from .driver import Driver
 from .runs import FpgaRun
+from .schedulers import scheduler_of
 
 T = TypeVar("T")
 
@@ -26,15 +27,27 @@ _SLICE_SECONDS = 0.004
 
 
 class FpgaMachine(Machine):
-    """Takes over a bridge, and closes it in the end. `build_id`, if given, is what the machine must have."""
+    """Takes over a bridge, and closes it in the end. `build_id`, if given, is what the machine must have.
 
-    def __init__(self, bridge: Bridge, *, target: str, memory: int, build_id: int | None = None) -> None:
+    `dedicated` has the software scheduler keep a core for itself.
+    """
+
+    def __init__(
+        self,
+        bridge: Bridge,
+        *,
+        target: str,
+        memory: int,
+        build_id: int | None = None,
+        dedicated: bool = False,
+    ) -> None:
         try:
             device = Device(bridge, memory=memory, build_id=build_id)
+            scheduler = scheduler_of(device, dedicated=dedicated)
         except BaseException:
             bridge.close()
             raise
-        self._driver = Driver(device, target=target)
+        self._driver = Driver(scheduler, target=target)
         architecture = Architecture.fpga(floating=device.floating, scheduled=device.scheduled)
         self.description = Description(target, architecture, device.cores, memory, self._driver.build_id)
         self._orders: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from bisect import insort
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from demac_runtime.errors import OutOfMemoryError, size_text
 from demac_runtime.fpga.addresses import FRAME_REACH, GLOBAL
-from demac_runtime.fpga.records import ON_CHIP_CELLS, RUNS
 from demac_runtime.image import Image
 
 from .bridge import SharedBuffer
+from .device import Device
 
 _LEAST_WORKING_MEMORY = 8 * 1024
 
@@ -23,10 +24,11 @@ def whole_lines(size: int) -> int:
 class Plan:
     """Ranges of offsets in global memory, which starts with the image, and the split of a scratchpad.
 
-    `blocks` is for what the host writes: each run's arguments, arrays and printed text. `cells`
-    has the offset of each frame in a scratchpad.
+    `blocks` is for what the host writes: each run's arguments, arrays and printed text. `table` and `pool`
+    are the scheduler's. `cells` has the offset of each frame in a scratchpad.
     """
 
+    table: range
     frames: range
     pool: range
     heap: range
@@ -36,10 +38,24 @@ class Plan:
     stack_top: int
 
     @staticmethod
-    def make(image: Image, first_run: int, *, memory: int, cores: int, scratchpad: int) -> Plan:
-        """A plan with room for a run of `first_run` bytes. What is left over is shared out."""
-        symbols = dict(image.symbols)
-        image_end = symbols["codir_end"] - GLOBAL
+    def make(
+        device: Device,
+        image: Image,
+        first_run: int,
+        *,
+        table: int = 0,
+        pool: Callable[[int, int], int] = lambda frames, heap: 0,
+        most_cells: int = 1 << 32,
+        reserved: int = 0,
+    ) -> Plan:
+        """A plan with room for a run of `first_run` bytes. What is left over is shared out.
+
+        The scheduler wants `table` bytes, a `pool` whose size depends on the number of frames and on the
+        heap's size, and `reserved` bytes of each scratchpad above the stack.
+        """
+        memory, scratchpad, symbols = device.memory, device.scratchpad, dict(image.symbols)
+        table_start = symbols["codir_end"] - GLOBAL
+        image_end = table_start + whole_lines(table)
         spare = memory - image_end - first_run
         if spare < _LEAST_WORKING_MEMORY:
             raise OutOfMemoryError(
@@ -49,16 +65,17 @@ class Plan:
             )
 
         cell = max(procedure.frame_size + -procedure.frame_size % 16 for procedure in image.procedures)
-        cells = min(ON_CHIP_CELLS, scratchpad // 2 // cell)
+        cells = min(most_cells, (scratchpad // 2 - reserved) // cell)
         # In eighths of what the pool leaves. It is sized never to fill, unless that takes over a quarter.
         frames, heap = (2, 5) if "malloc" in symbols else (6, 0)
-        tasks = _most_tasks(image, frames * spare // 8 // cell + cores * cells, heap * spare // 8)
-        pool = whole_lines(min(8 * tasks, spare // 4))
-        eighth = (spare - pool) // 8 // SharedBuffer.LINE * SharedBuffer.LINE
+        wanted = pool(frames * spare // 8 // cell + device.cores * cells, heap * spare // 8)
+        pool_size = whole_lines(min(wanted, spare // 4))
+        eighth = (spare - pool_size) // 8 // SharedBuffer.LINE * SharedBuffer.LINE
         frames, heap = frames * eighth, heap * eighth
         frames_end = max(image_end, min(image_end + frames, FRAME_REACH))
-        pool_end = frames_end + pool
+        pool_end = frames_end + pool_size
         return Plan(
+            table=range(table_start, image_end),
             frames=range(image_end, frames_end),
             pool=range(frames_end, pool_end),
             heap=range(pool_end, pool_end + heap),
@@ -66,15 +83,8 @@ class Plan:
             cells=range(scratchpad - cells * cell, scratchpad, cell),
             cell=cell,
             # The stack pointer has to stay inside the scratchpad even with no cell above it.
-            stack_top=scratchpad - max(16, cells * cell),
+            stack_top=scratchpad - max(16, reserved + cells * cell),
         )
-
-
-def _most_tasks(image: Image, frames: int, heap: int) -> int:
-    """How many tasks can be queued at once. Each has a frame or a slot to itself."""
-    codelets = [[codelet.indexed for codelet in procedure.codelets] for procedure in image.procedures]
-    members = heap // 16 if any(any(each) for each in codelets) else 0
-    return frames * max(1, *(each.count(False) for each in codelets)) + members + 2 * RUNS
 
 
 class Arena:

@@ -24,9 +24,7 @@ _RECOUNT_SECONDS = 5
 class FpgaRun:
     """A launched job. Once it has `failed` or been cancelled, it stays only until its tasks have drained."""
 
-    def __init__(
-        self, job: Job, loaded: LoadedImage, block: RunBlock, offset: int, *, number: int, core: int
-    ) -> None:
+    def __init__(self, job: Job, loaded: LoadedImage, block: RunBlock, offset: int, *, number: int) -> None:
         self.job, self.number, self.failed = job, number, False
         self.exports: dict[Export, tuple[int, int]] = {}  # the stolen task, and its `done`
         self._loaded, self._device, self._block, self._offset = loaded, loaded.device, block, offset
@@ -37,9 +35,7 @@ class FpgaRun:
         self._device[Register.DONE] = 1 << number
         job.begin()
         self._started_at = time.perf_counter()
-        self._device.enqueue(
-            Op.LAUNCH, TASK.pack(pointer=GLOBAL + offset | core, code=loaded.offsets["launch"], run=number)
-        )
+        loaded.scheduler.launch(loaded.offsets["launch"], offset, number)
 
     def watch(self) -> None:
         """Keeps an eye on a run that is still active."""
@@ -48,8 +44,9 @@ class FpgaRun:
         if self.job.future.cancelled():
             self.fail(None)
         elif time.monotonic() >= self.job.deadline and self.job.timeout:
-            running = map(self._loaded.task_at, self._device.running(self.number))
-            self.fail(timeout_error(self._loaded.image, self.job.timeout, running, len(self.exports)))
+            loaded = self._loaded
+            running = map(loaded.task_at, loaded.scheduler.running(loaded.plan, self.number))
+            self.fail(timeout_error(loaded.image, self.job.timeout, running, len(self.exports)))
         elif time.monotonic() >= self._counted_at + _RECOUNT_SECONDS:
             self._loaded.counters.update(self.number)
             self._counted_at = time.monotonic()

@@ -4,18 +4,9 @@
 #ifndef CODIR_MACHINE_H
 #define CODIR_MACHINE_H
 
-#define CODIR_INLINE static inline __attribute__((always_inline, unused, nodebug))
+#include <codir_core.h>
+
 #define CODIR_TASK __attribute__((noreturn))
-#define CODIR_FRAME_BUDGET 512
-
-enum { CODIR_SERVICE_ALLOCATE, CODIR_SERVICE_FAIL, CODIR_SERVICE_SHIELD, CODIR_SERVICE_NOTE };
-
-CODIR_INLINE __attribute__((noreturn)) void codir_fail(int codir_cause, long codir_detail)
-{
-    __asm__ volatile(".insn s CUSTOM_1, %2, %z1, 0(%z0)"
-                     : : "rJ"(codir_detail), "rJ"(codir_cause), "i"(CODIR_SERVICE_FAIL) : "memory");
-    __builtin_unreachable();
-}
 
 /* Only the scheduler reads and writes a header. */
 typedef struct __attribute__((aligned(8))) {
@@ -92,12 +83,10 @@ CODIR_INLINE void codir_open_member(codir_frame *codir_owner, codir_member *codi
     codir_it->index = codir_index;
 }
 
-void *codir_extend(__SIZE_TYPE__ codir_size);
-
 #define codir_counter_slot(counter) ((codir_slot)(counter))
 #define codir_slot_counter(slot) ((codir_counter *)(slot))
 /* A member's address does not name the core that owns its frame, so its slot does, in the low bits. */
-#define codir_member_slot(frame, member) ((codir_slot)((char *)(member) + ((unsigned)(frame) >> 27 & 15)))
+#define codir_member_slot(frame, member) ((codir_slot)((char *)(member) + codir_core_of(frame)))
 #define codir_slot_member(slot) ((codir_member *)((unsigned)(slot) & ~15u))
 
 CODIR_INLINE void codir_signal(codir_slot codir_it) { CODIR_OP(CODIR_OP_SIGNAL, codir_it, 0); }
@@ -120,16 +109,6 @@ CODIR_INLINE void codir_expect(codir_slot codir_it, int codir_count)
 CODIR_INLINE __attribute__((noreturn)) void codir_discard(codir_frame *codir_it)
 {
     CODIR_LAST_OP(CODIR_OP_FREE, codir_it, CODIR_FIRED);
-}
-
-CODIR_INLINE codir_ref codir_make_ref(const volatile void *codir_pointer)
-{
-    return (codir_ref){(unsigned)codir_pointer, 0};
-}
-
-CODIR_INLINE void codir_send(const void *codir_from, codir_ref codir_to, __SIZE_TYPE__ codir_bytes)
-{
-    __builtin_memmove((void *)(unsigned)codir_to.codir_address, codir_from, codir_bytes);
 }
 
 #endif

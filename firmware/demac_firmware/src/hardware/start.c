@@ -1,11 +1,10 @@
 /* The machine's own tasks. There is no boot code: the scheduler starts each task with its stack ready. */
-#include "firmware.h"
+#include "../firmware.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-SHARED struct machine codir_machine;
-SHARED static struct run *runs[16];
+SHARED static struct run *runs[RUNS];
 
 /* The hardware jumps to fixed offsets: 0 to drop a task of a killed run, 4 to clean up a frame, and 8 for a
  * fused multiply-add. */
@@ -23,16 +22,14 @@ static void *block_of(void *self) { return (void *)((uintptr_t)self & ~15u); }
 
 struct run *codir_current_run(void) { return runs[CURRENT_RUN]; }
 
-/* Invokes a run's entry, whose `done` the driver has set to the host's slot. */
+/* Invokes a run's entry. */
 CODIR_TASK void codir_launch(void *self)
 {
     struct run *run = runs[CURRENT_RUN] = block_of(self);
     codir_task start = run->start;
-    uint32_t *frame = codir_allocate(0);
-    for (uint32_t word = sizeof(codir_frame) / 4, end = run->arguments_end; 4 * word < end; word++)
-        frame[word] = run->frame[word];
+    codir_frame *frame = entry_frame(run);
     codir_expect(HOST_SLOT, 1); /* starts the run's cycle counter */
-    codir_invoke((codir_frame *)frame, start, 0);
+    codir_invoke(frame, start, 0);
     CODIR_LAST_OP(CODIR_OP_RETIRE, self, 0);
 }
 
@@ -66,12 +63,4 @@ CODIR_TASK void codir_clean_up(void *self)
     codir_frame *frame = block_of(self);
     free(*(void **)(frame + 1));
     CODIR_LAST_OP(CODIR_OP_FREE, frame, 0);
-}
-
-void *codir_extend(size_t size)
-{
-    void *extension = malloc(size);
-    if (!extension)
-        codir_fail(FAULT_HEAP_EXHAUSTED, size);
-    return extension;
 }

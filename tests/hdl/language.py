@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from demac_runtime.fpga.records import SLOT_CODE, SLOT_STATE
+from demac_runtime.fpga.addresses import GLOBAL
+from demac_runtime.fpga.records import SLOT_STATE
 
 
 @dataclass(eq=False)
@@ -32,11 +33,8 @@ class Slot:
     def words(self):
         """What a start task writes to open the slot, by address."""
         state = SLOT_STATE.pack(count=self.count, once=not self.reset)
-        if self.address >> 31:
-            distance = (self.address - self.frame.address) // 8
-            return {self.address: state, self.address + 4: SLOT_CODE.pack(code=self.code, distance=distance)}
-        member = self.address & ~15
-        return {member: state, member + 4: self.code, member + 8: self.frame.address}
+        start = self.address & ~15
+        return {start: state, start + 4: GLOBAL | self.code, start + 8: self.frame.address}
 
     def _enable(self):
         self.busy = self.count <= 0

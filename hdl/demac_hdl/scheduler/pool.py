@@ -53,7 +53,8 @@ class Pool(wiring.Component):
     """
 
     def __init__(self, cores: int) -> None:
-        self._cores = cores
+        # Each tile's core and giver wait for one answer, and its slot unit posts.
+        self._jobs = Fifo(_JOB, (2 + POSTED_WRITES) * cores + 1, block=True)
         super().__init__(
             {
                 "target": Out(TARGET),
@@ -67,8 +68,7 @@ class Pool(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        # Each tile's core and giver wait for one answer, and its slot unit posts.
-        m.submodules.jobs = jobs = Fifo(_JOB, (2 + POSTED_WRITES) * self._cores + 1, block=True)
+        m.submodules.jobs = jobs = self._jobs
         arriving, job, space = self.target.request.payload, jobs.output.payload, self.space
         request, reply, answer = self.port.request, self.port.reply, self.target.reply
         task = pack(TASK, pointer=arriving.address, code=arriving.data, run=arriving.run)
@@ -77,10 +77,12 @@ class Pool(wiring.Component):
             jobs.input.payload.eq(pack(_JOB, task=task, op=arriving.op, sender=arriving.sender)),
         ]
 
-        top, thief, loot = Signal(GLOBAL_BITS - 3), Signal(STOP_BITS), Signal(TASK, reset_less=True)
-        has_fresh, is_full, has_thief = Signal(), Signal(), Signal()
+        top = Signal(GLOBAL_BITS - 3)
+        thief, loot = Signal(STOP_BITS, name="thief"), Signal(TASK, name="loot", reset_less=True)
+        has_fresh, is_full, has_thief = (Signal(name=name) for name in ("has_fresh", "is_full", "has_thief"))
         # The list of free frames is linked through their first words. Offset 0 is code, so it ends the list.
-        head, second, knows_second = Signal(_CELL_BITS), Signal(_CELL_BITS), Signal()
+        head, second = (Signal(_CELL_BITS, name=name) for name in ("head", "second"))
+        knows_second = Signal()
         posted = Signal(range(POSTED_STORES + 1))
         has_credit, answered = posted != POSTED_STORES, reply.valid & ~reply.payload.to.posted
         posts = request.valid & request.ready & (request.payload.op == Op.STORE)
@@ -168,7 +170,8 @@ class Pool(wiring.Component):
                 with m.If(send(Op.STORE, in_global(freed), head << CELL_ALIGNMENT_BITS, posted=1)):
                     m.d.sync += [head.eq(freed), second.eq(head), knows_second.eq(1)]
                     respond()
-            with m.State("allocate"):
+            # A frame's link must be on its way before the frame is, or it could overwrite the new header.
+            with m.State("allocate"), m.If(~request.valid):
                 with m.If(~head.any()):
                     m.d.comb += self.takes_fresh.eq(has_fresh)
                     respond(error=~has_fresh)

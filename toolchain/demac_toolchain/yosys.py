@@ -1,4 +1,4 @@
-"""Yosys for synthesis: one on PATH if it is new enough, and otherwise conda-forge's."""
+"""Yosys for synthesis and proofs: one on PATH if it is new enough, and otherwise conda-forge's."""
 
 import re
 import shutil
@@ -13,6 +13,14 @@ _CONDA = ("yosys>=0.50", ("yosys", "libffi", "libgcc", "libstdcxx", "libzlib", "
 def run(script: str, *, cwd: Path) -> None:
     """Runs Yosys commands, installing it first if need be."""
     process.run([_program(), "-q", "-p", script], cwd=cwd, env={"TMPDIR": str(cwd)})
+
+
+def run_abc(script: str, *, cwd: Path, timeout: float) -> str:
+    """Runs commands in the ABC that comes with Yosys, and gives what they print."""
+    program = _program().with_name("yosys-abc")
+    if not program.exists():
+        program = conda.install(*_CONDA) / "bin" / "yosys-abc"
+    return process.run([program, "-s", "-q", script], cwd=cwd, timeout=timeout).stdout.decode()
 
 
 def _program() -> Path:

@@ -31,7 +31,8 @@ class LiteSlave(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         axi, bus = self.axi, self.bus
-        delay, wrote_last = Signal(range(READ_DELAY + 1)), Signal()
+        delay = Signal(range(READ_DELAY + 1))
+        wrote_last = Signal()
         m.d.sync += bus.write.eq(0)
         with m.FSM():
             with m.State("idle"):

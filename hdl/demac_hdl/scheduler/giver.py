@@ -34,8 +34,10 @@ class Giver(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         request = self.port.request
-        task, stop = Signal(TASK, reset_less=True), Signal(STOP_BITS, reset_less=True)
-        copies, found, spilling = Signal(), Signal(reset_less=True), Signal()
+        task = Signal(TASK, reset_less=True)
+        stop = Signal(STOP_BITS, reset_less=True)
+        found = Signal(reset_less=True)
+        copies, spilling = Signal(name="copies"), Signal(name="spilling")
         to_pool = stop == POOL_STOP
         spills = self.full & ~spilling
         idle = Signal(init=1)

@@ -1,10 +1,12 @@
-"""The control unit and the counters against their models. DEMAC_SEED picks another seed."""
+"""The control unit, the counters, and a machine through its AXI ports. DEMAC_SEED picks another seed."""
 
 from dataclasses import replace
 
 from demac_hdl.control.services import Services
 from demac_hdl.counters import Counters
+from demac_hdl.machine import CodeletMachine
 from tests.hdl.assembly import Assembly, efforts
+from tests.hdl.control import machine_bench
 from tests.hdl.control.counters_bench import COUNTERS
 from tests.hdl.control.host import Controller
 from tests.hdl.control.services_bench import CONFIG
@@ -20,3 +22,9 @@ def test_blocks_follow_their_models(tmp_path, effort):
     )
 
     assert blocks.run("control", ["counters", "services", "registers", "requests"], tmp_path, effort) == 15
+
+
+def test_driver_runs_a_program_through_the_axi_ports(tmp_path):
+    machine = Assembly(machine=CodeletMachine(machine_bench.CONFIG))
+
+    assert machine.run("control", ["machine"], tmp_path, 1) == 1

@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow lint bench clean
+.PHONY: demo test test-slow lint bench docs clean
 
 demo: $(VENV)/.installed
 	$(BIN)/demac run examples/fib.c n=20 --on sim:cores=4
@@ -23,6 +23,9 @@ lint: $(VENV)/.installed-dev
 # `make bench ONLY='cpu scaling'` runs some of its parts.
 bench: $(VENV)/.installed-synthesis
 	$(BIN)/python -m benchmarks $(ONLY)
+
+docs: $(VENV)/.installed
+	$(BIN)/python -m demac_hdl.control.reference > docs/registers.md
 
 clean:
 	rm -rf $(VENV) .mypy_cache .ruff_cache .pytest_cache .import_linter_cache

@@ -75,8 +75,9 @@ class Core(wiring.Component):
         m.submodules.divider = self._divider = Divider()
         m.submodules.outbound = self._outbound = Outbound(self._config)
         m.submodules.cache = self._cache = DataCache(self._config)
-        for block, port in zip((self._outbound, self._fetch, self._cache), self.ports, strict=True):
-            wiring.connect(m, block.port, wiring.flipped(port))
+        requesters = self._outbound.port, self._fetch.port, self._cache.port
+        for inner, outer in zip(requesters, self.ports, strict=True):
+            wiring.connect(m, inner, wiring.flipped(outer))
         wiring.connect(m, self._outbound.command, wiring.flipped(self.command))
         wiring.connect(m, self._sequencer.next_task, wiring.flipped(self.next_task))
 

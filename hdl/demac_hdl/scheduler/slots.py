@@ -1,9 +1,10 @@
 """The slot unit: sync slots, and the lifetimes of frames."""
 
+from enum import IntEnum
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data, enum, stream, wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from demac_runtime.faults import Fault
@@ -19,7 +20,7 @@ EVENT = data.StructLayout({"run": RUN_BITS, "ended": 1})
 _CODE, _FRAME = 4, 8  # offsets in a slot
 
 
-class Step(enum.Enum, shape=4):  # type: ignore[call-arg,misc]
+class Step(IntEnum):
     IDLE = 0
     FINISH = 1
     OPEN_FRAME = 2
@@ -74,7 +75,7 @@ class SlotUnit(wiring.Component):
         step, word, frame = self._step, self._word, self._frame
 
         def during(*steps: Step) -> Value:
-            return step.as_value().matches(*(each.value for each in steps))
+            return step.matches(*steps)
 
         # The datapath is shared by all steps, and steered from registers. A count is the top of its word, and
         # is updated as the word arrives: block RAM leaves time for no more.

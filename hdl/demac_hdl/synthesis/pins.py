@@ -16,7 +16,8 @@ def on_three_pins(config: Config) -> str:
     """
     m = Module()
     ports = MACHINE.create(path=())
-    inputs, outputs = {"aresetn": Signal()}, {}
+    inputs = {"aresetn": Signal()}
+    outputs: dict[str, Value] = {}
     for path, member, value in MACHINE.flatten(ports):
         (inputs if member.flow == In else outputs)["_".join(path)] = Value.cast(value)
     m.submodules.machine = Instance(

@@ -1,7 +1,7 @@
 """The words that the scheduler keeps in memory, and the operations that cross the on-chip network."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 from .addresses import CODE_BITS
@@ -19,6 +19,14 @@ class Bits:
     """A word's fields and their widths, from bit 0 up."""
 
     widths: Mapping[str, int]
+    meanings: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def described(cls, **fields: tuple[int, str]) -> "Bits":
+        return cls(
+            {name: width for name, (width, _) in fields.items()},
+            {name: meaning for name, (_, meaning) in fields.items()},
+        )
 
     def pack(self, **values: int) -> int:
         word = 0

@@ -9,6 +9,38 @@ IDENTITY = 0x4445_4D43  # "DEMC"
 VERSION = 1
 ADDRESS_BITS = 15
 
+SHAPE = Bits.described(
+    cores=(8, "How many cores there are."),
+    scratchpad_bits=(5, "The log2 of a scratchpad's bytes."),
+    queue_bits=(5, "The log2 of a TP queue's tasks."),
+    cache_bits=(5, "The log2 of a data cache's bytes."),
+    floating=(1, "The cores have Zfinx."),
+    scheduled=(1, "The machine has the scheduling hardware."),
+)
+STATUS = Bits.described(
+    memory_busy=(1, "An access to global memory is under way."),
+    bus_error=(1, "AXI answered with an error since ENABLE was set. It raises the interrupt."),
+    request_busy=(1, "The host's request has no reply yet."),
+    request_error=(1, "That reply was a refusal, or a steal found nothing."),
+    pool_overflow=(1, "A spilled task found no room, and was lost. It raises the interrupt."),
+)
+REQUEST = Bits.described(
+    op=(5, "The operation."),
+    stop=(5, "Who carries it out: a core (0 to 15), the pool (16) or global memory (18)."),
+    run=(RUN_BITS, "The run that it belongs to."),
+)
+STATE = _EITHER_STATE = Bits.described(
+    fault=(5, "The fault's number, or 0. It stays until its run is killed."),
+    run=(RUN_BITS, "The run of the task or command."),
+    running=(1, "The core has a task."),
+    shielded=(1, "That task holds a lock of the firmware's, and cannot be stopped."),
+)
+CELLS = Bits.described(
+    end=(16, "Frames below this offset have been used, except perhaps `next`."),
+    next=(15, "The next frame to be given out."),
+    has_next=(1, "There is one."),
+)
+
 
 @dataclass(frozen=True)
 class Spec:
@@ -17,6 +49,7 @@ class Spec:
     offset: int
     access: str
     meaning: str
+    fields: Bits | None = None
 
 
 class Register(Enum):
@@ -25,9 +58,9 @@ class Register(Enum):
     IDENTITY = Spec(0x00, "r", "Always 0x44454D43.")
     VERSION = Spec(0x04, "r", "The version of this map.")
     BUILD_ID = Spec(0x08, "r", "Names the design that was built.")
-    SHAPE = Spec(0x0C, "r", "The machine's configuration. Sizes are given as their log2.")
+    SHAPE = Spec(0x0C, "r", "The machine's configuration.", SHAPE)
     ENABLE = Spec(0x10, "rw", "While 0, the cores, queues and caches are held in reset.")
-    STATUS = Spec(0x14, "r", "Whether memory or a request is busy, and whether either met an error.")
+    STATUS = Spec(0x14, "r", "Whether memory or a request is busy, and whether either met an error.", STATUS)
     CYCLES_LOW = Spec(0x18, "r", "Cycles since reset.")
     CYCLES_HIGH = Spec(0x1C, "r", "Their upper half.")
 
@@ -58,7 +91,9 @@ class Register(Enum):
 
     REQUEST_ADDRESS = Spec(0x70, "rw", "The address of the host's next request on the network.")
     REQUEST_DATA = Spec(0x74, "rw", "Its data.")
-    REQUEST = Spec(0x78, "rw", "Its operation, stop and run. Writing sends it, unless one is under way.")
+    REQUEST = Spec(
+        0x78, "rw", "Its operation, stop and run. Writing sends it, unless one is under way.", REQUEST
+    )
     REPLY_LOW = Spec(0x80, "r", "The reply to the last request.")
     REPLY_HIGH = Spec(0x84, "r", "The upper half of a stolen task.")
 
@@ -66,13 +101,13 @@ class Register(Enum):
 class CoreRegister(Enum):
     """Each core's registers, from `core_base(core)`."""
 
-    STATE = Spec(0x00, "r", "Whether a task is running, its run, and the core's fault.")
+    STATE = Spec(0x00, "r", "Whether a task is running, its run, and the core's fault.", STATE)
     TASK_CODE = Spec(0x04, "r", "The offset of that task's code.")
     PC = Spec(0x08, "r", "The offset of the instruction that faulted, or else of a recent one.")
     FAULT_DETAIL = Spec(0x0C, "r", "The address or number that goes with the core's fault.")
-    SLICE_STATE = Spec(0x10, "r", "The fault of the core's scheduler slice, and its run.")
+    SLICE_STATE = Spec(0x10, "r", "The fault of the core's scheduler slice, and its run.", _EITHER_STATE)
     SLICE_DETAIL = Spec(0x14, "r", "The slot or frame that goes with that fault.")
-    CELLS = Spec(0x18, "r", "Which frames of the scratchpad have been used, in units of 16 bytes.")
+    CELLS = Spec(0x18, "r", "Which frames of the scratchpad have been used, in units of 16 bytes.", CELLS)
 
 
 class Counter(IntEnum):
@@ -86,17 +121,6 @@ class Counter(IntEnum):
     SPILLS = 5
     PEAK_FRAMES = 6  # of all runs together, and kept under run 0
 
-
-SHAPE = Bits(
-    {"cores": 8, "scratchpad_bits": 5, "queue_bits": 5, "cache_bits": 5, "floating": 1, "scheduled": 1}
-)
-STATUS = Bits({"memory_busy": 1, "bus_error": 1, "request_busy": 1, "request_error": 1, "pool_overflow": 1})
-REQUEST = Bits({"op": 5, "stop": 5, "run": RUN_BITS})
-STATE = Bits({"fault": 5, "run": RUN_BITS, "running": 1, "shielded": 1})
-"""The fields of both STATE and SLICE_STATE."""
-
-CELLS = Bits({"end": 16, "next": 15, "has_next": 1})
-"""Those below `end` have, except perhaps the `next` one to be given out."""
 
 STAMPS = 0x100
 STAMP_BITS = 48

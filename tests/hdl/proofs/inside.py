@@ -61,7 +61,7 @@ class Inside:
         return word
 
     def scramble_collisions(self, m, anything):
-        """Makes a `no_rw_check` memory as bad as it may be: reading a word as it is written gives anything."""
+        """Makes a `no_rw_check` memory as bad as it may be: a word read as it is written is anything."""
         if not self.fragment._attrs.get("no_rw_check"):
             return
         for port in self.fragment._read_ports:

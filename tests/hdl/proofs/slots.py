@@ -17,10 +17,8 @@ QUEUEING = (Op.INVOKE, Op.LAUNCH, Op.RESUME, Op.GIFT)
 COMMANDS = (*COUNTING, *QUEUEING, Op.END, Op.FREE, Op.RETIRE, Op.NOTHING)
 LONGEST = 11
 
-_ENABLING = [
-    Step[name] for name in "GET_COUNT SET_COUNT ASK_CODE GET_CODE ENABLE ASK_FRAME GET_FRAME".split()
-]
-_ENABLING += [Step.ASK_HEADER, Step.GET_HEADER, Step.SET_HEADER]
+_ENABLING = [Step.GET_COUNT, Step.SET_COUNT, Step.ASK_CODE, Step.GET_CODE, Step.ENABLE, Step.ASK_FRAME]
+_ENABLING += [Step.GET_FRAME, Step.ASK_HEADER, Step.GET_HEADER, Step.SET_HEADER]
 
 
 class Surroundings:
@@ -59,7 +57,7 @@ class Surroundings:
         return self.unit.memory.word.valid & (self.asked == self.watched << 4 | offset)
 
     def during(self, *steps):
-        return self.unit._step.as_value().matches(*(step.value for step in steps))
+        return self.unit._step.matches(*steps)
 
     def until_complete(self, event, name):
         """Whether an event has happened during the present command."""

@@ -157,7 +157,9 @@ class LedgerModel:
     def drive(self):
         self.run = random.randrange(RUNS) if chance(0.3) else self.run
         ended = self.tasks[self.run] > 0 and chance(self.endings)
-        self.event = packed(EVENT, run=self.run, ended=ended) if self.event is None and chance(self.rate) else None
+        self.event = (
+            packed(EVENT, run=self.run, ended=ended) if self.event is None and chance(self.rate) else None
+        )
         self.ports.offer("event", self.event)
 
     def sample(self):

@@ -77,7 +77,10 @@ class PoolModel(Together):
         core = random.randrange(POOL_CORES)
         ops = {Op.GIFT: 1 + 3 * self.bias, Op.ALLOCATE: 2, Op.FREE: 4 * bool(self.owned), Op.FLUSH: 0.3}
         (op,) = random.choices(list(ops), list(ops.values()))
-        address, sender = random.getrandbits(32), {"stop": core, "unit": random.randrange(5), "posted": op == Op.FREE}
+        address, sender = (
+            random.getrandbits(32),
+            {"stop": core, "unit": random.randrange(5), "posted": op == Op.FREE},
+        )
         if op == Op.FREE:
             del self.owned[cell := random.choice(list(self.owned))]
             address = addresses.window(core) + cell
@@ -124,4 +127,6 @@ async def the_pool_keeps_tasks_in_order_and_gives_no_frame_twice(dut):
 
     assert model.ports["victim.offering"] == bool(model.stack)
     require(model.reached, *((op, error) for op in (Op.GIFT, Op.ALLOCATE) for error in (0, 1)))
-    require(model.reached, (Op.FREE, 0), (Op.FLUSH, 1), ("gives", Op.GIFT), ("gives", Op.NOTHING), "queue full")
+    require(
+        model.reached, (Op.FREE, 0), (Op.FLUSH, 1), ("gives", Op.GIFT), ("gives", Op.NOTHING), "queue full"
+    )

@@ -43,7 +43,11 @@ class Runner:
     def give_command(self):
         """Says which operation it put in the slice's queue, if any."""
         commands = self.world.commands.items
-        if self.step in (None, trees.ALLOCATE) or len(commands) >= LOCAL_COMMANDS or not chance(self.world.offers):
+        if (
+            self.step in (None, trees.ALLOCATE)
+            or len(commands) >= LOCAL_COMMANDS
+            or not chance(self.world.offers)
+        ):
             return None
         self.world.command(*self.step, self.run)
         op = self.step[0]
@@ -74,7 +78,9 @@ class Core(Runner):
             if self.is_free:
                 self.begin(task)
         is_announced = self.announces or self.unqueued
-        self.unqueued = is_announced and any(decode(COMMAND, it).op == Op.INVOKE for it in world.commands.items)
+        self.unqueued = is_announced and any(
+            decode(COMMAND, it).op == Op.INVOKE for it in world.commands.items
+        )
 
 
 class Thief(Runner):
@@ -110,7 +116,10 @@ class World(Together):
         self.program, self.reached = trees.Program(self._store), Counter()
         self.scratchpad, self.commands = Scratchpad(ports), Source(ports, "command")
         self.core, self.thief = Core(self), Thief(self)
-        self.networks = Network(ports, "ports.0", self.memory, self._free), Network(ports, "ports.1", {}, self._give)
+        self.networks = (
+            Network(ports, "ports.0", self.memory, self._free),
+            Network(ports, "ports.1", {}, self._give),
+        )
         self.parts = self.commands, self.core, self.thief, self.scratchpad, *self.networks
 
     def pace(self, offers, takes):
@@ -126,7 +135,11 @@ class World(Together):
         super().sample()
         for name in ("spilled", "freed", "trader.served"):
             self.reached[name] += self.ports[name]
-        if self.spilled and self.ports["trader.low"] and self.reached[Op.GIFT] == self.reached["trader.served"]:
+        if (
+            self.spilled
+            and self.ports["trader.low"]
+            and self.reached[Op.GIFT] == self.reached["trader.served"]
+        ):
             task = self.spilled.pop()
             self.command(Op.GIFT, task.pointer, task.code, task.run)
 
@@ -182,7 +195,9 @@ async def runs_every_task_once_and_in_order(dut, steals):
     assert list(states.values()) == [0, 0, 1, 1], states
     assert (reached["freed"], reached["spilled"]) == (reached[Op.INVOKE], reached[POOL_STOP, True])
     assert reached["trader.served"] == reached[Op.GIFT]
-    require(reached, "spilled", "a frame in global memory", Op.REARM, *[(THIEF, 0), (THIEF, 1)] * bool(steals))
+    require(
+        reached, "spilled", "a frame in global memory", Op.REARM, *[(THIEF, 0), (THIEF, 1)] * bool(steals)
+    )
 
     assert sorted(world.free_frames) == list(OFF_CHIP)
     bench.models, ports["cell.ready"], cells = [], 1, []
@@ -200,4 +215,7 @@ async def a_fault_holds_its_command_until_that_run_is_killed(dut):
     for killed, fault in ((0, Fault.SLOT_OVERRUN), (0xFF7F, Fault.SLOT_OVERRUN), (0x80, Fault.NONE)):
         ports["killed"] = killed
         await run(bench, 20)
-        assert (ports["fault"], ports["working"], world.commands.item is not None) == (fault, *[bool(fault)] * 2)
+        assert (ports["fault"], ports["working"], world.commands.item is not None) == (
+            fault,
+            *[bool(fault)] * 2,
+        )

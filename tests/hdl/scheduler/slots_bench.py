@@ -24,7 +24,11 @@ class Story(Together):
     def __init__(self, dut):
         self.ports = ports = Ports(dut, "slots")
         self.commands = Source(ports, "command", lambda _: setattr(self, "is_complete", True))
-        self.parts = self.commands, Sink(ports, "memory.access", self._access), Sink(ports, "task", self._queue)
+        self.parts = (
+            self.commands,
+            Sink(ports, "memory.access", self._access),
+            Sink(ports, "task", self._queue),
+        )
         self.memory, self.answer, self.frames_made, self.reached = {}, None, 0, Counter()
 
     def pace(self, offers, takes):
@@ -104,7 +108,9 @@ class Story(Together):
 
     async def end(self, frame, *, gave_done=False):
         last, run = frame.end_task(gave_done), frame.run
-        flagged = frame.address + END_FLAGS.pack(fired=chance(0.5), extended=frame.extended, gave_done=gave_done)
+        flagged = frame.address + END_FLAGS.pack(
+            fired=chance(0.5), extended=frame.extended, gave_done=gave_done
+        )
         release = ("frees", frame.address), ("ends", run)
         if not last:
             await self.send(Op.END, flagged, 0, run, ("ends", run), cycles=3)

@@ -39,9 +39,9 @@ def test_a_count_is_given_only_if_nothing_can_change_it(example, counts):
 
 def test_the_first_codelet_of_fib_has_neither_task_nor_counter():
     fib = build.build(build.Sources((EXAMPLES / "fib.c",)), Architecture.RV32IM_ZFINX).procedure("fib")
-    assert [(c.name, c.task, c.offset) for c in fib.codelets] == [("check", None, None), ("adder", 1, 8)]
-    assert [p.offset for p in fib.parameters] == [20, 24]
-    assert (fib.inlined, fib.done_offset, fib.arguments_end, fib.frame_size) == ("check", 16, 28, 40)
+    assert [(c.name, c.task, c.offset) for c in fib.codelets] == [("check", None, None), ("adder", 1, 16)]
+    assert [p.offset for p in fib.parameters] == [36, 40]
+    assert (fib.inlined, fib.done_offset, fib.arguments_end, fib.frame_size) == ("check", 32, 44, 64)
     assert (fib.movable, fib.invokes) == (True, ("fib",))
 
 

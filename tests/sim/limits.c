@@ -30,6 +30,31 @@ void family(int size, int count, codir_slot done)
     }
 }
 
+#pragma codir tp
+void nothing(codir_slot done)
+{
+    SIGNAL(done);
+}
+
+/* Queues codelets and procedures at once. Either alone would run out of its own memory first. */
+#pragma codir tp
+void backlog(int codelets, int procedures, codir_slot done)
+{
+    #pragma codir cod id(start) dep(0, 0)
+    {
+        for (int i = 0; i < procedures; i++)
+            nothing(finish);
+    }
+    #pragma codir cod id(member) each(i, codelets) dep(0, 0)
+    {
+        SIGNAL(finish);
+    }
+    #pragma codir cod id(finish) dep(codelets + procedures, 0)
+    {
+        SIGNAL(done);
+    }
+}
+
 /* Fills the heap with small blocks, frees them, and then needs them to have merged. */
 #pragma codir tp out(blocks, merged)
 void fill_heap(int *blocks, int *merged, codir_slot done)

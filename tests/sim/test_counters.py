@@ -69,7 +69,9 @@ def test_tasks_spill_past_a_short_queue(machines, counted):
 
 def test_concurrent_runs_are_counted_apart(machines, counted):
     machine = machines("sim:cores=4")
-    futures = {turns: machine.submit(counted.spin, turns=turns) for turns in (500, 3000, 1000, 2000, 700, 900)}
+    futures = {
+        turns: machine.submit(counted.spin, turns=turns) for turns in (500, 3000, 1000, 2000, 700, 900)
+    }
 
     for turns, future in futures.items():
         assert total(future.result(), "busy") == pytest.approx(16 * turns, abs=100)

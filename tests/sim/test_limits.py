@@ -40,9 +40,10 @@ def test_family_too_large_for_the_heap(machines, limits):
 
 def test_more_enabled_codelets_than_the_pool_holds(machines, limits):
     with pytest.raises(demac.OutOfMemoryError, match=r"more tasks are queued than the \d+ places.*`memory`"):
-        machines("sim:cores=1,memory=256K").run(limits.family, size=7000, count=0)
+        machines("sim:cores=1,memory=256K").run(limits.backlog, codelets=7300, procedures=900)
 
-    assert machines("sim:cores=1,memory=256K").run(limits.family, size=1000, count=0).stats.codelets == 1000
+    result = machines("sim:cores=1,memory=256K").run(limits.backlog, codelets=1000, procedures=900)
+    assert result.stats.codelets == 1902
 
 
 def test_malloc_gives_null_and_freed_blocks_merge(machines, limits):

@@ -4,7 +4,7 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from amaranth import Array, Cat, Module, Mux, ResetInserter, Signal, Value
+from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -136,19 +136,27 @@ class ControlUnit(wiring.Component):
             with m.Case(Register.FORGET.value.offset):
                 m.d.sync += self.forget.eq(1)
 
-        core = bus.address[2 + SELECT_BITS :] - registers.CORES // registers.CORE_STRIDE
-        with m.Switch(bus.address):
-            for register, value in shown.items():
-                with m.Case(register.value.offset):
-                    m.d.sync += bus.value.eq(value)
-            with m.Default():
-                with m.If((bus.address >= registers.CORES) & (core < config.cores)):
-                    m.d.sync += bus.value.eq(Array(self.reports)[core[: config.core_bits]])
-                with m.Elif(bus.address[8:] == registers.STAMPS >> 8):
-                    m.d.sync += bus.value.eq(Mux(bus.address[2], services.stamp[32:], services.stamp[:32]))
-                with m.Else():
-                    m.d.sync += bus.value.eq(0)
+        self._answer_reads(m, shown, services.stamp)
         return m
+
+    def _answer_reads(self, m: Module, shown: dict[Register, Any], stamp: Value) -> None:
+        """The address is decoded a cycle ahead, because the registers lie all over the chip."""
+        address = self.bus.address
+        first_core = registers.CORES // registers.CORE_STRIDE
+        is_stamp = address[8:] == registers.STAMPS >> 8
+        choices = [
+            *((address == register.value.offset, value) for register, value in shown.items()),
+            *(
+                (address[2 + SELECT_BITS :] == core, each)
+                for core, each in enumerate(self.reports, first_core)
+            ),
+            (is_stamp & ~address[2], stamp[:32]),
+            (is_stamp & address[2], stamp[32:]),
+        ]
+        conditions, values = zip(*choices, strict=True)
+        chosen = Signal(len(choices))
+        masked = (Mux(bit, value, 0) for bit, value in zip(chosen, values, strict=True))
+        m.d.sync += [chosen.eq(Cat(conditions)), self.bus.value.eq(reduce(or_, masked))]
 
     def settable(self) -> dict[Register, tuple[Value, int]]:
         """The registers that hold what is written: the bits that each keeps, and how many it drops."""

@@ -44,9 +44,12 @@ class Matchmaker(wiring.Component):
         promised, thief, victim = Signal(cores), Signal(cores), Signal(cores + 1)
         proposing, for_host, from_pool = Signal(), Signal(), Signal()
         low = of_traders("low") & ~promised
+        waiting = Mux(from_pool, low, of_traders("hungry") & ~promised)
         accepted = (victim & free).any()
         m.d.comb += [
-            thieves.requests.eq(Mux(from_pool, low, of_traders("hungry") & ~promised)),
+            # A thief goes to the back of the line only with a deal. Or it might be refused for ever.
+            thieves.requests.eq(Mux(proposing, thief, waiting)),
+            thieves.advance.eq(accepted & ~for_host),
             victims.requests.eq(of_traders("offering")),
             self.host.ready.eq(for_host & accepted),
         ]
@@ -61,10 +64,9 @@ class Matchmaker(wiring.Component):
             with m.If(self.host.valid):
                 stops = [*range(cores), POOL_STOP]
                 m.d.sync += [proposing.eq(1), victim.eq(Cat(self.host.payload == stop for stop in stops))]
-            with m.Elif(thieves.requests.any() & (from_pool | victims.requests.any())):
+            with m.Elif(waiting.any() & (from_pool | victims.requests.any())):
                 m.d.sync += [proposing.eq(1), victim.eq(Mux(from_pool, 1 << cores, victims.grant))]
                 m.d.comb += victims.advance.eq(~from_pool)
-                m.d.comb += thieves.advance.eq(1)
 
         having_bit = [sum(1 << core for core in range(cores) if core >> bit & 1) for bit in range(4)]
         stop = Signal(STOP_BITS)

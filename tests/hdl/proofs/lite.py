@@ -11,7 +11,7 @@ from demac_runtime.fpga import registers
 from demac_runtime.fpga.registers import Register
 from tests.hdl.proofs.prover import Proof
 
-LONGEST_WAIT = 21
+LONGEST_WAIT = 20
 """Cycles until an access is taken, not counting those in which the master leaves an answer waiting."""
 READ_CYCLES = 16
 
@@ -32,7 +32,7 @@ def _connect(proof, slave_design, unit_design, config):
 def protocol(cores, *, design=LiteSlave):
     """The master keeps AXI's rules, and nothing is assumed of the rest of the machine."""
     proof = Proof()
-    slave, _, inside, _ = _connect(proof, design, ControlUnit, Config(cores=cores))
+    slave, _, inside, units_inside = _connect(proof, design, ControlUnit, Config(cores=cores))
     m, axi, bus, past, during = proof.m, slave.axi, slave.bus, proof.past, inside.during
     writes, reads = axi.awvalid & axi.awready, axi.arvalid & axi.arready
     writing, reading, age, address = (
@@ -88,7 +88,8 @@ def protocol(cores, *, design=LiteSlave):
     proof.lemma("states", during(*inside.states) & (reading == during("read", "answer read")))
     proof.lemma("delay", ~during("read") | ((delay + age == READ_DELAY + 1) & (age != 0)))
     proof.lemma("turns", ~(reading & wrote_last) & (wrote_last | ~writing) & (age <= READ_CYCLES))
-    proof.lemma("identity", ~(identifies & (age > 1)) | (bus.value == registers.IDENTITY))
+    proof.lemma("decoded", ~(identifies & (age > 1)) | (units_inside["chosen"] == 1))
+    proof.lemma("identity", ~(identifies & (age > 2)) | (bus.value == registers.IDENTITY))
 
     proof.cover("a write is refused", axi.bvalid & (axi.bresp == _SLAVE_ERROR))
     proof.cover("the identity is read", identifies & axi.rvalid & axi.rready)
@@ -125,7 +126,7 @@ def reading_changes_nothing(cores, *, scheduled=True, design=ControlUnit):
     any_stamp = proof.any_constant(8, "any_stamp")
 
     def state(block, inside):
-        read_path = (block.bus.value, block.select)
+        read_path = (inside["chosen"], block.bus.value, block.select)
         return Cat(signal for signal in inside.registers() if not any(signal is each for each in read_path))
 
     def words(inside):

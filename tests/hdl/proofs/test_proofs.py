@@ -22,7 +22,7 @@ PROOFS = {
     "task queues": (partial(queues.task_queues, 4), TaskQueues, 12),
     "giver": (partial(queues.giver, 2), Giver, 12),
     "slot": (slots.slot, SlotUnit, 12),
-    "frame": (slots.frame, SlotUnit, 18),
+    "frame": (slots.frame, SlotUnit, 24),
     "allocator": (partial(frames.allocator, 5, 4), FrameAllocator, 14),
     "free list": (partial(pool.free_list, 3), Pool, 36),
     "axi": (partial(lite.protocol, 4), LiteSlave, 26),

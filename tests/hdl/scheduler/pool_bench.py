@@ -30,7 +30,7 @@ class PoolModel(Together):
         self.thieves = Source(ports, "victim.thief", lambda thief: self.robbing.append(thief))
         self.parts = self.network, Sink(ports, "target.reply", self._answer), self.thieves
         self.asked, self.robbing, self.stack, self.held, self.owned = deque(), deque(), [], set(), {}
-        self.has_overflowed = self.is_refused = False
+        self.has_overflowed = self.is_refused = self.is_out_of_reset = False
         self.is_asking, self.waited, self.bias = True, 0, 0.5
 
     def pace(self, offers, takes):
@@ -39,15 +39,17 @@ class PoolModel(Together):
     def drive(self):
         if chance(0.005):
             self.bias = 1 - round(self.bias)
-        if self.is_asking and not self.thieves.items and not self.robbing and chance(0.2 * (1 - self.bias)):
+        is_asking = self.is_asking and self.is_out_of_reset
+        if is_asking and not self.thieves.items and not self.robbing and chance(0.2 * (1 - self.bias)):
             self.thieves.items.append(random.randrange(POOL_CORES))
-        asks = self.is_asking and len(self.asked) < OUTSTANDING and chance(self.offers)
+        asks = is_asking and len(self.asked) < OUTSTANDING and chance(self.offers)
         self.ports.offer("target.request", self._ask() if asks else None)
         space = {"tasks_start": STACK.start, "tasks_end": STACK.stop, "frames_end": CELLS.stop + 16}
         self.ports["space"] = packed(SPACE, **space, frames_next=self.fresh, cell=CELL)
         super().drive()
 
     def sample(self):
+        self.is_out_of_reset = True
         for cell in self.owned:
             self.memory[cell] = self.owned[cell] = random.getrandbits(32)
         scribbled = dict(self.owned)

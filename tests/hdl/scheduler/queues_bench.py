@@ -83,7 +83,8 @@ class QueuesModel:
         taken, source = offer is not None and self.take, self.due
         is_tps_turn = tps and (not ready or self.streak >= PATIENCE)
         self.due = (None if self.hold else tps) if is_tps_turn else ready
-        self.must_offer = self.due and not (taken or self.rob or (self.push is not None and not to_ready))
+        lapses = taken or self.rob or (self.push is not None and not to_ready)
+        self.must_offer = bool(self.due) and not lapses
         has_room = len(tps) < self.depth
 
         if taken and source is tps:

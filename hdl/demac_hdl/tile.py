@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux
+from amaranth import Cat, Const, Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -23,6 +23,7 @@ from .network.routing import scratchpad_base
 from .scheduler.frames import CELL_ALIGNMENT_BITS
 from .scheduler.matchmaker import TRADER
 from .scheduler.slice import Slice
+from .selection import encode, pick
 
 SUMMARY = data.StructLayout({"active": RUNS, "faulted": 1, "working": 1})
 SELECT_BITS = (registers.CORE_STRIDE // 4 - 1).bit_length()
@@ -113,13 +114,27 @@ class Tile(wiring.Component):
         wiring.connect(m, junction.reply, wiring.flipped(self.replies))
         m.d.comb += junction.index.eq(self.index)
 
-        with m.If(counters.shown):
-            m.d.sync += self.report.eq(Mux(self.select[-1], counters.value, 0))
-            with m.Switch(self.select):
-                for register, value in reports.items():
-                    with m.Case(register.value.offset // 4):
-                        m.d.sync += self.report.eq(value)
+        self._report(m, reports, counters)
         return m
+
+    def _report(self, m: Module, reports: dict[CoreRegister, Any], counters: Counters) -> None:
+        """Two multiplexers in a row take two LUTs a bit, if the widest words pass only the last."""
+        wide, narrow = [(self.select[-1], counters.value)], []
+        for register, value in reports.items():
+            is_wide = register in (CoreRegister.FAULT_DETAIL, CoreRegister.SLICE_DETAIL)
+            (wide if is_wide else narrow).append((self.select == register.value.offset // 4, value))
+
+        def choose(choices: list[tuple[Any, Any]]) -> Any:
+            index = Signal(range(len(choices)))
+            m.d.sync += index.eq(encode(Cat(condition for condition, _ in choices)))
+            return pick(index, [value for _, value in choices])
+
+        word, exists = choose([(Const(0), choose(narrow)), *wide]), Signal()
+        m.d.sync += exists.eq(Cat(condition for condition, _ in (*narrow, *wide)).any())
+        with m.If(~exists):
+            m.d.sync += self.report.eq(0)
+        with m.Elif(counters.shown):
+            m.d.sync += self.report.eq(word)
 
     def _snooped(self) -> Any:
         request = self.requests.payload

@@ -8,6 +8,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..layouts import flow
+from ..selection import encode, pick
 
 _GROUP = 4
 
@@ -62,7 +63,7 @@ class Merge(wiring.Component):
             turn.requests.eq(Cat(source.valid for source in ordinary)),
             turn.advance.eq(free & ~passes),
             self.coming.valid.eq(free & (passes | turn.requests.any())),
-            self.coming.payload.eq(one_of(turn.grant, [source.payload for source in ordinary])),
+            self.coming.payload.eq(pick(encode(turn.grant), [source.payload for source in ordinary])),
         ]
         for source, granted in zip(ordinary, turn.grant, strict=True):
             m.d.comb += source.ready.eq(turn.advance & granted)
@@ -81,16 +82,6 @@ class Merge(wiring.Component):
         with m.If(self.coming.valid):
             m.d.sync += [self.output.valid.eq(1), held.eq(self.coming.payload)]
         return m
-
-
-def one_of(choice: Value, values: Sequence[Any]) -> Value:
-    """The value that a one-hot `choice` picks, through a balanced tree. With no bit set, any of them."""
-    if len(values) == 1:
-        return Value.cast(values[0])
-    half = len(values) // 2
-    return Mux(
-        choice[:half].any(), one_of(choice[:half], values[:half]), one_of(choice[half:], values[half:])
-    )
 
 
 def merge(m: Module, name: str, sources: Sequence[Any], *, express: bool = False) -> Merge:

@@ -7,7 +7,8 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..layouts import PORT, REPLY, REQUEST, SENDER, flow, pack
-from .arbiter import RoundRobin, one_of
+from ..selection import encode, pick
+from .arbiter import RoundRobin
 
 
 class Junction(wiring.Component):
@@ -32,7 +33,7 @@ class Junction(wiring.Component):
         count, output = len(self.ports), self.request
         m.submodules.turn = turn = RoundRobin(count)
         ready, held = Signal(count), Signal(REQUEST, reset_less=True)
-        taken = Signal(count)
+        taken, chosen = Signal(count), Signal(range(count))
         will_be_free = ~taken.any() & (~output.valid | output.ready)
         m.d.comb += [
             turn.requests.eq(Cat(port.request.valid for port in self.ports)),
@@ -42,7 +43,7 @@ class Junction(wiring.Component):
         ]
         m.d.sync += [ready.eq(0), output.valid.eq(taken.any() | (output.valid & ~output.ready))]
         with m.If(will_be_free):
-            m.d.sync += ready.eq(turn.grant | ~turn.requests.any())
+            m.d.sync += [ready.eq(turn.grant | ~turn.requests.any()), chosen.eq(encode(turn.grant))]
 
         to, is_ours = self.reply.payload.to, Signal()
         m.d.comb += is_ours.eq(self.reply.valid & (to.stop == self.index))
@@ -58,5 +59,5 @@ class Junction(wiring.Component):
                 port.reply.payload.eq(self.reply.payload),
             ]
         with m.If(taken.any()):
-            m.d.sync += held.eq(one_of(ready, signed))
+            m.d.sync += held.eq(pick(chosen, signed))
         return m

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -47,10 +47,8 @@ class FrameAllocator(wiring.Component):
             recycled.output.ready.eq(~cell.valid),
         ]
         m.d.sync += [started.eq(1), self.exhausted.eq(fresh[-1] & recycled.empty & ~cell.valid)]
-        with m.If(~started):
-            m.d.sync += [fresh.eq(self.first), fresh[-1].eq(self.first == 0)]
-        with m.Elif(~cell.valid & has_fresh):
-            m.d.sync += fresh.eq(fresh + self.size)
+        with m.If(~started | (~cell.valid & has_fresh)):
+            m.d.sync += fresh.eq(fresh + Mux(started, self.size, Cat(self.first, self.first == 0)))
         with m.If(~cell.valid):
             m.d.sync += [
                 cell.valid.eq(recycled.output.valid | has_fresh),

@@ -10,6 +10,7 @@ from demac_runtime.fpga.records import CONTROL_STOP, POOL_STOP
 
 from ..layouts import STOP_BITS
 from ..network.arbiter import RoundRobin
+from ..selection import encode
 
 VICTIM = wiring.Signature({"offering": Out(1), "thief": In(stream.Signature(STOP_BITS))})
 """Whatever has tasks to give. It answers every `thief` that it takes, and any other is withdrawn."""
@@ -68,9 +69,8 @@ class Matchmaker(wiring.Component):
                 m.d.sync += [proposing.eq(1), victim.eq(Mux(from_pool, 1 << cores, victims.grant))]
                 m.d.comb += victims.advance.eq(~from_pool)
 
-        having_bit = [sum(1 << core for core in range(cores) if core >> bit & 1) for bit in range(4)]
         stop = Signal(STOP_BITS)
-        m.d.comb += stop.eq(Mux(for_host, CONTROL_STOP, Cat((thief & mask).any() for mask in having_bit)))
+        m.d.comb += stop.eq(Mux(for_host, CONTROL_STOP, encode(thief)))
         for giver, chosen in zip(givers, victim, strict=True):
             m.d.comb += [giver.thief.valid.eq(chosen), giver.thief.payload.eq(stop)]
         return m

@@ -15,7 +15,6 @@ from ..layouts import (
     PORT,
     POSTED_STORES,
     REPLY,
-    REQUEST,
     SENDER,
     START,
     STOP_BITS,
@@ -23,6 +22,7 @@ from ..layouts import (
     TASK,
     pack,
 )
+from ..selection import pick
 from .frame_memory import POSTED_WRITES
 from .frames import CELL_ALIGNMENT_BITS
 from .matchmaker import VICTIM
@@ -87,7 +87,7 @@ class Pool(wiring.Component):
         has_credit, answered = posted != POSTED_STORES, reply.valid & ~reply.payload.to.posted
         posts = request.valid & request.ready & (request.payload.op == Op.STORE)
         m.d.sync += [
-            has_fresh.eq(space.frames_next + space.cell <= space.frames_end),
+            has_fresh.eq(space.frames_next[CELL_ALIGNMENT_BITS:] < space.frames_end[CELL_ALIGNMENT_BITS:]),
             is_full.eq(top == space.tasks_end[3:]),
             posted.eq(posted + posts - (reply.valid & reply.payload.to.posted)),
             self.victim.offering.eq(top != space.tasks_start[3:]),
@@ -96,36 +96,63 @@ class Pool(wiring.Component):
         with m.If(self.victim.thief.valid & ~has_thief):
             m.d.sync += [has_thief.eq(1), thief.eq(self.victim.thief.payload)]
 
-        with m.If(request.valid & request.ready):
+        freed, second_word = job.task.pointer[CELL_ALIGNMENT_BITS:WINDOW_BITS], Signal()
+        addresses = {
+            "top": GLOBAL | top << 3 | second_word << 2,
+            "loot": loot.pointer,
+            "freed": GLOBAL | freed << CELL_ALIGNMENT_BITS,
+            "head": GLOBAL | head << CELL_ALIGNMENT_BITS,
+        }
+        words = {
+            "pointer": job.task.pointer,
+            "start": pack(START, code=job.task.code, run=job.task.run),
+            "loot": loot.code,
+            "head": head << CELL_ALIGNMENT_BITS,
+        }
+        which_address, which_word = Signal(range(len(addresses))), Signal(range(len(words)))
+        with m.If(~request.valid):
+            m.d.sync += [
+                request.payload.address.eq(pick(which_address, list(addresses.values()))),
+                request.payload.data.eq(pick(which_word, list(words.values()))),
+                request.payload.run.eq(loot.run),
+                request.payload.mask.eq(0b1111),
+            ]
+        with m.Elif(request.ready):
             m.d.sync += request.valid.eq(0)
 
-        def send(op: Any, address: Any, word: Any = 0, *, stop: Any = MEMORY_STOP, posted: int = 0) -> Any:
-            fields = {"op": op, "address": address, "data": word, "run": loot.run, "stop": stop}
-            sender = pack(SENDER, stop=POOL_STOP, posted=posted)
+        def send(op: Op, address: str, word: str = "pointer", *, stop: Any = MEMORY_STOP) -> Any:
+            m.d.comb += which_address.eq(list(addresses).index(address))
+            m.d.comb += which_word.eq(list(words).index(word))
             with m.If(~request.valid):
                 m.d.sync += [
                     request.valid.eq(has_credit),
-                    request.payload.eq(pack(REQUEST, **fields, mask=0b1111, sender=sender)),
+                    request.payload.op.eq(op),
+                    request.payload.stop.eq(stop),
+                    request.payload.sender.eq(pack(SENDER, stop=POOL_STOP, posted=op != Op.LOAD)),
                 ]
             return has_credit & ~request.valid
+
+        def move_top(step: Any) -> None:
+            m.d.comb += [moves.eq(1), change.eq(step)]
+
+        moves, change = Signal(), Signal.like(top)
+        with m.If(moves):
+            m.d.sync += top.eq(top + change)
 
         def respond(*, error: Any = 0) -> None:
             m.d.sync += answer.payload.error.eq(error)
             m.next = "respond"
 
-        def in_global(cell: Any) -> Any:
-            return GLOBAL | cell << CELL_ALIGNMENT_BITS
-
         cell = Mux(head.any(), head, space.frames_next[CELL_ALIGNMENT_BITS:WINDOW_BITS])
         frame = WINDOWS | job.sender.stop[:4] << WINDOW_BITS | cell << CELL_ALIGNMENT_BITS
-        freed, place = job.task.pointer[CELL_ALIGNMENT_BITS:WINDOW_BITS], GLOBAL | top << 3
         with m.FSM(init="start"):
             with m.State("start"):
-                m.d.sync += [top.eq(space.tasks_start[3:]), self.victim.offering.eq(0)]
+                move_top(space.tasks_start[3:])
+                m.d.sync += self.victim.offering.eq(0)
                 m.next = "idle"
             with m.State("idle"):
                 with m.If(has_thief & self.victim.offering):
-                    m.d.sync += top.eq(top - 1)
+                    move_top(-1)
                     m.next = "ask for task"
                 with m.Elif(has_thief):
                     m.next = "give nothing"
@@ -149,25 +176,25 @@ class Pool(wiring.Component):
                 with m.If(answer.ready):
                     m.next = "idle"
 
-            with m.State("push pointer"), m.If(send(Op.STORE, place, job.task.pointer, posted=1)):
+            with m.State("push pointer"), m.If(send(Op.STORE, "top", "pointer")):
                 m.next = "push start"
             with m.State("push start"):
-                start = pack(START, code=job.task.code, run=job.task.run)
-                with m.If(send(Op.STORE, place | 4, start, posted=1)):
-                    m.d.sync += top.eq(top + 1)
+                m.d.comb += second_word.eq(1)
+                with m.If(send(Op.STORE, "top", "start")):
+                    move_top(1)
                     respond()
-            with m.State("ask for task"), m.If(send(Op.LOAD, place)):
+            with m.State("ask for task"), m.If(send(Op.LOAD, "top")):
                 m.next = "get task"
             with m.State("get task"), m.If(answered):
                 m.d.sync += loot.eq(Cat(reply.payload.low, reply.payload.high))
                 m.next = "give task"
             for name, op in (("give task", Op.GIFT), ("give nothing", Op.NOTHING)):
-                with m.State(name), m.If(send(op, loot.pointer, loot.code, stop=thief, posted=1)):
+                with m.State(name), m.If(send(op, "loot", "loot", stop=thief)):
                     m.d.sync += has_thief.eq(0)
                     m.next = "idle"
 
             with m.State("link"):
-                with m.If(send(Op.STORE, in_global(freed), head << CELL_ALIGNMENT_BITS, posted=1)):
+                with m.If(send(Op.STORE, "freed", "head")):
                     m.d.sync += [head.eq(freed), second.eq(head), knows_second.eq(1)]
                     respond()
             # A frame's link must be on its way before the frame is, or it could overwrite the new header.
@@ -180,7 +207,7 @@ class Pool(wiring.Component):
                     respond()
                 with m.Else():
                     m.next = "ask for link"
-            with m.State("ask for link"), m.If(send(Op.LOAD, in_global(head))):
+            with m.State("ask for link"), m.If(send(Op.LOAD, "head")):
                 m.next = "get link"
             with m.State("get link"), m.If(answered):
                 m.d.sync += [second.eq(reply.payload.low[CELL_ALIGNMENT_BITS:]), knows_second.eq(1)]

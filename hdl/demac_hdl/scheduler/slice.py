@@ -75,7 +75,7 @@ class Slice(wiring.Component):
             (memory.scratchpad, self.scratchpad),
             (queues.next_task, self.next_task),
             (giver.thief, self.trader.thief),
-            *zip((memory.port, giver.port), self.ports, strict=True),
+            *zip((giver.port, memory.port), self.ports, strict=True),
         ):
             wiring.connect(m, inner, wiring.flipped(outer))
         wiring.connect(m, slots.memory, memory.user)

@@ -75,7 +75,7 @@ class Register(Enum):
     POOL_START = Spec(0x38, "rw", "The offset of the stack that TP queues spill to, 8 bytes to a task.")
     POOL_END = Spec(0x3C, "rw", "The offset at which it ends.")
     FRAMES_NEXT = Spec(0x40, "rw", "The offset of the next unused frame in global memory.")
-    FRAMES_END = Spec(0x44, "rw", "The offset at which those frames end.")
+    FRAMES_END = Spec(0x44, "rw", "The offset at which those frames end, a whole number of cells on.")
     CELLS_START = Spec(
         0x48, "rw", "The offset from which frames fill the rest of a scratchpad, or 0 for none."
     )

@@ -46,7 +46,9 @@ def allocator(bits, most, *, design=FrameAllocator):
     proof.lemma("each cell is in one place", sum(copies) == among_first(made))
     fresh = Mux(first == 0, 1 << bits, first + made * size)
     counted = (out + stored <= most) & (made <= cells) & (is_out <= out)
-    proof.lemma("cells are counted", counted & Mux(block._started, block.fresh == fresh, made == 0))
+    proof.lemma(
+        "cells are counted", counted & Mux(block._started, block.fresh == fresh, Cat(made, block.fresh) == 0)
+    )
     proof.lemma("started", block._started == past(1))
 
     proof.cover("a released cell is given again", offered & past(past(past(returns))))

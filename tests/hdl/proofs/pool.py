@@ -116,10 +116,9 @@ def free_list(frames, *, design=Pool):
     proof.lemma("linking", ~during("link") | frees)
     proof.lemma("pushing", ~during("push pointer", "push start") | (jobs.valid & (job.op == Op.GIFT)))
     proof.lemma("responding", ~during("respond") | jobs.valid)
+    top = inside["top"]
     room = Mux(during("push pointer", "push start", "ask for task"), 1, 2)
-    proof.lemma(
-        "top", during("start") | ((inside["top"] >= _TASKS >> 3) & (inside["top"] <= (_TASKS >> 3) + room))
-    )
+    proof.lemma("top", Mux(during("start"), top == 0, (top >= _TASKS >> 3) & (top <= (_TASKS >> 3) + room)))
     proof.lemma("states", during(*inside.states))
 
     proof.cover("a link is followed in memory", during("get link") & brings)

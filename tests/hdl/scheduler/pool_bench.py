@@ -44,7 +44,7 @@ class PoolModel(Together):
             self.thieves.items.append(random.randrange(POOL_CORES))
         asks = is_asking and len(self.asked) < OUTSTANDING and chance(self.offers)
         self.ports.offer("target.request", self._ask() if asks else None)
-        space = {"tasks_start": STACK.start, "tasks_end": STACK.stop, "frames_end": CELLS.stop + 16}
+        space = {"tasks_start": STACK.start, "tasks_end": STACK.stop, "frames_end": CELLS.stop}
         self.ports["space"] = packed(SPACE, **space, frames_next=self.fresh, cell=CELL)
         super().drive()
 

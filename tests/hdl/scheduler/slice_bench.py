@@ -117,8 +117,8 @@ class World(Together):
         self.scratchpad, self.commands = Scratchpad(ports), Source(ports, "command")
         self.core, self.thief = Core(self), Thief(self)
         self.networks = (
-            Network(ports, "ports.0", self.memory, self._free),
-            Network(ports, "ports.1", {}, self._give),
+            Network(ports, "ports.1", self.memory, self._free),
+            Network(ports, "ports.0", {}, self._give),
         )
         self.parts = self.commands, self.core, self.thief, self.scratchpad, *self.networks
 

@@ -36,7 +36,7 @@ class HardwareScheduler(Scheduler):
             (Register.POOL_START, plan.pool.start),
             (Register.POOL_END, plan.pool.stop),
             (Register.FRAMES_NEXT, plan.frames.start),
-            (Register.FRAMES_END, plan.frames.stop),
+            (Register.FRAMES_END, plan.frames.stop - len(plan.frames) % plan.cell),
         ):
             self.device[register] = value
         return b""

@@ -119,7 +119,8 @@ class Tile(wiring.Component):
 
     def _report(self, m: Module, reports: dict[CoreRegister, Any], counters: Counters) -> None:
         """Two multiplexers in a row take two LUTs a bit, if the widest words pass only the last."""
-        wide, narrow = [(self.select[-1], counters.value)], []
+        wide: list[tuple[Any, Any]] = [(self.select[-1], counters.value)]
+        narrow: list[tuple[Any, Any]] = []
         for register, value in reports.items():
             is_wide = register in (CoreRegister.FAULT_DETAIL, CoreRegister.SLICE_DETAIL)
             (wide if is_wide else narrow).append((self.select == register.value.offset // 4, value))

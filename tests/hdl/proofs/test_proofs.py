@@ -9,10 +9,11 @@ from demac_hdl.control.unit import ControlUnit
 from demac_hdl.fifo import Fifo
 from demac_hdl.scheduler.frames import FrameAllocator
 from demac_hdl.scheduler.giver import Giver
+from demac_hdl.scheduler.ledger import Ledger
 from demac_hdl.scheduler.pool import Pool
 from demac_hdl.scheduler.queues import TaskQueues
 from demac_hdl.scheduler.slots import SlotUnit
-from tests.hdl.proofs import frames, lite, pool, queues, slots
+from tests.hdl.proofs import frames, ledger, lite, pool, queues, slots
 from tests.hdl.proofs.inside import variant
 
 # Each has its block, and how many cycles its traces may take.
@@ -24,6 +25,7 @@ PROOFS = {
     "slot": (slots.slot, SlotUnit, 12),
     "frame": (slots.frame, SlotUnit, 24),
     "allocator": (partial(frames.allocator, 5, 4), FrameAllocator, 14),
+    "ledger": (ledger.activity, Ledger, 12),
     "free list": (partial(pool.free_list, 3), Pool, 36),
     "axi": (partial(lite.protocol, 4), LiteSlave, 26),
     "reading": (partial(lite.reading_changes_nothing, 2), ControlUnit, 20),
@@ -74,6 +76,7 @@ MISTAKES = [
         "knows_second.eq(0)",
         "a frame that is given is free",
     ),
+    ("ledger", "~before[1:].any()", "~before[2:].any()", "a run is active while it has tasks"),
     ("axi", " & ~(axi.arvalid & wrote_last)", "", "a read is taken in bounded time"),
     (
         "reading",

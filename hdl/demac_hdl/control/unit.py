@@ -18,6 +18,7 @@ from ..scheduler.frames import CELL_ALIGNMENT_BITS
 from ..scheduler.pool import SPACE
 from ..tile import SELECT_BITS, SUMMARY
 from .lite import REGISTER_BUS
+from .mirror import Mirror
 from .services import Services
 
 _PAGE_BITS = 12
@@ -114,9 +115,11 @@ class ControlUnit(wiring.Component):
             Register.VERSION: registers.VERSION,
             Register.BUILD_ID: self._build_id,
             Register.SHAPE: registers.SHAPE.pack(**shape),
+            Register.ENABLE: state["enable"],
             Register.STATUS: status,
             Register.CYCLES_LOW: cycles[:32],
             Register.CYCLES_HIGH: cycles[32:],
+            Register.FRAMES_NEXT: space.frames_next[CELL_ALIGNMENT_BITS:] << CELL_ALIGNMENT_BITS,
             Register.ACTIVE: active,
             Register.DONE: state["done"],
             Register.FAULTED: faulted,
@@ -128,7 +131,6 @@ class ControlUnit(wiring.Component):
         }
         with m.If(bus.write), m.Switch(bus.address):
             for register, (bits, dropped) in self.settable().items():
-                shown[register] = bits << dropped
                 with m.Case(register.value.offset):
                     m.d.sync += bits.eq(bus.data[dropped:])
             with m.Case(Register.DONE.value.offset):
@@ -142,6 +144,18 @@ class ControlUnit(wiring.Component):
     def _answer_reads(self, m: Module, shown: dict[Register, Any], stamp: Value) -> None:
         """The address is decoded a cycle ahead, because the registers lie all over the chip."""
         address = self.bus.address
+        m.submodules.mirror = mirror = Mirror(
+            {
+                register.value.offset: (1 << len(bits)) - 1 << dropped
+                for register, (bits, dropped) in self.settable().items()
+                if register not in shown
+            }
+        )
+        m.d.comb += [
+            mirror.address.eq(address),
+            mirror.write.eq(self.bus.write),
+            mirror.data.eq(self.bus.data),
+        ]
         first_core = registers.CORES // registers.CORE_STRIDE
         is_stamp = address[8:] == registers.STAMPS >> 8
         choices = [
@@ -150,6 +164,7 @@ class ControlUnit(wiring.Component):
                 (address[2 + SELECT_BITS :] == core, each)
                 for core, each in enumerate(self.reports, first_core)
             ),
+            (mirror.holds, mirror.value),
             (is_stamp & ~address[2], stamp[:32]),
             (is_stamp & address[2], stamp[32:]),
         ]

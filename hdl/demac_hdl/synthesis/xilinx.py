@@ -11,9 +11,6 @@ from .resources import Resources
 
 XC7Z020 = Resources(luts=53_200, flip_flops=106_400, block_rams=140, multipliers=220)
 
-# ABC9's most thorough script, as for the ECP5.
-_MAPPING = "scratchpad -copy abc9.script.flow3 abc9.script"
-
 # How many LUTs each kind of distributed RAM takes.
 _LUTS_IN = {
     **dict.fromkeys(("RAM32X1S", "RAM64X1S"), 1),
@@ -27,7 +24,7 @@ def estimate(verilog: str, top: str) -> Resources:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "design.v").write_text(verilog)
-        flow = f"{_MAPPING}; synth_xilinx -family xc7 -flatten -noiopad -top {top}"
+        flow = f"synth_xilinx -family xc7 -flatten -noiopad -top {top}"
         yosys.run(f"read_verilog design.v; {flow}; tee -q -o stat.json stat -json", cwd=folder)
         cells = Counter(json.loads((folder / "stat.json").read_text())["design"]["num_cells_by_type"])
 

@@ -123,16 +123,16 @@ def reading_changes_nothing(cores, *, scheduled=True, design=ControlUnit):
         ours, theirs = getattr(unit.bus, name), getattr(twin.bus, name)
         m.d.comb += theirs.eq(Mux(is_written, ours, proof.anything(len(ours))))
 
-    any_stamp = proof.any_constant(8, "any_stamp")
+    place = proof.any_constant(8, "place")
 
     def state(block, inside):
         read_path = (inside["chosen"], block.bus.value, block.select)
         return Cat(signal for signal in inside.registers() if not any(signal is each for each in read_path))
 
     def words(inside):
-        """All of the queue of requests, and any one stamp."""
-        jobs, stamps = inside.memories()
-        return Cat(*(jobs.word(index) for index in range(jobs.depth)), stamps.word(any_stamp))
+        """All of the queue of requests, and any one stamp and setting."""
+        jobs, *others = inside.memories()
+        return Cat(*(jobs.word(index) for index in range(jobs.depth)), *(each.word(place) for each in others))
 
     # Reset leaves memories alone, so the twins are given the same at first.
     same_words = words(inside) == words(twins_inside)

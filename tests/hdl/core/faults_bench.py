@@ -113,7 +113,8 @@ async def halts_on_each_fault(dut):
 @cocotb.test()
 async def can_be_killed_in_each_cycle_before_a_fault(dut):
     tile, tasks = await start(dut), []
-    for case in random.sample(list(faults()), 12 * EFFORT):
+    cases = list(faults())
+    for case in random.sample(cases, min(12 * EFFORT, len(cases))):
         task = faulty_task(tile, *case)
         tasks += [task, *(Task(**vars(task) | {"killed_at": age}) for age in range(1, 13))]
     await tile.run(tasks, calm=True)

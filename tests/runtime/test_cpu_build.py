@@ -74,6 +74,7 @@ def test_undefined_names_are_listed(tmp_path):
     source.write_text(
         "#include <codir_abi.h>\nvoid absent(void *), lacking(void *);\n"
         "const codir_task codir_tasks[] = {absent, lacking};\nconst int codir_task_count = 2;\n"
+        "const unsigned codir_rung_bytes = 0;\n"
     )
     with pytest.raises(MissingSymbols) as caught:
         CpuBackend(Architecture.host()).link([source], (), Libraries(), tmp_path)

@@ -51,6 +51,10 @@ class Writer:
         """Lines of the compiler's own."""
         self._write("\n" * (not self._fresh) + "".join(f"{line}\n" for line in lines))
 
+    def forget_line(self) -> None:
+        """After lines that the preprocessor may skip, with their `#line` directives."""
+        self._file = ""
+
     def put(self, at: Location, text: str, *, indent: int | None = None) -> None:
         """Text that counts as being at `at`. With `indent`, and for a directive, it has a line to itself."""
         alone = indent is not None or text.startswith("#")

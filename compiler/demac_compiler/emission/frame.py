@@ -1,5 +1,7 @@
 """The C types of a procedure's frame and extension, and the function that invokes it."""
 
+from collections.abc import Iterator
+
 from xdsl.ir import SSAValue
 
 from ..codir import dialect as ir
@@ -102,15 +104,14 @@ def write_invoker(writer: Writer, plan: Plan, *, movable: bool) -> None:
 
 
 def _write_invoker_body(writer: Writer, plan: Plan, invoke: str) -> None:
-    writer.lines(
-        "{",
-        f"    {frame_type(plan)} *codir_f = codir_allocate(sizeof *codir_f);",
-        "    codir_f->done = done;",
-    )
+    allocation = f"    {frame_type(plan)} *codir_f = codir_allocate(sizeof *codir_f);"
+    writer.lines("{", allocation, *store_arguments(plan), f"    {invoke}", "}")
+
+
+def store_arguments(plan: Plan) -> Iterator[str]:
+    """The lines that copy `done` and the C parameters to `codir_f`."""
+    yield "    codir_f->done = done;"
     for op in children(plan.op, ir.ParameterOp):
         name, variable = op.identifier.data, plan.variables[op.result]
         source = f"(void *){name}" if variable.shaped else name
-        writer.lines(
-            "    " + store(f"codir_f->{name}", source, assignable=variable.assignable or variable.shaped)
-        )
-    writer.lines(f"    {invoke}", "}")
+        yield "    " + store(f"codir_f->{name}", source, assignable=variable.assignable or variable.shaped)

@@ -17,7 +17,7 @@ from ..codir import dialect as ir
 from ..codir.structure import callee, children, invokes, location, names
 from ..codir.writer import PlainSpeller, Writer, as_written
 from ..diagnostics import source_error
-from . import frame, plan, tasks
+from . import frame, nested, nesting, plan, tasks
 from .plan import Plan
 
 _SUPPORT = Path(__file__).with_name("support.h")
@@ -56,13 +56,13 @@ def generate(module: ModuleOp, flags: Sequence[str]) -> Program:
             plans[op] = plan.plan(op, seen, len(table))
             table.update(plans[op].tasks)
 
-    files, procedures = [], []
+    files, procedures, nests = [], [], nesting.find(plans)
     describer = _Describer(names(module), interfaces, "codir_expect" in graph.first_uses)
     for seen, mentioned in zip(surveys, graph.mentioned, strict=True):
         own = [plans[op] for op in children(seen.unit, ir.ProcedureOp)]
-        writer = _write_unit(seen.unit, plans, interfaces, sorted(mentioned & graph.defined.keys()))
+        writer = _write_unit(seen.unit, plans, interfaces, nests, sorted(mentioned & graph.defined.keys()))
         if own and own[0].task == 0:
-            _write_table(writer, list(table.values()))
+            _write_table(writer, list(table.values()), nesting.rung_bytes(nests.values()))
         parsed = libclang.parse(writer.text, flags)
         if parsed.complaint:
             raise writer.error(parsed.complaint.offset, parsed.complaint.cause)
@@ -78,6 +78,7 @@ def _write_unit(
     unit: ir.UnitOp,
     plans: dict[ir.ProcedureOp, Plan],
     interfaces: dict[ir.ProcedureOp, Interface],
+    nests: dict[ir.ProcedureOp, nesting.Nest],
     own: list[str],
 ) -> Writer:
     """`own` are the program's external names. A prefix keeps them from replacing the machine's."""
@@ -99,16 +100,20 @@ def _write_unit(
                 writer, plans[op], unpack=any(text.startswith("#pragma pack") for text in texts)
             )
             frame.write_invoker(writer, plans[op], movable=interfaces[op].movable)
-            tasks.write_tasks(writer, plans[op])
+            if nest := nests.get(op):
+                nested.write(writer, plans[op], nest, plans, movable=interfaces[op].movable)
+            rung = nesting.rung_bytes(nests.values()) if nest and nest.join else 0
+            tasks.write_tasks(writer, plans[op], rung=rung)
         else:
             speller.write(writer, [op])
     return writer
 
 
-def _write_table(writer: Writer, functions: list[str]) -> None:
+def _write_table(writer: Writer, functions: list[str], rung_bytes: int) -> None:
     writer.lines("", *(f"CODIR_TASK void {name}(void *);" for name in functions), "")
     writer.lines("const codir_task codir_tasks[] = {", *(f"    {name}," for name in functions), "};")
     writer.lines(f"const int codir_task_count = {len(functions)};")
+    writer.lines("#if CODIR_NESTS", f"const unsigned codir_rung_bytes = {rung_bytes};", "#endif")
 
 
 @dataclass(frozen=True)

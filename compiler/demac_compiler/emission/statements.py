@@ -24,7 +24,7 @@ class _Unusual(Exception):
 
 @dataclass(frozen=True)
 class Statement:
-    """`kind` is `{`, `if`, `loop` or `;`. `words` are an `if`'s condition, or all of a plain statement."""
+    """`kind` is `{`, `if`, `loop` or `;`. `words` are an `if`'s or a loop's bracket, or all of a `;`."""
 
     kind: str
     words: Sequence[Word] = ()
@@ -113,15 +113,14 @@ class _Parser:
                 "if", condition, [then, self.statement() if self._takes("else") else Statement(";")]
             )
         if self._takes("for") or self._takes("while"):
-            self._item()
-            return Statement("loop", parts=[self.statement()])
+            return Statement("loop", self._item(), [self.statement()])
         if self._takes("do"):
             inner = self.statement()
             if not self._takes("while"):
                 raise _Unusual
-            self._item()
+            condition = self._item()
             self._takes(";")
-            return Statement("loop", parts=[inner])
+            return Statement("loop", condition, [inner])
         if self._takes("switch"):
             return Statement(";", ["switch", *self._item(), *self._item()])
         return self._plain()

@@ -57,8 +57,14 @@ static bool is_unbiased(const codir_worker *worker)
 /* Only this worker restores its key, so having seen it spoilt once, it stays off the inlined paths. */
 static void answer_visitor(void)
 {
-    if (CODIR_PEEK(codir_self.key) == CODIR_NO_KEY && !CODIR_PEEK(codir_self.unbiased))
+    if (__atomic_load_n(&codir_self.key, __ATOMIC_ACQUIRE) == CODIR_NO_KEY && !CODIR_PEEK(codir_self.unbiased))
         CODIR_PUBLISH(codir_self.unbiased, 1);
+}
+
+static void spoil_key(codir_worker *worker)
+{
+    CODIR_POKE(worker->fence, UINTPTR_MAX);
+    CODIR_PUBLISH(worker->key, CODIR_NO_KEY);
 }
 
 static void take_spin_lock(codir_worker *worker)
@@ -72,7 +78,7 @@ static void take_spin_lock(codir_worker *worker)
 
 static void revoke_bias(codir_worker *worker)
 {
-    CODIR_POKE(worker->key, CODIR_NO_KEY);
+    spoil_key(worker);
     for (uint64_t until = codir_nanoseconds() + ANSWER_NANOSECONDS; codir_nanoseconds() < until; relax()) {
         answer_visitor();
         if (is_unbiased(worker))
@@ -106,13 +112,15 @@ void codir_unlock(codir_worker *worker)
             CODIR_POKE(worker->key, (unsigned)worker->name);
         }
     }
+    if (worker == &codir_self && CODIR_PEEK(worker->key) != CODIR_NO_KEY)
+        CODIR_POKE(worker->fence, (uintptr_t)worker->oldest);
     CODIR_PUBLISH(worker->locked, 0);
 }
 
 /* An idle worker would not answer visitors, who would each need a membarrier. */
 void codir_give_up_bias(void)
 {
-    CODIR_POKE(codir_self.key, CODIR_NO_KEY);
+    spoil_key(&codir_self);
     answer_visitor();
 }
 
@@ -120,6 +128,6 @@ void codir_give_up_bias(void)
 void codir_interrupt(codir_worker *worker)
 {
     take_spin_lock(worker);
-    CODIR_POKE(worker->key, CODIR_NO_KEY);
+    spoil_key(worker);
     CODIR_PUBLISH(worker->locked, 0);
 }

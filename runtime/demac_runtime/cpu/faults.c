@@ -80,6 +80,8 @@ void codir_overrun(codir_counter *slot)
     report(fault_in(slot->head.task, FAULT_SLOT_OVERRUN, slot->frame->count == 0), "", "");
 }
 
+void codir_overrun_of(codir_task codelet) { report(fault_in(codelet, FAULT_SLOT_OVERRUN, 0), "", ""); }
+
 /* Takes the place of glibc's, which would print the text and abort. */
 _Noreturn void __assert_fail(const char *text, const char *file, unsigned line, const char *function)
 {

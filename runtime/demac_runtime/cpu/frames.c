@@ -135,8 +135,12 @@ void codir_adopt(int size_class)
 /* Between runs. It also forgets instances that a run left waiting. The main thread empties its own lists. */
 void codir_reset_frames(void)
 {
-    EACH_WORKER(index)
-        memset(codir_workers[index]->free_frames, 0, sizeof codir_self.free_frames);
+    EACH_WORKER(index) {
+        codir_worker *worker = codir_workers[index];
+        memset(worker->free_frames, 0, sizeof worker->free_frames);
+        worker->ladder.next_free = NULL;
+        worker->rungs = 0;
+    }
     memset(depot, 0, sizeof depot);
     while (blocks && (blocks->older || blocks->bytes > FIRST_BLOCK_BYTES)) {
         struct block *older = blocks->older;

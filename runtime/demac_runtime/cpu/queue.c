@@ -38,7 +38,7 @@ void codir_open_queue(codir_worker *worker) { make_room(worker, FIRST_CAPACITY);
 
 bool codir_looks_empty(const codir_worker *worker)
 {
-    return CODIR_PEEK(worker->top) == CODIR_PEEK(worker->bottom);
+    return CODIR_PEEK(worker->top) == CODIR_PEEK(worker->bottom) && !codir_has_offer(worker);
 }
 
 /* The alarm is the end of the array, or null if a worker has gone to sleep since it was last answered. */

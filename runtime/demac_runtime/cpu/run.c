@@ -48,7 +48,8 @@ bool codir_join_run(void)
 
 static void end_run(void)
 {
-    uint64_t nanoseconds = codir_nanoseconds() - begun, tps = accepted, codelets = 0;
+    uint64_t nanoseconds = codir_nanoseconds() - begun;
+    uint64_t codelets = -atomic_exchange(&codir_counted_early, 0), tps = accepted + codelets;
     codir_flush_printed();
     if (root.head.count == ROOT_COUNT) {
         codir_send_event((struct message){.kind = EVENT_DEADLOCK}, "", "");
@@ -115,7 +116,8 @@ codir_frame *codir_export(void)
         if (codir_looks_empty(worker))
             continue;
         codir_lock(worker);
-        frame = codir_take_movable(worker);
+        if (!(frame = codir_take_movable(worker)))
+            frame = codir_take_movable_offer(worker);
         codir_unlock(worker);
         if (frame) {
             /* On the shelf it had a count of its own. */
@@ -123,7 +125,7 @@ codir_frame *codir_export(void)
             break;
         }
     }
-    codir_drop_activity(1);
+    hand_over();
     return frame;
 }
 

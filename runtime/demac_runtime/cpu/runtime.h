@@ -74,6 +74,14 @@ void codir_append(codir_worker *worker, codir_head *const *entries, size_t count
 size_t codir_take_oldest(codir_worker *worker, codir_head **entries, size_t most);
 codir_frame *codir_take_movable(codir_worker *worker);
 
+/* nesting.c. An invoke that its caller has counted, and that gets a start task too, is counted early. The
+ * functions that take offers need the owner's lock. */
+extern _Atomic uint64_t codir_counted_early;
+void codir_open_offers(codir_worker *worker);
+bool codir_has_offer(const codir_worker *worker);
+size_t codir_take_offers(codir_worker *worker, codir_head **entries, size_t most);
+codir_frame *codir_take_movable_offer(codir_worker *worker);
+
 /* frames.c */
 void codir_charge(enum fault purpose, size_t bytes);
 void codir_adopt(int size_class);

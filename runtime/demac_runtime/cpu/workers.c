@@ -7,7 +7,8 @@
 #include <sys/mman.h>
 
 enum {
-    STACK_BYTES = sizeof(void *) == 8 ? 64 * MB : 8 * MB,
+    NESTING_BYTES = MB, /* of the stack, for the callers of a nested codelet */
+    STACK_BYTES = NESTING_BYTES + (sizeof(void *) == 8 ? 64 * MB : 8 * MB),
     GUARD_BYTES = MB,
     MOST_STOLEN = 256,
     /* How long an idle worker looks for tasks before it sleeps, and how long between looks. Each look takes
@@ -37,6 +38,7 @@ static void open_worker(codir_worker *worker, int name)
     worker->key = CODIR_NO_KEY;
     worker->unbiased = 1;
     codir_open_queue(worker);
+    codir_open_offers(worker);
 }
 
 /* The main thread signals and invokes as a worker does, but owns no frame and shelves what it enables. */
@@ -80,8 +82,10 @@ static void sleep_until_pushed(void)
     sleepers++;
     atomic_thread_fence(memory_order_seq_cst);
     if (codir_is_active()) {
-        EACH_WORKER(index)
+        EACH_WORKER(index) {
             CODIR_POKE(codir_workers[index]->alarm, NULL);
+            CODIR_POKE(codir_workers[index]->offer_alarm, NULL);
+        }
         codir_fence_all();
         EACH_WORKER(index)
             if (!codir_looks_empty(codir_workers[index]) && claim_sleeper())
@@ -121,7 +125,8 @@ static codir_head *steal(codir_worker *victim)
     if (codir_looks_empty(victim) || !codir_join_run())
         return NULL;
     codir_lock(victim);
-    size_t count = codir_take_oldest(victim, entries, MOST_STOLEN);
+    size_t queued = codir_take_oldest(victim, entries, MOST_STOLEN);
+    size_t count = queued ? queued : codir_take_offers(victim, entries, MOST_STOLEN);
     codir_unlock(victim);
     if (count == 0) {
         codir_drop_activity(1);
@@ -129,7 +134,7 @@ static codir_head *steal(codir_worker *victim)
     }
     if (victim == &shelf)
         codir_drop_activity(count);
-    for (size_t index = 0; index < count; index++)
+    for (size_t index = 0; index < queued; index++)
         if (entries[index]->kind == CODIR_FRAME)
             codir_adopt(entries[index]->size_class);
     for (size_t index = 0; index + 1 < count; index++)
@@ -216,6 +221,7 @@ static void *work(void *stack_guard)
     unsigned seed = (unsigned)number;
     codir_watch_thread(stack_guard, GUARD_BYTES);
     open_worker(&codir_self, CODIR_FIRST_KEY + number);
+    codir_self.stack_mark = (char *)stack_guard + GUARD_BYTES + STACK_BYTES - NESTING_BYTES;
     codir_workers[number] = &codir_self;
     codir_worker_count = number + 1;
     sem_post(&started);

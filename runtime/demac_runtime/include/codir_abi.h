@@ -53,6 +53,8 @@
  * Running in place: where CODIR_RUNS_IN_PLACE is 1, an invoke may do a trivial callee's work itself.
  *   void codir_count_in_place(void)        Counts that as one invoke and one firing.
  *
+ * Nesting: where CODIR_NESTS is 1, procedures that only fork and join use <codir_nesting.h>.
+ *
  * And codir_make_ref, codir_send and the queries of <codir.h>. */
 #ifndef CODIR_ABI_H
 #define CODIR_ABI_H
@@ -84,6 +86,10 @@ enum codir_failure {
 #ifndef CODIR_RUNS_IN_PLACE
 #define CODIR_RUNS_IN_PLACE 0
 #define codir_count_in_place() ((void)0)
+#endif
+
+#ifndef CODIR_NESTS
+#define CODIR_NESTS 0
 #endif
 
 #ifndef CODIR_PUTS_OFF

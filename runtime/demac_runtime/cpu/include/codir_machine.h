@@ -110,6 +110,7 @@ CODIR_INLINE void codir_expect(codir_slot handle, int count)
 }
 
 #include <codir_ending.h>
+#include <codir_nesting.h>
 
 CODIR_INLINE codir_ref codir_make_ref(const volatile void *pointer)
 {

@@ -74,6 +74,20 @@ enum { CODIR_FINE_BITS = 10, CODIR_FINE_LIMIT = 1 << CODIR_FINE_BITS, CODIR_SIZE
 
 enum { CODIR_CACHE_LINE = 64, CODIR_FIRST_KEY = 0xC000, CODIR_NO_KEY = 0xBFFF };
 
+/* How to make a frame for an invoke of a procedure that nests. */
+typedef struct {
+    codir_task start;
+    unsigned frame_bytes, done_offset, arguments_end;
+    _Bool movable;
+} codir_callee;
+
+/* An invoke that has no frame yet. Its `done` and its arguments lie where a frame would have them. */
+typedef struct {
+    _Alignas(2 * CODIR_CACHE_LINE) const codir_callee *callee; /* null unless it is on offer */
+} codir_offer;
+
+enum { CODIR_MOST_OFFERS = 1024 };
+
 typedef struct {
     /* What every task touches fills one cache line. */
     _Alignas(CODIR_CACHE_LINE) unsigned key; /* `name` while the lock is biased, or else CODIR_NO_KEY */
@@ -88,6 +102,14 @@ typedef struct {
     _Alignas(CODIR_CACHE_LINE) unsigned locked;
     unsigned unbiased, calm;
     codir_head **base, **end;
+    codir_offer *oldest; /* the offers below it have been taken */
+
+    /* Nesting (nesting.c). */
+    _Alignas(CODIR_CACHE_LINE) __UINTPTR_TYPE__ fence; /* `oldest` while the lock is biased, or else above all */
+    codir_offer *offers, *offer_alarm;
+    char *stack_mark;
+    codir_frame ladder; /* its `next_free` is the outermost rung */
+    int rungs;
 
     /* `name` is a long so that no store to a count or a tag can force it to be read again. */
     _Alignas(CODIR_CACHE_LINE) unsigned long name;

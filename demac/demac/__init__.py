@@ -20,6 +20,7 @@ from demac_runtime.errors import (
     TargetError,
     ToolError,
 )
+from demac_runtime.resident import Resident
 from demac_runtime.results import CoreStats, Run, Stats
 
 from .machine import Export, Machine, connect
@@ -38,6 +39,7 @@ __all__ = [
     "OutOfMemoryError",
     "Program",
     "RequestError",
+    "Resident",
     "Run",
     "RunError",
     "RunTimeoutError",

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import demac_host.machine
 from demac_runtime import exports, interrupts
 from demac_runtime.errors import RequestError, TargetError
 from demac_runtime.image import Architecture
+from demac_runtime.resident import Resident
 from demac_runtime.results import Run
 from demac_runtime.targets import SimTarget, Target, parse_target
 
 from .program import Entry, Program, only_candidate
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +45,7 @@ class Machine:
         self, entry: Entry | Program | Export, arguments: Mapping[str, Any] | None = None, /, **named: Any
     ) -> Run:
         """Runs a procedure to its end. See `submit`."""
-        start = self._compile(entry, arguments, named)
-        with interrupts.deferred() as interrupted:
-            future = start()
-            try:
-                while not interrupted and not future.done():
-                    wait([future], interrupts.POLL_SECONDS)
-            finally:
-                future.cancel()
-        return future.result()
+        return self._call(self._machine.run, entry, arguments, named)
 
     def submit(
         self, entry: Entry | Program | Export, arguments: Mapping[str, Any] | None = None, /, **named: Any
@@ -61,12 +55,16 @@ class Machine:
         Arguments go by keyword or in a mapping. `timeout` limits the run to that many seconds, unless it is
         a parameter that the mapping lacks. Mistakes raise at once. Cancelling the future stops the run.
         """
-        return self._compile(entry, arguments, named)()
+        return self._call(self._machine.submit, entry, arguments, named)
 
-    def _compile(
-        self, entry: Entry | Program | Export, arguments: Mapping[str, Any] | None, named: dict[str, Any]
-    ) -> Callable[[], Future[Run]]:
-        """Does the slow part of a submission, and gives the call that starts the run."""
+    def _call(
+        self,
+        method: Callable[..., T],
+        entry: Entry | Program | Export,
+        arguments: Mapping[str, Any] | None,
+        named: dict[str, Any],
+    ) -> T:
+        """Compiles the entry for this machine, and hands it on."""
         if arguments is not None and not isinstance(arguments, Mapping):
             raise RequestError(f"arguments go by name, as in run(program.fib, n=20), not as {arguments!r}")
         if isinstance(entry, Export):
@@ -85,7 +83,11 @@ class Machine:
             p.name == "timeout" for p in image.procedure(entry.name).parameters
         )
         timeout = None if is_argument else named.pop("timeout", None)
-        return partial(self._machine.submit, image, entry.name, given | named, timeout=timeout)
+        return method(image, entry.name, given | named, timeout=timeout)
+
+    def put(self, array: Any, dtype: Any = None) -> Resident:
+        """Copies an array to the machine, where any number of runs can use and change it in place."""
+        return self._machine.put(array, dtype)
 
     def export(self) -> Export | None:
         """Takes out the oldest movable invoke that has not started, if there is one.

@@ -21,6 +21,8 @@ class Job:
         self.call = call
         self.timeout = timeout
         self.deadline = float("inf")
+        self.interrupted: list[BaseException] = []
+        """What stop signals have raised while the job's caller waits for it."""
         self.future: Future[Run] = Future()
         self.future.add_done_callback(_notify_waiters)
         self._absorbed_tps = self._absorbed_codelets = 0
@@ -44,9 +46,10 @@ class Job:
     def finish(
         self, outputs: dict[str, Any], printed: bytes, stats: Stats, target: str, build_id: str | None = None
     ) -> None:
-        stats = replace(
-            stats, tps=stats.tps + self._absorbed_tps, codelets=stats.codelets + self._absorbed_codelets
-        )
+        if self._absorbed_text:
+            stats = replace(
+                stats, tps=stats.tps + self._absorbed_tps, codelets=stats.codelets + self._absorbed_codelets
+            )
         with suppress(InvalidStateError):  # cancelled at the last moment
             self.future.set_result(Run(outputs, self._text(printed), stats, target, build_id))
 

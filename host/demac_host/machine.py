@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from demac_runtime.calls import prepare
 from demac_runtime.errors import ArgumentError, FaultError, RequestError
 from demac_runtime.exports import Export
 from demac_runtime.image import Architecture, Image
+from demac_runtime.resident import Resident, Storage, checked_array
 from demac_runtime.results import Run
 
 from .job import Job
@@ -45,14 +46,7 @@ class Machine(ABC):
         self, image: Image, entry: str, arguments: Mapping[str, Any], *, timeout: float | None = None
     ) -> Future[Run]:
         """Starts a run. Bad arguments raise at once. Cancelling the future stops it, even in mid-codelet."""
-        if image.architecture is not self.description.architecture:
-            raise RequestError(
-                f"the image is for {image.architecture.value}, and {self.description.target} "
-                f"executes {self.description.architecture.value}"
-            )
-        if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
-            raise RequestError(f"the timeout must be a number of seconds above zero, not {timeout!r}")
-        job = Job(prepare(image, image.procedure(entry), arguments), timeout)
+        job = self._job(image, entry, arguments, timeout)
         try:
             with interrupts.deferred():
                 self._start(job)
@@ -60,6 +54,39 @@ class Machine(ABC):
             job.future.cancel()
             raise
         return job.future
+
+    def run(
+        self, image: Image, entry: str, arguments: Mapping[str, Any], *, timeout: float | None = None
+    ) -> Run:
+        """Sees a run to its end. Ctrl-C stops it."""
+        job = self._job(image, entry, arguments, timeout)
+        with interrupts.deferred() as job.interrupted:
+            try:
+                self._attend(job)
+                while not job.interrupted and not job.future.done():
+                    wait([job.future], interrupts.POLL_SECONDS)
+            finally:
+                job.future.cancel()
+        return job.future.result()
+
+    def put(self, array: Any, dtype: Any = None) -> Resident:
+        """Copies an array to the machine, for any number of runs."""
+        array = checked_array(array, dtype)
+        return Resident(self, self._store(array.reshape(-1).view("u1").data), array.shape, array.dtype)
+
+    def _job(self, image: Image, entry: str, arguments: Mapping[str, Any], timeout: float | None) -> Job:
+        if image.architecture is not self.description.architecture:
+            raise RequestError(
+                f"the image is for {image.architecture.value}, and {self.description.target} "
+                f"executes {self.description.architecture.value}"
+            )
+        if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
+            raise RequestError(f"the timeout must be a number of seconds above zero, not {timeout!r}")
+        return Job(prepare(image, image.procedure(entry), arguments, self), timeout)
+
+    def _attend(self, job: Job) -> None:
+        """Starts a job whose caller only waits, so a machine may use that thread until `interrupted`."""
+        self._start(job)
 
     @abstractmethod
     def export(self) -> Export | None:
@@ -94,6 +121,10 @@ class Machine(ABC):
     @abstractmethod
     def close(self) -> None:
         """Cancels every run and frees the machine. Closing twice is harmless."""
+
+    @abstractmethod
+    def _store(self, data: memoryview) -> Storage:
+        """Keeps a copy of the bytes. Raises `RequestError` if closed."""
 
     @abstractmethod
     def _start(self, job: Job) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from .conversion import convert
 from .errors import ArgumentError, listing, suggest
 from .image import Access, Image, Parameter, Procedure
+from .resident import Resident
 from .sections import hull, resolve
 from .types import is_local
 
@@ -28,7 +30,7 @@ class Buffer:
     """The memory behind a pointer argument: `size` bytes, with the pointer `origin` bytes from their start.
 
     `data` is a private copy of the contents, or None if they start as zeros. `shape` is the output's, or
-    None if it is not an output.
+    None if it is not an output. A `resident` argument has its own `storage`, and needs no other memory.
     """
 
     parameter: Parameter
@@ -36,9 +38,17 @@ class Buffer:
     origin: int
     data: bytes | None
     shape: tuple[int, ...] | None
+    resident: Resident | None = None
+    storage: Any = None
+
+    @property
+    def own_size(self) -> int:
+        return 0 if self.resident else self.size
 
     def output(self, contents: Any) -> Any:
         """The output, from a bytes-like object with the final contents, which is copied."""
+        if self.resident:
+            return self.resident
         element = self.parameter.type.dtype
         array = np.frombuffer(contents, element.base, self.size // element.base.itemsize).reshape(self.shape)
         if array.ndim:
@@ -82,8 +92,8 @@ def is_output(parameter: Parameter) -> bool:
     return any(section.access is not Access.IN for section in parameter.sections)
 
 
-def prepare(image: Image, procedure: Procedure, arguments: Mapping[str, Any]) -> Call:
-    """Checks and converts the arguments of an entry."""
+def prepare(image: Image, procedure: Procedure, arguments: Mapping[str, Any], machine: object = None) -> Call:
+    """Checks and converts the arguments of an entry. Those that are resident must be on `machine`."""
     _check_names(procedure, arguments)
     values = {p.name: _by_value(p, arguments[p.name]) for p in procedure.parameters if not p.pointer}
     given = {
@@ -96,13 +106,16 @@ def prepare(image: Image, procedure: Procedure, arguments: Mapping[str, Any]) ->
         if name not in given:
             raise ArithmeticError(f"it reads `{name}`, which is not an input")
         element = next(p.type.dtype for p in procedure.parameters if p.name == name)
-        elements = given[name].elements.reshape(-1, *element.shape)
+        resident = arguments[name] if isinstance(arguments[name], Resident) else None
+        elements = (resident.get() if resident else given[name].elements).reshape(-1, *element.shape)
         if not 0 <= index - given[name].first < len(elements):
             raise ArithmeticError(f"it reads element {index} of `{name}`, which has {len(elements)}")
         return elements[index - given[name].first]
 
     buffers = tuple(
-        _buffer(p, hull(resolve(p, values.__getitem__, load)), given.get(p.name), arguments.get(p.name))
+        _buffer(
+            p, hull(resolve(p, values.__getitem__, load)), given.get(p.name), arguments.get(p.name), machine
+        )
         for p in procedure.parameters
         if p.pointer
     )
@@ -124,7 +137,7 @@ def _check_names(procedure: Procedure, arguments: Mapping[str, Any]) -> None:
                 f"`{procedure.name}` has no argument `{name}`; "
                 f"it takes {listing(names)}.{suggest(str(name), names)}"
             )
-        if name not in names and not isinstance(value, Span):
+        if name not in names and not isinstance(value, Span | Resident):
             raise ArgumentError(f"`{name}` is an output of `{procedure.name}`, so it takes no value")
     missing = [f"`{p.name}` ({_expected(p)})" for p in inputs if p.name not in arguments]
     if missing:
@@ -147,11 +160,21 @@ def _by_value(parameter: Parameter, value: Any) -> np.ndarray:
 
 
 def _elements(parameter: Parameter, value: Any) -> Span:
+    if isinstance(value, Resident):
+        element = parameter.type.dtype
+        if value.dtype != element.base or prod(value.shape) % prod(element.shape):
+            raise ArgumentError(
+                f"`{parameter.name}` points to `{parameter.type.name}`, and the array that was put is "
+                f"{value.dtype}{list(value.shape)}. It is not converted, so put it as {element.base}"
+            )
+        return Span(0, np.broadcast_to(np.zeros((), value.dtype), value.shape))  # for its shape alone
     first, elements = (value.first, value.elements) if isinstance(value, Span) else (0, value)
     return Span(first, convert(elements, parameter.type, parameter.name))
 
 
-def _buffer(parameter: Parameter, touched: range, given: Span | None, argument: Any) -> Buffer:
+def _buffer(
+    parameter: Parameter, touched: range, given: Span | None, argument: Any, machine: object
+) -> Buffer:
     element = parameter.type.dtype
     # A user's array starts at index 0, unless a section reaches below that.
     first = argument.first if isinstance(argument, Span) else min(0, touched.start)
@@ -169,10 +192,13 @@ def _buffer(parameter: Parameter, touched: range, given: Span | None, argument: 
         shape = element.shape
     elif not shape and parameter.sections:
         shape = (1,)
+    resident = argument if isinstance(argument, Resident) else None
     return Buffer(
         parameter,
         size=count * element.itemsize,
         origin=-first * element.itemsize,
-        data=None if given is None else given.elements.tobytes(),
+        data=None if given is None or resident else given.elements.tobytes(),
         shape=shape if is_output(parameter) else None,
+        resident=resident,
+        storage=resident and resident.storage(machine, f"`{parameter.name}`"),
     )

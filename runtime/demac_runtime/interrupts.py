@@ -1,5 +1,6 @@
 """Putting off Ctrl-C and its like until a place where the work can be undone."""
 
+import _signal  # type: ignore[import-not-found]  # without the enums, which take most of a short run's time
 import signal
 import sys
 import threading
@@ -49,15 +50,15 @@ def deferred(*, within: str = "") -> Iterator[list[BaseException]]:
     try:
         if threading.current_thread() is threading.main_thread():  # no other runs handlers
             for number in STOP_SIGNALS:
-                if callable(handler := signal.getsignal(number)):
+                if callable(handler := _signal.getsignal(number)):
                     handlers[number] = handler
-                    signal.signal(number, collect)
+                    _signal.signal(number, collect)
         yield raised
     finally:
         collecting = False
         for replaced, handler in handlers.items():
-            if signal.getsignal(replaced) is collect:  # a handler may have installed another
-                signal.signal(replaced, handler)
+            if _signal.getsignal(replaced) is collect:  # a handler may have installed another
+                _signal.signal(replaced, handler)
         if raised:
             raise raised[0] from None
 

@@ -12,6 +12,7 @@ import pytest
 from clang import cindex
 
 import demac
+from demac_host.cpu.child import Child
 from tests.patience import PATIENCE, eventually
 
 FIB = Path(__file__).parents[2] / "examples" / "fib.c"
@@ -63,11 +64,11 @@ def interrupt_after(monkeypatch, owner, name, action):
     monkeypatch.setattr(owner, name, interrupted)
 
 
-@pytest.mark.parametrize("call", ["run", "submit"])
-def test_a_run_that_is_only_just_starting_is_stopped(endless, ctrl_c, monkeypatch, call):
+@pytest.mark.parametrize(("call", "starter"), [("run", Child), ("submit", threading.Thread)])
+def test_a_run_that_is_only_just_starting_is_stopped(endless, ctrl_c, monkeypatch, call, starter):
     machine, fib, children = endless
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        interrupt_after(patch, threading.Thread, "start", lambda: eventually(lambda: children) and ctrl_c())
+        interrupt_after(patch, starter, "start", lambda: eventually(lambda: children) and ctrl_c())
         getattr(machine, call)(fib, n=90)
 
     assert eventually(lambda: children[0].returncode) == -signal.SIGKILL

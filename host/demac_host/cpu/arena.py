@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import mmap
-import os
 from dataclasses import dataclass
 from typing import Any
 
 from demac_runtime.calls import Call
 from demac_runtime.errors import OutOfMemoryError, size_text
 
-from .child import Child
+from .child import SMALL, Child
+from .files import physical_memory
 
 _ALIGNMENT = 64
 _GAP = 256
 """Bytes after each buffer, so that a write a little past one changes no other."""
-
-
-def physical_memory() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
 
 
 @dataclass(frozen=True)
@@ -36,28 +31,36 @@ class Arena:
         offsets, size = [], _GAP
         for buffer in call.buffers:
             offsets.append(size)
-            size += -(-buffer.size // _ALIGNMENT) * _ALIGNMENT + _GAP
+            size += -(-buffer.own_size // _ALIGNMENT) * _ALIGNMENT + _GAP
         # An output exists twice: here, and in the array that the run returns.
-        needed = size + sum(buffer.size for buffer in call.buffers if buffer.shape is not None)
+        needed = size + sum(buffer.own_size for buffer in call.buffers if buffer.shape is not None)
         address = child.map_arena(size) if needed <= physical_memory() else 0
         if not address:
             raise OutOfMemoryError(
                 f"out of memory: the arguments of `{call.procedure.name}` need {size_text(needed)}, and this "
                 f"computer has {size_text(physical_memory())} in all"
             )
-        child.arena.resize(size)
+        child.empty_arena(size)
         for buffer, offset in zip(call.buffers, offsets, strict=True):
             if buffer.data:
                 child.arena.write(buffer.data, offset)
+        if size > SMALL:
+            child.populate(size)
         return Arena(call, child, address, tuple(offsets), size)
 
     def frame(self) -> bytes:
-        return self.call.frame([self.address + offset for offset in self.offsets])
+        return self.call.frame(
+            [
+                self.child.map_store() + buffer.storage.offset if buffer.storage else self.address + offset
+                for buffer, offset in zip(self.call.buffers, self.offsets, strict=True)
+            ]
+        )
 
     def outputs(self) -> dict[str, Any]:
-        contents = self.child.arena.view(self.size)
+        file = self.child.arena
+        contents = file.view(self.size) if self.size > SMALL else memoryview(file.read(self.size))
         return {
-            buffer.parameter.name: buffer.output(contents[offset : offset + buffer.size])
+            buffer.parameter.name: buffer.output(contents[offset : offset + buffer.own_size])
             for buffer, offset in zip(self.call.buffers, self.offsets, strict=True)
             if buffer.shape is not None
         }

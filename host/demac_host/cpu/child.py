@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import mmap
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -19,10 +20,15 @@ from demac_runtime.targets import CpuTarget
 
 from .files import SharedFile
 from .protocol import LONGEST_EVENT, MESSAGE, TASK, WAITING, WORDS, WRITE, EventKind, Request
+from .store import Store
 
 _REPLY_SECONDS = 60.0
 _STATUS_SECONDS = 0.5
 _LEAST_MAPPING = 1 << 20
+_ARENA, _STORE = 0, 1
+
+SMALL = 1 << 16
+"""Up to this size, it is quicker to keep a file's pages and copy them than to map and free them."""
 
 
 class ChildLost(Exception):
@@ -53,15 +59,16 @@ class Status:
 class Child:
     """`kill` and `share` may be called from any thread. Callers take turns with the other requests.
 
-    It is made on a run's own thread, where no signal's handler can raise and lose the new process.
+    It is made where no signal's handler can raise and lose the new process.
     """
 
-    def __init__(self, image: Image, target: CpuTarget) -> None:
+    def __init__(self, image: Image, target: CpuTarget, store: Store) -> None:
         self.digest = image.digest
         self.arena = SharedFile("buffers")
         self.printed = SharedFile("printed")
         self._exchange = SharedFile("exchange")
-        self._mapped = self._address = 0
+        self._store = store
+        self._mapped = self._address = self._store_mapped = self._store_address = self._arena_size = 0
         self._host = os.getpid()
         self._reaping = threading.Lock()
         # So that output goes to the start again when the file is emptied between runs.
@@ -77,6 +84,7 @@ class Child:
                 their_events.fileno(),
                 self._exchange.descriptor,
                 self.arena.descriptor,
+                store.file.descriptor,
             ]
             their_requests.setblocking(True)
             their_events.setblocking(True)
@@ -89,6 +97,9 @@ class Child:
                 start_new_session=True,  # the terminal's Ctrl-C is for the host to act on
             )
         self._requests.settimeout(_REPLY_SECONDS)
+        self._events.setblocking(True)
+        self._news = select.poll()
+        self._news.register(self._events, select.POLLIN)
         try:
             self._usage = Path(f"/proc/{self._process.pid}/statm").open("rb", buffering=0)  # noqa: SIM115
         except OSError:
@@ -125,11 +136,10 @@ class Child:
             return False
 
     def next_event(self, seconds: float) -> Event | None:
-        self._events.settimeout(seconds)
+        if not self._news.poll(1000 * seconds):
+            return None
         try:
             data = self._events.recv(LONGEST_EVENT)
-        except (TimeoutError, BlockingIOError):
-            return None
         except OSError as error:
             raise ChildLost from error
         if len(data) < MESSAGE.size:
@@ -142,8 +152,29 @@ class Child:
         """The address of the arena's first `size` bytes in the process, or 0 if they do not fit there."""
         if size > self._mapped or not self._address:
             self._mapped = max(size, _LEAST_MAPPING)
-            self._address, _ = self._ask(Request.MAP, self._mapped)
+            self._address, _ = self._ask(Request.MAP, _ARENA, self._mapped)
         return self._address
+
+    def map_store(self) -> int:
+        """The address of the machine's store in the process."""
+        if (size := self._store.size) > self._store_mapped:
+            self._store_address, _ = self._ask(Request.MAP, _STORE, size)
+            self._store_mapped = size if self._store_address else 0
+        if not self._store_address:
+            raise MemoryError("the arrays that were put cannot be mapped")
+        return self._store_address
+
+    def empty_arena(self, size: int) -> None:
+        """Makes the arena `size` zeros."""
+        if self._arena_size:
+            self.arena.write(bytes(min(size, self._arena_size)))
+        if size != self._arena_size:
+            self.arena.resize(size)
+        self._arena_size = size
+
+    def populate(self, size: int) -> None:
+        """Maps the arena's pages all at once, which is far quicker than a fault for each."""
+        self._ask(Request.POPULATE, self._address, size)
 
     def start(self, procedure: Procedure, frame: bytes, workers: int) -> None:
         self._exchange.write(frame)
@@ -190,8 +221,18 @@ class Child:
 
     def clear(self) -> None:
         """Frees what the last run left in the shared files."""
-        for file in (self.arena, self.printed, self._exchange):
-            file.resize(0)
+        if self._arena_size > SMALL:
+            self.arena.resize(0)
+            self._arena_size = 0
+        if self._exchange.size() > SMALL:
+            self._exchange.resize(0)
+
+    def take_printed(self) -> bytes:
+        if not (size := self.printed.size()):
+            return b""
+        text = self.printed.read(size)
+        self.printed.resize(0)
+        return text
 
     def _tell(self, request: Request, *words: int) -> None:
         try:

@@ -1,4 +1,4 @@
-"""`Execution`: one job in one child process, watched by a thread of its own."""
+"""`Execution`: one job in one child process, watched by its caller or a thread of its own."""
 
 from __future__ import annotations
 
@@ -40,13 +40,15 @@ class _Success:
 class Execution:
     """`on_change` is called, with no lock held, when `stalled` or `over` has changed."""
 
-    def __init__(self, job: Job, target: CpuTarget, pool: Pool, on_change: Callable[[], None]) -> None:
+    def __init__(self, job: Job, target: CpuTarget, pool: Pool, on_change: Callable[[], object]) -> None:
         self.job = job
         self.stalled = False
         """Nothing is left of the run but its exports, so it needs no worker."""
         self.over = False
         """The child is gone or back in the pool."""
-        self.thread = threading.Thread(target=self._run, name="demac-cpu-run", daemon=True)
+        self._thread = 0
+        self._unfinished = threading.Lock()
+        self._unfinished.acquire()
         self._image = job.call.image
         self._target, self._pool, self._on_change = target, pool, on_change
         # A conversation with the child may be long, so what must never wait for one has a lock of its own.
@@ -58,8 +60,22 @@ class Execution:
         self._workers = 1
         self._rejection: Exception | None = None
         # A future that outlives its run should not keep the run's arguments.
-        weak_kill = weakref.WeakMethod(self.kill)
-        job.on_cancel(lambda: kill() if (kill := weak_kill()) else None)
+        weak_self = weakref.ref(self)
+        job.on_cancel(lambda: execution.kill() if (execution := weak_self()) else None)
+
+    def run(self) -> None:
+        """Sees the job to its end. No signal's handler may raise meanwhile."""
+        self._thread = threading.get_ident()
+        try:
+            self._run()
+        finally:
+            self._unfinished.release()
+
+    def wait(self) -> None:
+        """Until `run` has returned, unless this is its own thread, as in a future's callback."""
+        if self._thread != threading.get_ident():
+            with self._unfinished:
+                pass
 
     def share(self, workers: int) -> None:
         with self._control, suppress(ChildLost):
@@ -184,6 +200,8 @@ class Execution:
                 raise failures.reported(self._image, event)
 
     def _check_cancelled(self) -> None:
+        if self.job.interrupted:
+            self.job.future.cancel()
         if self.job.future.cancelled():
             raise RunError("the run was cancelled")
 
@@ -229,7 +247,7 @@ class Execution:
             and child.private_memory() <= min(_MOST_KEPT, self._target.memory // 2)
         )
         status = 0 if reusable else child.close()
-        printed = child.printed.read(child.printed.size())
+        printed = child.take_printed()
         child.clear()
         if reusable:
             self._pool.put(child)

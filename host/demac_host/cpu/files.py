@@ -7,6 +7,10 @@ import weakref
 _EXECUTABLE = 0x10  # MFD_EXEC, which kernels before 6.3 reject and hardened later ones require
 
 
+def physical_memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
+
+
 class SharedFile:
     """It closes with its last reference, so no thread can use a descriptor that has been reassigned."""
 
@@ -24,16 +28,21 @@ class SharedFile:
     def resize(self, size: int) -> None:
         os.ftruncate(self.descriptor, size)
 
-    def write(self, data: bytes, offset: int = 0) -> None:
+    def write(self, data: bytes | memoryview, offset: int = 0) -> None:
         rest = memoryview(data)
         while rest:
             written = os.pwrite(self.descriptor, rest, offset)
             rest, offset = rest[written:], offset + written
 
-    def read(self, size: int) -> bytes:
-        """The first `size` bytes."""
-        data = os.pread(self.descriptor, size, 0)
-        return data if len(data) == size else bytes(self.view(size))  # one read stops short of 2 GB
+    def read(self, size: int, offset: int = 0) -> bytes:
+        data = os.pread(self.descriptor, size, offset)
+        # One read stops short of 2 GB.
+        return data if len(data) == size else bytes(self.view(offset + size)[offset:])
+
+    def discard(self, offset: int, size: int) -> None:
+        """Frees the pages of a range, which starts on one."""
+        with mmap.mmap(self.descriptor, size, offset=offset) as pages:
+            pages.madvise(mmap.MADV_REMOVE)
 
     def view(self, size: int) -> memoryview:
         """The first `size` bytes, without a copy. The file must not shrink while they are in use."""

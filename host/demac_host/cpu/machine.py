@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 import weakref
 from collections import deque
-from contextlib import suppress
 
 from demac_runtime.errors import RequestError, ToolError
 from demac_runtime.exports import Export
@@ -17,6 +16,7 @@ from ..job import Job
 from ..machine import MAX_RUNS, Description, Machine
 from .execution import Execution
 from .pool import Pool
+from .store import Stored
 
 
 class CpuMachine(Machine):
@@ -53,16 +53,25 @@ class CpuMachine(Machine):
             job.future.cancel()
         self._close_pool()
         for execution in executions:
-            # A future's callback may close the machine, on that run's own thread.
-            with suppress(RuntimeError):
-                execution.thread.join()
+            execution.wait()
+
+    def _store(self, data: memoryview) -> Stored:
+        return self._pool.store.put(data)
 
     def _start(self, job: Job) -> None:
+        self._queue(job)
+        self._schedule()
+
+    def _attend(self, job: Job) -> None:
+        self._queue(job)
+        if execution := self._schedule(job):
+            execution.run()
+
+    def _queue(self, job: Job) -> None:
         with self._lock:
             if self._closed:
                 raise RequestError(f"the machine {self._target} is closed")
             self._waiting.append(job)
-        self._schedule()
 
     def _deliver(self, export: Export, writes: list[tuple[int, bytes]], run: Run) -> None:
         if execution := self._home(export):
@@ -75,9 +84,12 @@ class CpuMachine(Machine):
     def _home(self, export: Export) -> Execution | None:
         return next((execution for execution in self._snapshot() if execution.has(export)), None)
 
-    def _schedule(self) -> None:
-        """Gives free places to waiting jobs, and every run that can use workers an equal share of them."""
-        refused = []
+    def _schedule(self, own: Job | None = None) -> Execution | None:
+        """Gives free places to waiting jobs, and every run that can use workers an equal share of them.
+
+        Each new run gets a thread, except that of the caller's `own` job, which is returned.
+        """
+        refused, lent = [], None
         with self._lock:
             self._executions = [execution for execution in self._executions if not execution.over]
             active = [execution for execution in self._executions if not execution.stalled]
@@ -92,10 +104,14 @@ class CpuMachine(Machine):
                 execution.share(max(1, each + (place < spare)))
             for execution in admitted:
                 try:
-                    execution.thread.start()
+                    if execution.job is own:
+                        lent = execution
+                    else:
+                        threading.Thread(target=execution.run, name="demac-cpu-run", daemon=True).start()
                 except RuntimeError as error:
                     refused.append((execution.job, ToolError(f"cannot start a thread for the run: {error}")))
                 else:
                     self._executions.append(execution)
         for job, failure in refused:
             job.fail(failure)
+        return lent

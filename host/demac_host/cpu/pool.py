@@ -2,10 +2,12 @@
 
 import threading
 
+from demac_runtime.errors import RequestError
 from demac_runtime.image import Image
 from demac_runtime.targets import CpuTarget
 
 from .child import Child
+from .store import Store
 
 MOST_IDLE = 8
 
@@ -15,16 +17,24 @@ class Pool:
 
     def __init__(self, target: CpuTarget) -> None:
         self._target = target
+        self._store: Store | None = Store()
         self._lock = threading.Lock()
         self._idle: list[Child] = []
         self._room = MOST_IDLE
+
+    @property
+    def store(self) -> Store:
+        """The arrays that every child can map."""
+        if (store := self._store) is None:
+            raise RequestError(f"the machine {self._target} is closed")
+        return store
 
     def take(self, image: Image) -> Child:
         while child := self._take_idle(image.digest):
             if child.is_alive():
                 return child
             child.close()
-        return Child(image, self._target)
+        return Child(image, self._target, self.store)
 
     def put(self, child: Child) -> None:
         with self._lock:
@@ -32,7 +42,7 @@ class Pool:
         self._trim()
 
     def close(self) -> None:
-        self._room = 0
+        self._room, self._store = 0, None
         self._trim()
 
     def _take_idle(self, digest: str) -> Child | None:

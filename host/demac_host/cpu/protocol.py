@@ -21,6 +21,7 @@ class Request(IntEnum):
     ACCEPT = 6
     GIVE_BACK = 7
     WAITING = 8
+    POPULATE = 9
 
 
 class EventKind(IntEnum):

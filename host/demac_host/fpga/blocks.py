@@ -40,7 +40,11 @@ class RunBlock:
     @staticmethod
     def of(call: Call, memory: int) -> RunBlock:
         printed = memory // _PRINTED_SHARE
-        sizes = (RUN.size + call.procedure.arguments_end, *(buffer.size for buffer in call.buffers), printed)
+        sizes = (
+            RUN.size + call.procedure.arguments_end,
+            *(buffer.own_size for buffer in call.buffers),
+            printed,
+        )
         return RunBlock(call, tuple(accumulate(map(whole_lines, sizes), initial=0)))
 
     @property
@@ -54,7 +58,11 @@ class RunBlock:
     def write(self, device: Device, offset: int) -> None:
         procedure = self.call.procedure
         _, *buffers, printed, _ = (offset + start for start in self.starts)
-        frame = bytearray(self.call.frame([GLOBAL + start for start in buffers]))
+        places = (
+            each.storage.offset if each.storage else at
+            for each, at in zip(self.call.buffers, buffers, strict=True)
+        )
+        frame = bytearray(self.call.frame([GLOBAL + place for place in places]))
         struct.pack_into("<I", frame, procedure.done_offset, HOST_SLOT)
         start = self.call.image.tasks[procedure.task]
         head = RUN.pack(
@@ -62,11 +70,11 @@ class RunBlock:
         )
         device.write(offset, head + frame)
         for buffer, at in zip(self.call.buffers, buffers, strict=True):
-            device.write(at, buffer.data or b"", buffer.size)
+            device.write(at, buffer.data or b"", buffer.own_size)
 
     def outputs(self, device: Device, offset: int) -> dict[str, Any]:
         return {
-            buffer.parameter.name: buffer.output(device.view(offset + start, buffer.size))
+            buffer.parameter.name: buffer.output(device.view(offset + start, buffer.own_size))
             for buffer, start in zip(self.call.buffers, self.starts[1:], strict=False)
             if buffer.shape is not None
         }

@@ -49,7 +49,8 @@ class Device:
         shape = registers.SHAPE.unpack(self[Register.SHAPE])
         self.cores, self.scratchpad = shape["cores"], 1 << shape["scratchpad_bits"]
         self.floating, self.scheduled = bool(shape["floating"]), bool(shape["scheduled"])
-        self.memory = memory - memory % 64
+        self.memory = self.spare = memory - memory % 64
+        """`spare` is the part below the arrays that stay between runs."""
 
         self.stop()
         self._buffer = bridge.allocate(self.memory)

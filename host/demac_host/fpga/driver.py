@@ -13,6 +13,7 @@ from .blocks import RunBlock
 from .loaded import LoadedImage
 from .runs import FpgaRun
 from .schedulers import Scheduler
+from .store import Store
 
 # How many unmovable tasks an export looks behind, in each queue.
 _LOOK_BEHIND = 8
@@ -21,7 +22,8 @@ _LOOK_BEHIND = 8
 class Driver:
     """Runs of one image share the machine, if its scheduler can. Another image waits until they have ended.
 
-    So does a run that needs the globals while another has them, or that finds no room for its arrays.
+    So does a run that needs the globals while another has them, or that finds no room for its arrays,
+    or that is the first to use one that was put.
     """
 
     def __init__(self, scheduler: Scheduler, *, target: str) -> None:
@@ -31,6 +33,7 @@ class Driver:
         self.runs: dict[int, FpgaRun] = {}
         self._loaded: LoadedImage | None = None
         self._turn = 0
+        self.store = Store(self.device)
 
     def admit(self) -> None:
         """Launches waiting jobs, in order, while there is room."""
@@ -116,7 +119,11 @@ class Driver:
     def _launch(self, job: Job) -> bool:
         scheduler, call = self._scheduler, job.call
         block = RunBlock.of(call, self.device.memory)
+        arrays = [buffer.storage for buffer in call.buffers if buffer.storage]
+        if self._loaded and any(stored.offset is None for stored in arrays):
+            return False
         if self._loaded is None:
+            self.store.place(arrays)
             self._loaded = LoadedImage(scheduler, call.image, scheduler.plan(call.image, block.size))
         loaded = self._loaded
         globals_are_taken = any(run.job.call.procedure.uses_globals for run in self.runs.values())

@@ -8,9 +8,11 @@ from demac_runtime.fpga.records import RUNS
 from demac_runtime.fpga.registers import Register
 from demac_runtime.image import Image, Procedure
 
+from ..spans import Spans
 from .blocks import machine_block
+from .bridge import SharedBuffer
 from .counters import Counters
-from .plan import Arena, Plan
+from .plan import Plan
 from .schedulers import Scheduler
 
 
@@ -24,7 +26,7 @@ class LoadedImage:
     def __init__(self, scheduler: Scheduler, image: Image, plan: Plan) -> None:
         self.scheduler, self.image, self.plan = scheduler, image, plan
         self.device = device = scheduler.device
-        self.blocks = Arena(plan.blocks)
+        self.blocks = Spans(plan.blocks, SharedBuffer.LINE)
         self.counters = Counters(device)
         self.abandoned: set[int] = set()
         self.offsets = {name.removeprefix("codir_"): address - GLOBAL for name, address in image.symbols}

@@ -19,6 +19,7 @@ from .device import Device
 from .driver import Driver
 from .runs import FpgaRun
 from .schedulers import scheduler_of
+from .store import Stored
 
 T = TypeVar("T")
 
@@ -71,6 +72,11 @@ class FpgaMachine(Machine):
         if threading.current_thread() is not self._thread:
             self._thread.join()
 
+    def _store(self, data: memoryview) -> Stored:
+        if self._closed:
+            raise RequestError(f"the machine {self.description.target} is closed")
+        return Stored(bytes(data), self._driver.device, self._ask)
+
     def _start(self, job: Job) -> None:
         if not self._order(lambda: self._driver.waiting.append(job)):
             raise RequestError(f"the machine {self.description.target} is closed")
@@ -117,6 +123,7 @@ class FpgaMachine(Machine):
                     driver.device.bridge.wait(_SLICE_SECONDS)
                     driver.poll()
             driver.device.stop()
+            driver.store.rescue()
         except Exception as error:  # nobody may be left waiting, whatever went wrong
             failure = error if isinstance(error, Error) else ToolError(f"the driver failed: {error!r}")
             driver.abandon()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import insort
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -53,7 +52,7 @@ class Plan:
         The scheduler wants `table` bytes, a `pool` whose size depends on the number of frames and on the
         heap's size, and `reserved` bytes of each scratchpad above the stack.
         """
-        memory, scratchpad, symbols = device.memory, device.scratchpad, dict(image.symbols)
+        memory, scratchpad, symbols = device.spare, device.scratchpad, dict(image.symbols)
         table_start = symbols["codir_end"] - GLOBAL
         image_end = table_start + whole_lines(table)
         spare = memory - image_end - first_run
@@ -85,27 +84,3 @@ class Plan:
             # The stack pointer has to stay inside the scratchpad even with no cell above it.
             stack_top=scratchpad - max(16, reserved + cells * cell),
         )
-
-
-class Arena:
-    """First-fit allocation of whole lines from a range."""
-
-    def __init__(self, space: range) -> None:
-        self._space = space
-        self._taken: list[tuple[int, int]] = []
-
-    def take(self, size: int) -> int | None:
-        start, size = self._space.start, whole_lines(size)
-        for taken_start, taken_stop in [*self._taken, (self._space.stop, self._space.stop)]:
-            if taken_start - start >= size:
-                insort(self._taken, (start, start + size))
-                return start
-            start = taken_stop
-        return None
-
-    def give(self, start: int) -> None:
-        self._taken = [taken for taken in self._taken if taken[0] != start]
-
-    @property
-    def free(self) -> int:
-        return len(self._space) - sum(stop - start for start, stop in self._taken)

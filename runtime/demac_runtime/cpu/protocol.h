@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 enum request {
-    REQUEST_MAP,       /* (bytes) -> (address, or 0): maps the file of argument buffers */
+    REQUEST_MAP,       /* (file, bytes) -> (address, or 0): maps the argument buffers (0) or the store (1) */
     REQUEST_START,     /* (task, frame size, arguments end, done offset, workers); exchange: the frame */
     REQUEST_SHARE,     /* (workers): how many the run may use from now on */
     REQUEST_STATUS,    /* () -> (tasks, only exports are left); exchange: each running task, as an int32_t */
@@ -17,6 +17,7 @@ enum request {
     REQUEST_ACCEPT,    /* (frame, done offset, writes) -> (); exchange: each a `struct write` and its bytes */
     REQUEST_GIVE_BACK, /* (frame) */
     REQUEST_WAITING,   /* (rows) -> (); exchange: each a `struct waiting`, which the reply fills in */
+    REQUEST_POPULATE,  /* (address, bytes) -> (): maps those pages now */
 };
 
 enum event {

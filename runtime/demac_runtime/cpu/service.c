@@ -14,12 +14,15 @@
 
 enum { MOST_TEXT = 1000, ARENA_GUARD_BYTES = MB };
 
+/* MADV_POPULATE_WRITE. Before Linux 5.14 it fails, and pages are mapped as they are touched. */
+enum { POPULATE_WRITE = 23 };
+
 __thread codir_worker codir_self;
 int codir_core_count;
 uint64_t codir_memory_limit;
 
 static pid_t host;
-static int requests, events, exchange, arena;
+static int requests, events, exchange, files[2];
 
 static void send_parts(int socket, struct iovec *parts, size_t count)
 {
@@ -71,18 +74,19 @@ static void *fetch(int64_t bytes)
     return copy;
 }
 
-static void map_arena(size_t bytes)
+static void map_file(int64_t file, size_t bytes)
 {
-    static char *area;
-    static size_t area_bytes;
-    if (area)
-        munmap(area, area_bytes);
-    area_bytes = bytes + 2 * ARENA_GUARD_BYTES;
-    area = mmap(NULL, area_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    static char *areas[2];
+    static size_t sizes[2];
+    if (areas[file])
+        munmap(areas[file], sizes[file]);
+    sizes[file] = bytes + 2 * ARENA_GUARD_BYTES;
+    char *area = mmap(NULL, sizes[file], PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     int access = PROT_READ | PROT_WRITE;
     if (area == MAP_FAILED
-        || mmap(area + ARENA_GUARD_BYTES, bytes, access, MAP_SHARED | MAP_FIXED, arena, 0) == MAP_FAILED)
+        || mmap(area + ARENA_GUARD_BYTES, bytes, access, MAP_SHARED | MAP_FIXED, files[file], 0) == MAP_FAILED)
         area = NULL;
+    areas[file] = area;
     reply(area ? word(area + ARENA_GUARD_BYTES) : 0, 0);
 }
 
@@ -141,7 +145,7 @@ static void report_waiting(int64_t count)
 static void answer(enum request kind, const int64_t *words)
 {
     switch (kind) {
-    case REQUEST_MAP: map_arena((size_t)words[0]); break;
+    case REQUEST_MAP: map_file(words[0], (size_t)words[1]); break;
     case REQUEST_START: start(words); break;
     case REQUEST_SHARE: codir_share((int)words[0]); break;
     case REQUEST_STATUS: report_status(); break;
@@ -150,6 +154,7 @@ static void answer(enum request kind, const int64_t *words)
     case REQUEST_ACCEPT: accept_results(pointer(words[0]), (size_t)words[1], words[2]); break;
     case REQUEST_GIVE_BACK: codir_give_back(pointer(words[0])); break;
     case REQUEST_WAITING: report_waiting(words[0]); break;
+    case REQUEST_POPULATE: reply(madvise(pointer(words[0]), (size_t)words[1], POPULATE_WRITE), 0); break;
     }
 }
 
@@ -181,7 +186,7 @@ static int descriptor(const char *text)
 
 int main(int count, char **arguments)
 {
-    if (count != 8) {
+    if (count != 9) {
         fputs("This is a codelet program, which `demac run` starts.\n", stderr);
         return 2;
     }
@@ -191,7 +196,8 @@ int main(int count, char **arguments)
     requests = descriptor(arguments[4]);
     events = descriptor(arguments[5]);
     exchange = descriptor(arguments[6]);
-    arena = descriptor(arguments[7]);
+    files[0] = descriptor(arguments[7]);
+    files[1] = descriptor(arguments[8]);
 
     prctl(PR_SET_NAME, "demac-cpu");
     die_with_host();

@@ -15,6 +15,8 @@ enum {
      * a cache line away from every busy worker. */
     SEARCH_NANOSECONDS = 100000,
     LOOK_NANOSECONDS = 1000,
+    /* How much longer it looks between runs. Waking it would take a good part of a short run that follows. */
+    LINGER_NANOSECONDS = 200000,
     /* A steal that yields less work than this has cost its victim more than it saved. */
     WORTHWHILE_NANOSECONDS = 4000,
     MOST_PATIENCE_NANOSECONDS = 64000,
@@ -155,7 +157,7 @@ static void idle_for(uint64_t nanoseconds)
 static codir_head *search(uint64_t patience, unsigned *seed)
 {
     uint64_t until = codir_nanoseconds() + SEARCH_NANOSECONDS;
-    while (codir_is_active() && !codir_is_benched()) {
+    while (!codir_is_benched()) {
         codir_head *entry = steal(&shelf);
         if (!entry && patience)
             idle_for(patience);
@@ -163,7 +165,7 @@ static codir_head *search(uint64_t patience, unsigned *seed)
         EACH_WORKER(index)
             if (!entry)
                 entry = steal(codir_workers[((*seed >> 16) + (unsigned)index) % (unsigned)count_]);
-        if (entry || codir_nanoseconds() > until)
+        if (entry || codir_nanoseconds() > until + (codir_is_active() ? 0 : LINGER_NANOSECONDS))
             return entry;
         idle_for(LOOK_NANOSECONDS);
     }

@@ -1,0 +1,61 @@
+"""`Store`: the arrays that stay on a CPU machine, in one file that its children map."""
+
+from __future__ import annotations
+
+import mmap
+import threading
+import weakref
+from collections import deque
+from dataclasses import dataclass
+
+from demac_runtime.errors import OutOfMemoryError, size_text
+
+from ..spans import Spans
+from .files import SharedFile, physical_memory
+
+_SPACE = range(1 << 46)
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    file: SharedFile
+    offset: int
+    size: int
+
+    def read(self) -> bytes:
+        return self.file.read(self.size, self.offset)
+
+
+class Store:
+    """An array is followed by a spare page, so that a write a little past it changes no other."""
+
+    def __init__(self) -> None:
+        self.file = SharedFile("store")
+        self.size = 0
+        self._spans, self._lock = Spans(_SPACE, mmap.PAGESIZE), threading.Lock()
+        self._dropped: deque[int] = deque()  # a finaliser can run anywhere, so it takes no lock
+
+    def put(self, data: memoryview) -> Stored:
+        with self._lock:
+            while self._dropped:
+                self._spans.give(self._dropped.popleft())
+            used, room = len(_SPACE) - self._spans.free, len(data) + mmap.PAGESIZE
+            offset = self._spans.take(room) if used + 2 * room <= physical_memory() else None
+            if offset is None:
+                raise OutOfMemoryError(
+                    f"out of memory: the array needs {size_text(len(data))}, the machine holds "
+                    f"{size_text(used)} already, and this computer has {size_text(physical_memory())} in all"
+                )
+            self.size = max(self.size, self._spans.end)
+            self.file.resize(self.size)
+        stored = Stored(self.file, offset, len(data))
+        weakref.finalize(stored, self._drop, offset, room).atexit = False
+        try:
+            self.file.write(data, offset)
+        except OSError as error:
+            raise OutOfMemoryError(f"the system has no room for the array: {error}") from None
+        return stored
+
+    def _drop(self, offset: int, size: int) -> None:
+        self.file.discard(offset, size)
+        self._dropped.append(offset)

@@ -11,6 +11,8 @@ from . import cpu, hardware, shell, sim
 
 PARTS = {
     "cpu": cpu.measure,
+    "granularity": cpu.granularity,
+    "responsiveness": cpu.responsiveness,
     "shell": shell.measure,
     "overhead": sim.overhead,
     "scaling": sim.scaling,

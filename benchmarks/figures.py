@@ -2,9 +2,10 @@
 
 import statistics
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import demac
 
@@ -12,6 +13,8 @@ PROGRAMS = Path(__file__).with_name("programs")
 EXAMPLES = Path(__file__).parents[1] / "examples"
 FIB = EXAMPLES / "fib.c"
 ROUNDS = 9
+
+Rival = TypeVar("Rival")
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def run_fib(machine: demac.Machine, program: demac.Program, n: int) -> demac.Sta
     return result.stats
 
 
-def medians(rivals: dict[str, Callable[[], float]]) -> dict[str, float]:
+def medians(rivals: Mapping[Rival, Callable[[], float]]) -> dict[Rival, float]:
     """Rivals take turns, so that noise falls on all alike."""
     rounds = [{name: measure() for name, measure in rivals.items()} for _ in range(1 + ROUNDS)][1:]
     return {name: statistics.median(times[name] for times in rounds) for name in rivals}

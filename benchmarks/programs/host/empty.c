@@ -1,0 +1,7 @@
+#include <codir.h>
+
+#pragma codir tp
+void empty(codir_slot done)
+{
+    SIGNAL(done);
+}

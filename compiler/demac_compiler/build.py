@@ -41,19 +41,19 @@ class Sources:
     libraries: Libraries = field(default_factory=Libraries)
 
 
-def backend_for(architecture: Architecture) -> Backend:
+def backend_for(architecture: Architecture, watch: str = "") -> Backend:
     if architecture.is_fpga:
         from .backends.fpga import FpgaBackend
 
         return FpgaBackend(architecture)
     from .backends.cpu import CpuBackend
 
-    return CpuBackend(architecture)
+    return CpuBackend(architecture, watch)
 
 
-def build(sources: Sources, architecture: Architecture) -> Image:
-    """Compiles and links a program."""
-    backend = backend_for(architecture)
+def build(sources: Sources, architecture: Architecture, watch: str = "") -> Image:
+    """Compiles and links a program. `watch` is the target's."""
+    backend = backend_for(architecture, watch)
     request = _Request(sources, backend)
 
     def link(compiled: Compiled, folder: Path) -> Image:

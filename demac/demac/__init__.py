@@ -25,6 +25,9 @@ from demac_runtime.results import CoreStats, Run, Stats
 
 from .machine import Export, Machine, connect
 from .program import Entry, Program, load
+from .reports import run_html, save_report, save_trace
+
+Run._repr_html_ = run_html  # type: ignore[attr-defined]  # for Jupyter; its own package cannot draw
 
 __all__ = [
     "ArgumentError",
@@ -50,4 +53,6 @@ __all__ = [
     "__version__",
     "connect",
     "load",
+    "save_report",
+    "save_trace",
 ]

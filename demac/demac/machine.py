@@ -76,7 +76,8 @@ class Machine:
             raise RequestError(
                 f"expected a procedure of a loaded program, such as program.fib, not {entry!r}"
             )
-        image, given = entry.image(self.description.architecture), dict(arguments or {})
+        image = entry.image(self.description.architecture, self.description.watch)
+        given = dict(arguments or {})
         self._programs[image.digest] = entry.program
 
         is_argument = "timeout" not in given and any(

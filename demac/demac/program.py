@@ -30,7 +30,7 @@ class Program:
     def __init__(self, sources: build.Sources, procedures: Sequence[Procedure]) -> None:
         self._sources, self._folder = sources, Path.cwd()
         self._described = Image(Architecture.host(), b"", tuple(procedures))
-        self._images: dict[Architecture, Image] = {}
+        self._images: dict[tuple[Architecture, str], Image] = {}
 
     def __getitem__(self, name: str) -> Entry:
         return Entry(self, self._described.procedure(name).name)
@@ -52,10 +52,15 @@ class Program:
     def __repr__(self) -> str:
         return f"<demac.Program {', '.join(map(str, self._sources.paths))}: {', '.join(dir(self))}>"
 
-    def _image(self, architecture: Architecture) -> Image:
-        if architecture not in self._images:
-            self._images[architecture] = build.build(self._anchored(), architecture)
-        return self._images[architecture]
+    def _repr_html_(self) -> str:
+        from demac_report import page
+
+        return page.program_fragment(self._described.procedures)
+
+    def _image(self, architecture: Architecture, watch: str) -> Image:
+        if (architecture, watch) not in self._images:
+            self._images[architecture, watch] = build.build(self._anchored(), architecture, watch)
+        return self._images[architecture, watch]
 
     def _anchored(self) -> build.Sources:
         """The sources as they were meant, even if the working folder has changed since."""
@@ -78,9 +83,9 @@ class Entry:
     program: Program
     name: str
 
-    def image(self, architecture: Architecture) -> Image:
-        """The program, compiled for an architecture."""
-        return self.program._image(architecture)
+    def image(self, architecture: Architecture, watch: str = "") -> Image:
+        """The program, compiled for a machine with this description."""
+        return self.program._image(architecture, watch)
 
 
 def load(

@@ -12,6 +12,7 @@ from typing import Any
 from demac_runtime.calls import Call
 from demac_runtime.errors import RunError
 from demac_runtime.results import Run, Stats
+from demac_runtime.trace import Trace
 
 
 class Job:
@@ -44,14 +45,20 @@ class Job:
         self._absorbed_text.append(run.printed)
 
     def finish(
-        self, outputs: dict[str, Any], printed: bytes, stats: Stats, target: str, build_id: str | None = None
+        self,
+        outputs: dict[str, Any],
+        printed: bytes,
+        stats: Stats,
+        target: str,
+        build_id: str | None = None,
+        trace: Trace | None = None,
     ) -> None:
         if self._absorbed_text:
             stats = replace(
                 stats, tps=stats.tps + self._absorbed_tps, codelets=stats.codelets + self._absorbed_codelets
             )
         with suppress(InvalidStateError):  # cancelled at the last moment
-            self.future.set_result(Run(outputs, self._text(printed), stats, target, build_id))
+            self.future.set_result(Run(outputs, self._text(printed), stats, target, build_id, trace=trace))
 
     def fail(self, error: Exception, printed: bytes = b"") -> None:
         if isinstance(error, RunError):

@@ -24,13 +24,14 @@ MAX_RUNS = 16
 
 @dataclass(frozen=True)
 class Description:
-    """What a machine is. Images are compiled for its `architecture`."""
+    """What a machine is. Images are compiled for its `architecture` and its `watch`."""
 
     target: str
     architecture: Architecture
     cores: int
     memory: int
     build_id: str | None = None
+    watch: str = ""
 
 
 class Machine(ABC):
@@ -79,6 +80,10 @@ class Machine(ABC):
             raise RequestError(
                 f"the image is for {image.architecture.value}, and {self.description.target} "
                 f"executes {self.description.architecture.value}"
+            )
+        if image.watch != self.description.watch:
+            raise RequestError(
+                f"the image was built for other `check` or `trace` keys than {self.description.target}"
             )
         if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
             raise RequestError(f"the timeout must be a number of seconds above zero, not {timeout!r}")

@@ -8,6 +8,7 @@ import hashlib
 import json
 import platform
 import sys
+from bisect import bisect_right
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -112,6 +113,13 @@ class Codelet:
     count: int | None = None
 
 
+Place = tuple[str, str]
+"""A procedure's name, and that of one of its codelets, or `done`, or nothing for its start."""
+
+Link = tuple[Place, Place, str]
+"""From where to where, and how: `signal`, `invoke`, `done` (a callee's) or `value` (a slot is passed on)."""
+
+
 @dataclass(frozen=True)
 class Procedure:
     """A threaded procedure.
@@ -119,7 +127,7 @@ class Procedure:
     `task` indexes its start task in `codir_tasks`, and `inlined` names the codelet that fires in that task.
     `parameters` leaves out `done`. A frame's first `arguments_end` bytes hold `done` and every parameter.
     `uses_globals` says that it, or something it calls or invokes, reaches a mutable global.
-    `invokes` names the procedures that it invokes.
+    `invokes` names the procedures that it invokes, and `links` are its edges of the codelet graph.
     """
 
     name: str
@@ -135,6 +143,7 @@ class Procedure:
     movable: bool
     uses_globals: bool
     invokes: tuple[str, ...]
+    links: tuple[Link, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -143,7 +152,8 @@ class Image:
 
     For a CPU, `code` is an executable. For the FPGA's cores it is the start of global memory; there
     `symbols` gives the addresses that the driver needs, `tasks` the contents of `codir_tasks`, and `lines`
-    maps each address, up to the next one listed, to a place in the source.
+    maps each address, up to the next one listed, to a place in the source. An image that is built to `watch`
+    its runs, as a target's `check` or `trace` asks, runs only there; one that checks has `lines` too.
     """
 
     architecture: Architecture
@@ -152,6 +162,7 @@ class Image:
     symbols: tuple[tuple[str, int], ...] = ()
     tasks: tuple[int, ...] = ()
     lines: tuple[tuple[int, Location | None], ...] = dataclasses.field(default=(), repr=False)
+    watch: str = ""
 
     @cached_property
     def digest(self) -> str:
@@ -178,6 +189,10 @@ class Image:
             if index == procedure.task:
                 return procedure, None
         raise KeyError(index)
+
+    def line_at(self, address: int) -> Location | None:
+        after = bisect_right(self.lines, address, key=lambda line: line[0])
+        return self.lines[after - 1][1] if after else None
 
     def to_json(self) -> str:
         return json.dumps({"format": "demac-image", "version": FORMAT_VERSION, "image": _encode(self)})

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import __version__
+from .trace import Trace
 
 
 @dataclass(frozen=True)
@@ -49,3 +50,4 @@ class Run:
     target: str
     build_id: str | None = None
     version: str = __version__
+    trace: Trace | None = None

@@ -77,10 +77,23 @@ class CpuTarget:
 
     workers: int = _key(min(_usable_cpus(), 256), _whole(1, 256))
     memory: int = _key(_default_memory(), _size(16 * MB, 65536 * GB))
+    check: str = _key("off", _choice("on", "off"))
+    seed: int = _key(0, _whole(0, 10**18 - 1))
+    trace: str = _key("off", _choice("on", "off"))
+
+    def __post_init__(self) -> None:
+        if self.seed and self.check == "off":
+            raise TargetError("`seed` picks the checking mode's schedule; add `check=on`")
+        if self.check == self.trace == "on":
+            raise TargetError("a checked run has one worker and its own pace, so it cannot be traced")
+
+    @property
+    def watch(self) -> str:
+        """What images for this machine must be built to do: `check`, `trace`, or nothing."""
+        return "check" if self.check == "on" else "trace" if self.trace == "on" else ""
 
     def __str__(self) -> str:
-        memory = "" if self.memory == CpuTarget.memory else f",memory={self.memory}"
-        return f"cpu:workers={self.workers}{memory}"
+        return _text("cpu", self, "workers", *["seed"] * (self.check == "on"))
 
 
 @dataclass(frozen=True)
@@ -116,6 +129,10 @@ class SimTarget:
             )
 
     @property
+    def watch(self) -> str:
+        return ""
+
+    @property
     def dedicated(self) -> bool:
         return self.scheduling == "dedicated"
 
@@ -128,10 +145,7 @@ class SimTarget:
         return self.scheduler == "hardware"
 
     def __str__(self) -> str:
-        shown = [
-            key.name for key in fields(self) if key.name == "cores" or getattr(self, key.name) != key.default
-        ]
-        return "sim:" + ",".join(f"{name}={_value_text(getattr(self, name))}" for name in shown)
+        return _text("sim", self, "cores")
 
 
 Target = CpuTarget | SimTarget
@@ -187,6 +201,13 @@ def _bracketed_length(text: str) -> int | None:
         if not depth:
             return length
     return None
+
+
+def _text(kind: str, target: Target, *always: str) -> str:
+    shown = [
+        key.name for key in fields(target) if key.name in always or getattr(target, key.name) != key.default
+    ]
+    return f"{kind}:" + ",".join(f"{name}={_value_text(getattr(target, name))}" for name in shown)
 
 
 def _value_text(value: object) -> str:

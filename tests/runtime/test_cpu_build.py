@@ -7,6 +7,7 @@ import pytest
 from demac_compiler.backends.base import Libraries, MissingSymbols
 from demac_compiler.backends.cpu import CpuBackend
 from demac_compiler.build import Sources, build
+from demac_host.cpu.findings import Finding
 from demac_host.cpu.protocol import EventKind, Request
 from demac_runtime import cpu
 from demac_runtime.errors import RequestError
@@ -37,7 +38,7 @@ def test_the_runtime_compiles_without_warnings(architecture):
     # A system header's warnings are hidden, so the runtime's own headers become ordinary ones.
     flags = CpuBackend(architecture).clang_flags()
     flags[flags.index(str(cpu.INCLUDE)) - 1] = "-I"
-    sources = sorted(cpu.SOURCES.glob("*.c"))
+    sources = sorted(cpu.SOURCES.rglob("*.c"))
     result = zig.run(["clang", *flags, "-Wall", "-Wextra", "-fsyntax-only", *sources], check=False)
     assert (result.returncode, result.stderr.decode()) == (0, "")
 
@@ -45,6 +46,7 @@ def test_the_runtime_compiles_without_warnings(architecture):
 def test_both_ends_number_the_protocol_alike():
     assert [name for name, _ in enumerators("request")] == [request.name for request in Request]
     assert [name for name, _ in enumerators("event")] == [kind.name for kind in EventKind]
+    assert [name for name, _ in enumerators("finding")] == [finding.name for finding in Finding]
     faults = enumerators("fault")
     assert faults
     assert [Fault[name] for name, _ in faults] == [int(number) for _, number in faults]

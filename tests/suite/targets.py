@@ -10,6 +10,7 @@ DEDICATED = f"{SOFTWARE},scheduling=dedicated"
 CRAMPED_SOFTWARE = "sim:cores=3,scratchpad=4K,cache=256,latency=3,fpu=off,scheduler=software"
 
 CPUS = ("cpu:workers=1", "cpu:workers=2", "cpu:workers=4")
+CHECKED = "cpu:check=on,seed=5"
 SLOW_SIMS = (
     "sim:cores=1,scheduler=software",
     "sim:cores=16,scheduler=software",

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import demac
-from tests.suite.targets import CPUS, SIMS, marked, marks_of
+from tests.suite.targets import CHECKED, CPUS, SIMS, marked, marks_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -76,7 +76,7 @@ def annotated():
 
 
 def combinations():
-    for target in (*CPUS, *SIMS):
+    for target in (*CPUS, CHECKED, *SIMS):
         for case in (*examples(), *annotated()):
             marks = [pytest.mark.slow] if case.long and target in SIMS[1:] else marks_of(target)
             yield pytest.param(target, case, id=f"{target}-{case.sources[0].stem}-{case.entry}", marks=marks)

@@ -9,7 +9,7 @@ import pytest
 
 import demac
 from tests.suite.random_programs.batch import generate
-from tests.suite.targets import CPUS, CRAMPED, SIMS, marked
+from tests.suite.targets import CHECKED, CPUS, CRAMPED, SIMS, marked
 
 DEFAULT_SEED = 127
 FIRST_SEED = int(os.environ.get("DEMAC_SEED", DEFAULT_SEED))
@@ -35,7 +35,7 @@ def compiled(request, tmp_path_factory):
     return seed, source, demac.load(source)
 
 
-@pytest.mark.parametrize("target", marked(*CPUS, *SIMS))
+@pytest.mark.parametrize("target", marked(*CPUS, CHECKED, *SIMS))
 def test_random_programs_give_their_known_answers(machines, compiled, target):
     (seed, source, program), machine = compiled, machines(target)
     cases, futures = cases_of(seed, target), []

@@ -22,6 +22,7 @@ class Interface:
     """The parameters' offsets are zero until the frame has been laid out."""
 
     parameters: tuple[Parameter, ...]
+    contained: bool
     movable: bool
     uses_globals: bool
 
@@ -49,7 +50,9 @@ def interface(procedure: ir.ProcedureOp, survey: Survey, mutable_global: str | N
         if obstacles:
             cause = f"`node(...)` needs a self-contained procedure, and `{procedure.function.data}` is not: "
             raise source_error(location(clause), cause + obstacles[0])
-    return Interface(tuple(parameters), not obstacles and not has_handle, mutable_global is not None)
+    return Interface(
+        tuple(parameters), not obstacles, not obstacles and not has_handle, mutable_global is not None
+    )
 
 
 def _pointee(parameter: Node) -> Type:

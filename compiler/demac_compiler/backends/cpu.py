@@ -6,7 +6,7 @@ from pathlib import Path
 
 import demac_runtime
 from demac_runtime import cpu
-from demac_runtime.errors import RequestError, ToolError
+from demac_runtime.errors import Location, RequestError, ToolError
 from demac_runtime.image import Architecture, Image, Procedure
 from demac_toolchain import cache, zig
 
@@ -29,12 +29,19 @@ _CODE_FLAGS = (
     "-fstack-clash-protection",
 )
 
+# The checking mode's runtime answers the thread sanitiser's calls. Unoptimised, each has its own source line.
+_CHECKING = (
+    *("-DCODIR_CHECKS=1", "-O0", "-gline-tables-only", "-fsanitize=thread"),
+    *("-mllvm", "-tsan-instrument-read-before-write"),
+)
+_WATCHING = {"": (), "trace": ("-DCODIR_WATCHED",), "check": ("-DCODIR_WATCHED", *_CHECKING)}
+
 
 class CpuBackend(Backend):
     """Linux with glibc, on the architecture's baseline CPU, so that an image runs on any such host."""
 
-    def __init__(self, architecture: Architecture) -> None:
-        self.architecture = architecture
+    def __init__(self, architecture: Architecture, watch: str = "") -> None:
+        self.architecture, self._watch = architecture, watch
         self._triple = f"{architecture.value}-linux-gnu"
 
     def clang_flags(self) -> list[str]:
@@ -62,14 +69,14 @@ class CpuBackend(Backend):
         runtime = cache.entry("cpu-runtime", self._runtime_key(), self._build_runtime)
         objects = [folder / f"unit{index}.o" for index in range(len(sources))]
         for source, output in zip(sources, objects, strict=True):
-            self._compile(source, output, "-w")
+            self._compile(source, output, "-w", *_WATCHING[self._watch])
         executable = folder / "program"
         command: list[str | Path] = [
             "cc",
             "-target",
             f"{self._triple}.2.{_GLIBC_MINOR}",
             "-O2",
-            "-s",
+            *["-s"] * (self._watch != "check"),
             "-no-pie",
         ]
         command += [*objects, *sorted(runtime.glob("*.o")), *found, "-lm", "-lpthread", "-o", executable]
@@ -84,7 +91,14 @@ class CpuBackend(Backend):
             if missing := re.findall(r"undefined symbol: (\S+)", log):
                 raise MissingSymbols(list(dict.fromkeys(missing)))
             raise ToolError(f"the program cannot be linked:\n{log.strip()}")
-        return Image(self.architecture, executable.read_bytes(), procedures)
+        lines = self._lines(executable) if self._watch == "check" else ()
+        return Image(self.architecture, executable.read_bytes(), procedures, lines=lines, watch=self._watch)
+
+    @staticmethod
+    def _lines(executable: Path) -> tuple[tuple[int, Location | None], ...]:
+        from .elf import ElfFile  # a warm run does not pay for this import
+
+        return ElfFile(executable).lines(range(1 << 16, 1 << 32))
 
     def _compile(self, source: Path, output: Path, *flags: str) -> None:
         zig.run(["clang", *self.clang_flags(), *_CODE_FLAGS, *flags, "-c", source, "-o", output])
@@ -92,11 +106,17 @@ class CpuBackend(Backend):
     def _runtime_key(self) -> str:
         sources = cache.tree_key(cpu.SOURCES, demac_runtime.INCLUDE)
         return cache.key(
-            sources, zig.version(), self._triple, str(_GLIBC_MINOR), *SEMANTIC_FLAGS, *_CODE_FLAGS
+            sources,
+            zig.version(),
+            self._triple,
+            self._watch,
+            str(_GLIBC_MINOR),
+            *SEMANTIC_FLAGS,
+            *_CODE_FLAGS,
         )
 
     def _build_runtime(self, folder: Path) -> None:
-        for source in sorted(cpu.SOURCES.glob("*.c")):
+        for source in sorted({*cpu.SOURCES.glob("*.c"), *(cpu.SOURCES / self._watch).glob("*.c")}):
             self._compile(source, folder / f"{source.stem}.o")
 
     def _installed(self, *folders: str) -> list[Path]:

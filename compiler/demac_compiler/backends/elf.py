@@ -48,7 +48,7 @@ class ElfFile:
         dwarf = self._elf.get_dwarf_info(relocate_dwarf_sections=False)
         for unit in dwarf.iter_CUs():
             program = dwarf.line_program_for_CU(unit)
-            if program is None:
+            if program is None or program["version"] < 5:  # a library's, which demac did not compile
                 continue
             # In DWARF 5, folder 0 is where the compiler ran, and paths in it are as the source gave them.
             folders = [b"", *program["include_directory"][1:]]

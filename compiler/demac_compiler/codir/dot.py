@@ -1,12 +1,20 @@
 """The codelet graph for Graphviz: a cluster for each procedure, and edges for signals and invokes."""
 
-from collections.abc import Iterator
-
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
+
+from demac_runtime.image import Place
 
 from . import dialect as ir
-from .structure import bodies, callee, children, definer, names, procedures
+from .links import links, place_of
+from .structure import bodies, definer, names, procedures
+
+_STYLES = {
+    "signal": "",
+    "invoke": ' [style=bold, label="invoke"]',
+    "done": " [style=dashed]",
+    "value": " [style=dotted]",
+}
 
 
 def _label(*lines: str) -> str:
@@ -39,39 +47,23 @@ def to_dot(module: ModuleOp) -> str:
     A dotted edge leads to a slot that a codelet stores or passes as a value.
     """
     lines = ["digraph codelets {", "  compound=true;", "  node [shape=box, style=rounded];"]
-    nodes: dict[Operation, str] = {}
+    nodes: dict[Place, str] = {}
     titles = names(module)
     for number, procedure in enumerate(procedures(module)):
-        lines += [f"  subgraph cluster_{number} {{", f"    label={_label(titles[procedure])};"]
-        nodes[procedure] = f"p{number}"
+        title = titles[procedure]
+        lines += [f"  subgraph cluster_{number} {{", f"    label={_label(title)};"]
         lines.append(f'    p{number} [label="", shape=point];')
         for position, body in enumerate(bodies(procedure)):
-            nodes[body] = f"p{number}_{position}"
-            if isinstance(body, ir.CodeletOp):
-                nodes[definer(body.slot)] = nodes[body]
-            lines.append(f"    {nodes[body]} [label={_codelet_label(body)}];")
+            nodes[place_of(body, title)] = node = f"p{number}_{position}"
+            lines.append(f"    {node} [label={_codelet_label(body)}];")
             if isinstance(body, ir.LeafOp) or _expression(body.count) == "0":
-                lines.append(f"    p{number} -> {nodes[body]};")
-        nodes[children(procedure, ir.DoneOp)[0]] = f"p{number}_done"
+                lines.append(f"    p{number} -> {node};")
+        nodes[title, "done"] = f"p{number}_done"
         lines += [f'    p{number}_done [label="done", shape=oval];', "  }"]
-    edges = (edge for p in procedures(module) for body in bodies(p) for edge in _edges(body, nodes))
-    return "\n".join([*lines, *(f"  {edge};" for edge in dict.fromkeys(edges)), "}", ""])
-
-
-def _edges(body: ir.Body, nodes: dict[Operation, str]) -> Iterator[str]:
-    def node(value: SSAValue) -> str | None:
-        op = definer(value)
-        if isinstance(op, ir.MemberOp):
-            return nodes[definer(op.family)]
-        return nodes[op] if isinstance(op, ir.SlotOp | ir.DoneOp) else None
-
-    for op in body.body.walk():
-        values = [] if isinstance(op, ir.ExpectOp) else list(op.operands)
-        signalled = node(values.pop()) if isinstance(op, ir.Signalling) else None
-        if isinstance(op, ir.InvokeOp) and (target := callee(op)):
-            yield f'{nodes[body]} -> {nodes[target]} [style=bold, label="invoke"]'
-            if signalled:
-                yield f"{nodes[target]}_done -> {signalled} [style=dashed]"
-        elif signalled:
-            yield f"{nodes[body]} -> {signalled}"
-        yield from (f"{nodes[body]} -> {passed} [style=dotted]" for passed in map(node, values) if passed)
+    starts = {(titles[procedure], ""): f"p{number}" for number, procedure in enumerate(procedures(module))}
+    edges = (
+        f"  {nodes[source]} -> {starts.get(target) or nodes[target]}{_STYLES[kind]};"
+        for procedure in procedures(module)
+        for source, target, kind in links(procedure, titles)
+    )
+    return "\n".join([*lines, *edges, "}", ""])

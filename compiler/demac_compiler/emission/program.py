@@ -14,10 +14,11 @@ from ..analysis.effects import Effects, effects
 from ..analysis.interface import Interface, interface
 from ..analysis.survey import survey
 from ..codir import dialect as ir
+from ..codir.links import links
 from ..codir.structure import callee, children, invokes, location, names
 from ..codir.writer import PlainSpeller, Writer, as_written
 from ..diagnostics import source_error
-from . import frame, nested, nesting, plan, tasks
+from . import declared, frame, nested, nesting, plan, tasks
 from .plan import Plan
 
 _SUPPORT = Path(__file__).with_name("support.h")
@@ -88,6 +89,7 @@ def _write_unit(
     writer.lines(
         *(f"#pragma redefine_extname {n} {_OWN_PREFIX}{n}" for n in own if not n.startswith("codir_"))
     )
+    writer.lines("#if CODIR_CHECKS", "#include <codir_heap.h>", "#endif")
     while ops and isinstance(ops[0], ir.TextOp) and ops[0].text.data.startswith("#define"):
         speller.write(writer, [ops.pop(0)])
     if children(unit, ir.ProcedureOp):
@@ -100,6 +102,7 @@ def _write_unit(
                 writer, plans[op], unpack=any(text.startswith("#pragma pack") for text in texts)
             )
             frame.write_invoker(writer, plans[op], movable=interfaces[op].movable)
+            declared.write(writer, plans[op], interfaces[op])
             if nest := nests.get(op):
                 nested.write(writer, plans[op], nest, plans, movable=interfaces[op].movable)
             rung = nesting.rung_bytes(nests.values()) if nest and nest.join else 0
@@ -155,6 +158,7 @@ class _Describer:
             movable=described.movable,
             uses_globals=described.uses_globals,
             invokes=tuple(dict.fromkeys(callees)),
+            links=links(planned.op, self.names),
         )
 
     def _count(self, codelet: plan.Codelet) -> int | None:

@@ -4,6 +4,7 @@
 /* Notes that this task gives `done` away. The flag is a local, so a path that gives it once costs nothing. */
 CODIR_SUPPORT codir_slot codir_give(_Bool *codir_gave, codir_slot codir_done)
 {
+    CODIR_IF_CHECKING(codir_check_give());
     if (*codir_gave)
         codir_fail(CODIR_DONE_TWICE, 0);
     *codir_gave = 1;

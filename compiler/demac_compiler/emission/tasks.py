@@ -5,7 +5,7 @@ from xdsl.ir import Operation, SSAValue
 from ..codir import dialect as ir
 from ..codir.structure import callee, definer, mentions, mentions_in
 from ..codir.writer import Writer
-from . import base_case, nested
+from . import base_case, declared, nested
 from .frame import frame_type, last_stub, slot_field
 from .function import HEADER, Function, field
 from .plan import Codelet, Plan
@@ -93,6 +93,7 @@ class _Task(Function):
         plan = self.plan
         self._begin(plan.op, f"CODIR_TASK void {plan.tasks[plan.task]}(void *codir_argument)")
         self._say(f"{frame_type(plan)} *const codir_f = codir_argument;", "codir_begin(sizeof *codir_f, 1);")
+        self._say_at(plan.op, declared.call(plan))
         if nests:
             self.writer.lines("#if CODIR_NESTS")
             self._say(

@@ -11,9 +11,10 @@ from demac_compiler import build
 from demac_runtime.errors import RequestError, listing, suggest
 from demac_runtime.targets import SimTarget, Target, parse_target
 
+from .. import files
 from ..machine import architecture_of
 from ..program import sources_of
-from . import files, options, progress
+from . import options, progress
 
 _STAGES = (*build.STAGES, "verilog")
 
@@ -34,7 +35,7 @@ def command(
         raise RequestError(f"--emit takes {listing(_STAGES)}, not `{emit}`.{suggest(emit, _STAGES)}")
     target = parse_target(on or ("sim" if emit == "verilog" else "cpu"))
     if output is not None:
-        _check_output(Path(output), sources)
+        files.check_file(Path(output), "-o", sources)
     program = sources_of(sources, include or (), defines or ())
     with progress.shown():
         text = (
@@ -53,14 +54,6 @@ def command(
         )
     elif output is None:
         sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
-
-
-def _check_output(path: Path, sources: list[str]) -> None:
-    if path.is_dir():
-        raise RequestError(f"-o takes a file, and {path} is a folder")
-    if path.exists() and any(Path(source).exists() and path.samefile(source) for source in sources):
-        raise RequestError(f"-o would overwrite the source {path}")
-    files.check_folder(path.parent)
 
 
 def _verilog(program: build.Sources, target: Target) -> str:

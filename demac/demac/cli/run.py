@@ -4,7 +4,7 @@ import json
 import math
 import statistics
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,12 +18,13 @@ from demac_runtime.calls import prepare
 from demac_runtime.errors import RequestError
 from demac_runtime.image import Procedure
 from demac_runtime.results import Run
-from demac_runtime.targets import parse_target
+from demac_runtime.targets import CpuTarget, parse_target
 from demac_toolchain.progress import step
 
+from .. import files, reports
 from ..machine import architecture_of, open_target
 from ..program import only_candidate, sources_of
-from . import files, options, progress
+from . import options, progress
 from .words import parse
 
 
@@ -39,6 +40,12 @@ def command(
     repeat: Annotated[
         int, typer.Option(metavar="N", min=1, help="Run N times, and give the median time.")
     ] = 1,
+    trace: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write a trace for Perfetto (cpu only).")
+    ] = None,
+    report: Annotated[
+        str | None, typer.Option(metavar="FILE.html", help="Write a page that explains the run (cpu only).")
+    ] = None,
     include: options.Include = None,
     defines: options.Defines = None,
     libraries: Annotated[
@@ -55,10 +62,18 @@ def command(
         raise RequestError(f"--timeout must be a number of seconds above zero, not {timeout:g}")
     if out is not None:
         files.check_folder(Path(out))
+    for option, path in (("--trace", trace), ("--report", report)):
+        if path is not None:
+            files.check_file(Path(path), option, request.sources)
+            if not isinstance(target, CpuTarget):
+                raise RequestError(f"{option} works only on cpu; `waves=FILE` shows a run of {target}")
+            target = replace(target, trace="on")
+    if trace is not None and report is not None and Path(trace).resolve() == Path(report).resolve():
+        raise RequestError(f"--trace and --report both name {trace}")
     sources = sources_of(request.sources, include or (), defines or (), libraries or (), folders or ())
 
     with progress.shown():
-        image = build.build(sources, architecture_of(target))
+        image = build.build(sources, architecture_of(target), target.watch)
         procedure = image.procedure(request.entry or only_candidate(image.procedures))
         prepare(image, procedure, request.arguments)  # a mistake should not wait for a simulator's build
         machine, times = open_target(target), []
@@ -70,6 +85,15 @@ def command(
         finally:
             with interrupts.deferred():
                 machine.close()
+        for save, path in ((reports.save_trace, trace), (reports.save_report, report)):
+            if path is not None:
+                with step(f"Writing {path}"):
+                    save(run, path)
+
+    if run.trace and run.trace.capped:
+        print(
+            f"demac: the trace is capped, and holds the first {len(run.trace.tasks):,} tasks", file=sys.stderr
+        )
 
     saved = {} if out is None else _save(run, procedure, Path(out))
     stats = {name: value for name, value in asdict(run.stats).items() if value is not None}

@@ -89,7 +89,7 @@ class Child:
             their_requests.setblocking(True)
             their_events.setblocking(True)
             self._process = subprocess.Popen(
-                ["demac-cpu", *map(str, [self._host, target.workers, target.memory, *shared])],
+                ["demac-cpu", *map(str, [self._host, target.workers, target.memory, *shared, target.seed])],
                 executable=f"/proc/self/fd/{code.descriptor}",
                 stdin=subprocess.DEVNULL,
                 stdout=self.printed.descriptor,

@@ -10,15 +10,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from demac_runtime.errors import Error, FaultError, OutOfMemoryError, RunError, ToolError
+import numpy as np
+
+from demac_runtime.errors import DeadlockError, Error, FaultError, OutOfMemoryError, RunError, ToolError
 from demac_runtime.exports import Export, pack
 from demac_runtime.faults import Fault
 from demac_runtime.results import Run, Stats
 from demac_runtime.targets import MB, CpuTarget
+from demac_runtime.trace import RECORD, Trace
 
 from ..diagnosis import fault_error, task_text, timeout_error
 from ..job import Job
-from . import failures
+from . import failures, findings
 from .arena import Arena
 from .child import BadAddress, Child, ChildLost, Event
 from .pool import Pool
@@ -35,6 +38,7 @@ _MOST_KEPT = 32 * MB
 class _Success:
     outputs: dict[str, Any]
     stats: Stats
+    trace: Trace | None
 
 
 class Execution:
@@ -151,8 +155,10 @@ class Execution:
         self.over = True
         self._on_change()
         if isinstance(outcome, _Success):
-            self.job.finish(outcome.outputs, printed, outcome.stats, str(self._target))
+            self.job.finish(outcome.outputs, printed, outcome.stats, str(self._target), trace=outcome.trace)
         else:
+            if self._target.watch == "check" and isinstance(outcome, FaultError | DeadlockError):
+                outcome.args = (f"{outcome}\n  The target {self._target} replays this schedule",)
             self.job.fail(outcome, printed)
 
     def _use_child(self) -> tuple[_Success | Exception, bytes]:
@@ -178,8 +184,13 @@ class Execution:
             self.job.begin()
             child.start(self.job.call.procedure, arena.frame(), self._workers)
             self._running = True
-        tps, codelets, nanoseconds, *_ = self._watch(child).words
-        return _Success(arena.outputs(), Stats(tps, codelets, nanoseconds / 1e9))
+        tps, codelets, nanoseconds, address, count = self._watch(child).words
+        trace = None
+        if self._target.watch == "trace":
+            with self._talking:
+                records = np.frombuffer(child.read(address, abs(count) * RECORD.itemsize), RECORD)
+            trace = Trace.of(self._image, records, cores=self._target.workers, capped=count < 0)
+        return _Success(arena.outputs(), Stats(tps, codelets, nanoseconds / 1e9), trace)
 
     def _watch(self, child: Child) -> Event:
         """Returns the event of a finished run, or raises the run's error."""
@@ -196,6 +207,8 @@ class Execution:
             elif event.kind is EventKind.DEADLOCK:
                 with self._talking:
                     raise failures.deadlocked(self._image, child)
+            elif event.kind is EventKind.FINDING:
+                raise findings.explain(self._image, event)
             else:
                 raise failures.reported(self._image, event)
 
@@ -244,6 +257,7 @@ class Execution:
             isinstance(outcome, _Success)
             and not self.job.future.cancelled()
             and not self.job.call.procedure.uses_globals
+            and not self._target.watch
             and child.private_memory() <= min(_MOST_KEPT, self._target.memory // 2)
         )
         status = 0 if reusable else child.close()

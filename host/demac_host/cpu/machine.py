@@ -23,7 +23,9 @@ class CpuMachine(Machine):
     """Host threads. Creating one starts nothing, and an idle one has no thread in this process."""
 
     def __init__(self, target: CpuTarget) -> None:
-        self.description = Description(str(target), Architecture.host(), target.workers, target.memory)
+        self.description = Description(
+            str(target), Architecture.host(), target.workers, target.memory, watch=target.watch
+        )
         self._target = target
         self._pool = Pool(target)
         self._close_pool = weakref.finalize(self, self._pool.close)
@@ -33,6 +35,8 @@ class CpuMachine(Machine):
         self._closed = False
 
     def export(self) -> Export | None:
+        if self._target.watch:  # what ran elsewhere would not be seen
+            return None
         exports = (execution.export() for execution in self._snapshot() if not execution.stalled)
         return next((export for export in exports if export), None)
 
@@ -100,7 +104,9 @@ class CpuMachine(Machine):
                     admitted.append(Execution(job, self._target, self._pool, self._schedule))
             active += admitted
             for place, execution in enumerate(active):
-                each, spare = divmod(self._target.workers, len(active))
+                each, spare = divmod(
+                    1 if self._target.watch == "check" else self._target.workers, len(active)
+                )
                 execution.share(max(1, each + (place < spare)))
             for execution in admitted:
                 try:

@@ -30,3 +30,4 @@ class EventKind(IntEnum):
     STALLED = 2
     FAULT = 3
     EXHAUSTED = 4
+    FINDING = 5

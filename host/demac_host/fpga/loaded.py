@@ -1,7 +1,5 @@
 """`LoadedImage`: an image in the machine, from one reset to the next."""
 
-from bisect import bisect_right
-
 from demac_runtime.errors import Location
 from demac_runtime.fpga.addresses import GLOBAL
 from demac_runtime.fpga.records import RUNS
@@ -58,5 +56,4 @@ class LoadedImage:
         return next((procedure for procedure in self.image.procedures if procedure.task == task), None)
 
     def line_at(self, code: int) -> Location | None:
-        after = bisect_right(self.image.lines, GLOBAL + code, key=lambda line: line[0])
-        return self.image.lines[after - 1][1] if after else None
+        return self.image.line_at(GLOBAL + code)

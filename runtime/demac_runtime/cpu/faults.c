@@ -12,7 +12,7 @@
 
 enum { HANDLER_STACK_BYTES = 128 * KB, FLUSH_ATTEMPTS = 100 };
 
-static __thread uintptr_t guard_begin, guard_end;
+static __thread uintptr_t guard_begin, guard_end, stack_end;
 static pthread_key_t thread_end;
 static pid_t program;
 
@@ -37,7 +37,7 @@ void codir_flush_printed(void)
     }
 }
 
-static _Noreturn void report(struct message event, const char *first, const char *second)
+void codir_report(struct message event, const char *first, const char *second)
 {
     static atomic_flag taken = ATOMIC_FLAG_INIT;
     static __thread struct message reporting;
@@ -61,7 +61,7 @@ static struct message fault_in(codir_task task, enum fault fault, int64_t detail
 
 void codir_fault(enum fault fault, int64_t detail)
 {
-    report(fault_in(codir_self.running, fault, detail), "", "");
+    codir_report(fault_in(codir_self.running, fault, detail), "", "");
 }
 
 void codir_fail(enum codir_failure failure, long detail) { codir_fault((enum fault)failure, detail); }
@@ -69,7 +69,7 @@ void codir_fail(enum codir_failure failure, long detail) { codir_fault((enum fau
 void codir_exhausted(enum fault purpose, uint64_t needed, uint64_t available)
 {
     int task = codir_task_index(codir_self.running);
-    report((struct message){EVENT_EXHAUSTED, {purpose, (int64_t)needed, task, (int64_t)available}}, "", "");
+    codir_report((struct message){EVENT_EXHAUSTED, {purpose, (int64_t)needed, task, (int64_t)available}}, "", "");
 }
 
 /* The detail says whether the slot's frame had been released. */
@@ -77,16 +77,16 @@ void codir_overrun(codir_counter *slot)
 {
     if (slot->head.kind != CODIR_SLOT || codir_task_index(slot->head.task) < 0)
         codir_fault(FAULT_BAD_SLOT, (int64_t)(uintptr_t)slot);
-    report(fault_in(slot->head.task, FAULT_SLOT_OVERRUN, slot->frame->count == 0), "", "");
+    codir_report(fault_in(slot->head.task, FAULT_SLOT_OVERRUN, slot->frame->count == 0), "", "");
 }
 
-void codir_overrun_of(codir_task codelet) { report(fault_in(codelet, FAULT_SLOT_OVERRUN, 0), "", ""); }
+void codir_overrun_of(codir_task codelet) { codir_report(fault_in(codelet, FAULT_SLOT_OVERRUN, 0), "", ""); }
 
 /* Takes the place of glibc's, which would print the text and abort. */
 _Noreturn void __assert_fail(const char *text, const char *file, unsigned line, const char *function)
 {
     (void)function;
-    report(fault_in(codir_self.running, FAULT_ASSERTION, line), text, file);
+    codir_report(fault_in(codir_self.running, FAULT_ASSERTION, line), text, file);
 }
 
 static uintptr_t program_counter(const ucontext_t *context)
@@ -143,10 +143,13 @@ void codir_catch_faults(void)
     pthread_key_create(&thread_end, on_thread_end);
 }
 
-void codir_watch_thread(const char *stack_guard, size_t guard_size)
+bool codir_is_on_stack(uintptr_t address) { return guard_end <= address && address < stack_end; }
+
+void codir_watch_thread(const char *stack_guard, size_t guard_size, size_t stack_size)
 {
     guard_begin = (uintptr_t)stack_guard;
     guard_end = guard_begin + guard_size;
+    stack_end = guard_end + stack_size;
     stack_t stack = {.ss_size = HANDLER_STACK_BYTES};
     stack.ss_sp = mmap(NULL, stack.ss_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (stack.ss_sp == MAP_FAILED)

@@ -21,11 +21,27 @@ enum request {
 };
 
 enum event {
-    EVENT_FINISHED,  /* (tps, codelets, nanoseconds) */
+    EVENT_FINISHED,  /* (tps, codelets, nanoseconds, a trace's records, how many: negative if capped) */
     EVENT_DEADLOCK,  /* () */
     EVENT_STALLED,   /* (): for a moment at least, only exports were left; the host asks for the status */
     EVENT_FAULT,     /* (fault, detail, task or -1), then two strings that end in zeros */
     EVENT_EXHAUSTED, /* (fault, bytes needed, task or -1, bytes available) */
+    EVENT_FINDING,   /* (finding, code address, task, other address, other task), then a detail and the other's act */
+};
+
+/* What the checking mode reports. The detail is an act's number, or an element and its section on two lines. */
+enum finding {
+    FINDING_DEAD_SIGNAL,
+    FINDING_DEAD_ACCESS,
+    FINDING_DONE_TWICE,
+    FINDING_RACE,
+    FINDING_READ_OUTSIDE,
+    FINDING_WRITE_OUTSIDE,
+    FINDING_CLAIM_OUTSIDE,
+    FINDING_UNDEFINED,
+    FINDING_UNWRITTEN,
+    FINDING_OVERLAP,
+    FINDING_LATE_WRITE,
 };
 
 struct message {

@@ -11,6 +11,7 @@
 
 static _Atomic uint64_t activity;
 static uint64_t begun;
+size_t codir_entry_bytes;
 
 /* Invokes are counted as they start, which these never do here. */
 static uint64_t accepted;
@@ -64,8 +65,10 @@ static void end_run(void)
     codir_reset_frames();
     /* The next run starts on another thread, and should not rely on a socket to order memory. */
     activity = 0;
-    codir_send_event(
-        (struct message){EVENT_FINISHED, {(int64_t)tps, (int64_t)codelets, (int64_t)nanoseconds}}, "", "");
+    struct message event = {EVENT_FINISHED, {(int64_t)tps, (int64_t)codelets, (int64_t)nanoseconds}};
+    if (codir_describe_records)
+        codir_describe_records(event.words + 3);
+    codir_send_event(event, "", "");
 }
 
 void codir_drop_activity(size_t count)
@@ -94,6 +97,7 @@ void codir_begin_run(
     memset(codir_self.free_frames, 0, sizeof codir_self.free_frames);
     root.head.count = ROOT_COUNT;
     accepted = 0;
+    codir_entry_bytes = frame_size;
 
     codir_frame *frame = codir_allocate(frame_size);
     codir_slot done = codir_counter_slot(&root);

@@ -34,12 +34,15 @@ static inline void relax(void)
 
 /* service.c: the main thread, which answers the host */
 extern int codir_core_count;
-extern uint64_t codir_memory_limit;
+extern uint64_t codir_memory_limit, codir_seed;
+bool codir_is_argument(uintptr_t address);
 void codir_send_event(struct message event, const char *first, const char *second);
 
 /* run.c: a run from its entry's invoke to its end */
 void codir_begin_run(
     int task, size_t frame_size, const char *arguments, size_t arguments_end, size_t done_offset);
+extern size_t codir_entry_bytes;
+__attribute__((weak)) void codir_describe_records(int64_t *words); /* only a traced program has it */
 void codir_add_activity(size_t count);
 bool codir_join_run(void);
 void codir_drop_activity(size_t count);
@@ -93,7 +96,9 @@ void codir_count_waiting(struct waiting *rows, size_t count);
 
 /* faults.c */
 void codir_catch_faults(void);
-void codir_watch_thread(const char *stack_guard, size_t guard_size);
+void codir_watch_thread(const char *stack_guard, size_t guard_size, size_t stack_size);
+bool codir_is_on_stack(uintptr_t address);
+_Noreturn void codir_report(struct message event, const char *first, const char *second);
 int codir_task_index(codir_task task);
 void codir_flush_printed(void);
 _Noreturn void codir_fault(enum fault fault, int64_t detail);

@@ -19,7 +19,7 @@ enum { POPULATE_WRITE = 23 };
 
 __thread codir_worker codir_self;
 int codir_core_count;
-uint64_t codir_memory_limit;
+uint64_t codir_memory_limit, codir_seed;
 
 static pid_t host;
 static int requests, events, exchange, files[2];
@@ -74,10 +74,17 @@ static void *fetch(int64_t bytes)
     return copy;
 }
 
+/* The mapping of each of `files`, with its guards. */
+static char *areas[2];
+static size_t sizes[2];
+
+bool codir_is_argument(uintptr_t address)
+{
+    return address - (uintptr_t)areas[0] < sizes[0] || address - (uintptr_t)areas[1] < sizes[1];
+}
+
 static void map_file(int64_t file, size_t bytes)
 {
-    static char *areas[2];
-    static size_t sizes[2];
     if (areas[file])
         munmap(areas[file], sizes[file]);
     sizes[file] = bytes + 2 * ARENA_GUARD_BYTES;
@@ -186,7 +193,7 @@ static int descriptor(const char *text)
 
 int main(int count, char **arguments)
 {
-    if (count != 9) {
+    if (count != 10) {
         fputs("This is a codelet program, which `demac run` starts.\n", stderr);
         return 2;
     }
@@ -198,6 +205,7 @@ int main(int count, char **arguments)
     exchange = descriptor(arguments[6]);
     files[0] = descriptor(arguments[7]);
     files[1] = descriptor(arguments[8]);
+    codir_seed = strtoull(arguments[9], NULL, 10);
 
     prctl(PR_SET_NAME, "demac-cpu");
     die_with_host();

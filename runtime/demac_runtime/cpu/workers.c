@@ -221,7 +221,7 @@ static void *work(void *stack_guard)
 {
     int number = codir_worker_count;
     unsigned seed = (unsigned)number;
-    codir_watch_thread(stack_guard, GUARD_BYTES);
+    codir_watch_thread(stack_guard, GUARD_BYTES, STACK_BYTES);
     open_worker(&codir_self, CODIR_FIRST_KEY + number);
     codir_self.stack_mark = (char *)stack_guard + GUARD_BYTES + STACK_BYTES - NESTING_BYTES;
     codir_workers[number] = &codir_self;

@@ -55,6 +55,8 @@
  *
  * Nesting: where CODIR_NESTS is 1, procedures that only fork and join use <codir_nesting.h>.
  *
+ * Checking: where CODIR_CHECKS is 1, tasks also call the codir_check_ functions of <codir_watched.h>.
+ *
  * And codir_make_ref, codir_send and the queries of <codir.h>. */
 #ifndef CODIR_ABI_H
 #define CODIR_ABI_H
@@ -86,6 +88,12 @@ enum codir_failure {
 #ifndef CODIR_RUNS_IN_PLACE
 #define CODIR_RUNS_IN_PLACE 0
 #define codir_count_in_place() ((void)0)
+#endif
+
+#if CODIR_CHECKS
+#define CODIR_IF_CHECKING(call) call
+#else
+#define CODIR_IF_CHECKING(call) ((void)0)
 #endif
 
 #ifndef CODIR_NESTS

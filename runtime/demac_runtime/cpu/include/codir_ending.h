@@ -69,17 +69,21 @@ CODIR_INLINE void codir_end_unbiased(
         codir_end_slowly(frame, gave_done, flags & CODIR_EXTENDED);
 }
 
-/* Takes the lock for the whole ending, or else ends the task slowly and returns false. */
-CODIR_INLINE _Bool codir_enter_ending(
-    const codir_ending *later, codir_frame *frame, _Bool gave_done, int flags)
+CODIR_INLINE void codir_count_task(_Bool is_start, int flags)
 {
-    if (!later->is_start)
+    if (!is_start)
         codir_self.firings++;
     else if (flags & CODIR_FIRED)
         codir_self.firing_starts++;
     else
         codir_self.bare_starts++;
+}
 
+/* Takes the lock for the whole ending, or else ends the task slowly and returns false. */
+CODIR_INLINE _Bool codir_enter_ending(
+    const codir_ending *later, codir_frame *frame, _Bool gave_done, int flags)
+{
+    codir_count_task(later->is_start, flags);
     unsigned key = codir_enter();
     if (CODIR_UNLIKELY(later->signals ? later->signalled->head.owner != key : key == CODIR_NO_KEY)
         || CODIR_UNLIKELY(!later->is_start && frame->owner != key)) {

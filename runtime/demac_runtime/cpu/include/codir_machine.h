@@ -33,8 +33,10 @@ CODIR_INLINE void codir_invoke(codir_frame *frame, codir_task start, _Bool movab
     codir_push(frame);
 }
 
+#ifndef CODIR_WATCHED
 #define CODIR_RUNS_IN_PLACE 1
 CODIR_INLINE void codir_count_in_place(void) { codir_self.firing_starts++; }
+#endif
 
 CODIR_INLINE void codir_claim(codir_head *head, int count, enum codir_kind kind, int detail)
 {
@@ -109,9 +111,6 @@ CODIR_INLINE void codir_expect(codir_slot handle, int count)
         codir_expect_slowly(slot, count);
 }
 
-#include <codir_ending.h>
-#include <codir_nesting.h>
-
 CODIR_INLINE codir_ref codir_make_ref(const volatile void *pointer)
 {
     return (codir_ref){(__UINTPTR_TYPE__)pointer, 0};
@@ -121,5 +120,12 @@ CODIR_INLINE void codir_send(const void *from, codir_ref to, __SIZE_TYPE__ bytes
 {
     __builtin_memmove((void *)(__UINTPTR_TYPE__)to.codir_address, from, bytes);
 }
+
+#ifdef CODIR_WATCHED
+#include <codir_watched.h>
+#else
+#include <codir_ending.h>
+#include <codir_nesting.h>
+#endif
 
 #endif

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +16,14 @@ def check_folder(folder: Path) -> None:
         raise RequestError(f"cannot write into {folder}: {existing} is not a folder")
     if not os.access(existing, os.W_OK | os.X_OK):
         raise RequestError(f"cannot write into {folder}: permission denied")
+
+
+def check_file(path: Path, option: str, sources: Iterable[str | Path]) -> None:
+    if path.is_dir():
+        raise RequestError(f"{option} takes a file, and {path} is a folder")
+    if path.exists() and any(Path(source).exists() and path.samefile(source) for source in sources):
+        raise RequestError(f"{option} would overwrite the source {path}")
+    check_folder(path.parent)
 
 
 def write_all(writers: Mapping[Path, Callable[[IO[bytes]], object]]) -> None:

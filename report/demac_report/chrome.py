@@ -1,0 +1,45 @@
+"""A trace in Chrome's JSON format, which Perfetto opens."""
+
+import json
+from collections.abc import Iterator
+from typing import IO, Any
+
+from demac_runtime.trace import Kind, Trace
+
+from .summary import capping_note, costs
+
+VERSION = 1
+_ARROWS = {Kind.SIGNAL: "signal", Kind.INVOKE: "invoke"}
+
+
+def write(trace: Trace, target: str, file: IO[bytes]) -> None:
+    about = {"format": "demac-trace", "version": VERSION, "target": target, "capped": trace.capped}
+    file.write(f'{{"displayTimeUnit":"ns","otherData":{json.dumps(about)},"traceEvents":['.encode())
+    encode = json.JSONEncoder(separators=(",", ":")).encode
+    for index, event in enumerate(_events(trace, target)):
+        file.write(f"{',' * (index > 0)}\n{encode(event | {'pid': 1})}".encode())
+    file.write(b"\n]}\n")
+
+
+def _events(trace: Trace, target: str) -> Iterator[dict[str, Any]]:
+    yield {"ph": "M", "name": "process_name", "args": {"name": target}}
+    for core in range(trace.cores):
+        yield {"ph": "M", "name": "thread_name", "tid": core, "args": {"name": f"core {core}"}}
+    labels = {
+        row.task: {
+            "name": row.name,
+            "cat": "codelet",
+            "args": {"source": f"{row.location.file}:{row.location.line}"},
+        }
+        for row in costs(trace)
+    }
+    tasks = trace.tasks.tolist()
+    for core, task, start, end in tasks:
+        yield {"ph": "X", "tid": core, "ts": start / 1000, "dur": (end - start) / 1000, **labels[task]}
+    for number, (source, sink, time, kind) in enumerate(trace.edges.tolist()):
+        if name := _ARROWS.get(kind):
+            arrow = {"name": name, "cat": name, "id": number}
+            yield {"ph": "s", "tid": tasks[source][0], "ts": time / 1000, **arrow}
+            yield {"ph": "f", "bp": "e", "tid": tasks[sink][0], "ts": tasks[sink][2] / 1000, **arrow}
+    if trace.capped:
+        yield {"ph": "i", "s": "g", "tid": 0, "ts": trace.duration / 1000, "name": capping_note(trace)}

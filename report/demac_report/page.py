@@ -1,0 +1,135 @@
+"""A run as one self-contained page, and runs and programs as fragments for a notebook."""
+
+import json
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+from string import Template
+
+import numpy as np
+
+from demac_runtime.image import Procedure
+from demac_runtime.results import Run
+from demac_runtime.trace import Trace
+
+from . import graph
+from .summary import Cost, capping_note, core_use, costs, time_text
+
+_HERE = Path(__file__).parent
+_COLOURS = ("#0b5394", "#d95f02", "#1b9e77", "#7570b3", "#e7298a", "#66a61e", "#e6ab02", "#a6761d")
+_MOST_ROWS = 20
+_MOST_PRINTED = 4000
+
+
+def page(run: Run, trace: Trace) -> str:
+    rows = costs(trace)
+    notes = {row.task: f"{row.count:,} in {time_text(row.total)}" for row in rows}
+    entry = trace.image.task(int(trace.tasks["task"][0]))[0].name
+    timeline = {
+        "cores": trace.cores,
+        "duration": trace.duration,
+        "kinds": {row.task: [row.name, _colour(rank)] for rank, row in enumerate(rows)},
+        **{name: trace.tasks[name].tolist() for name in ("core", "task", "start", "end")},
+    }
+    return Template((_HERE / "page.html").read_text(encoding="utf-8")).substitute(
+        title=escape(f"{entry} on {run.target}"),
+        version=escape(run.version),
+        warning=f'<p class="warning">{capping_note(trace)}</p>' * trace.capped,
+        figures="".join(
+            f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in _figures(run).items()
+        ),
+        cores=_table(
+            ("core", "in tasks", ""),
+            ((str(core), f"{use:.0%}", _bar(use, _COLOURS[0])) for core, use in enumerate(core_use(trace))),
+        ),
+        costs=_costs(trace, rows),
+        graph=graph.draw(trace.image.procedures, notes),
+        legend=graph.LEGEND,
+        timeline=json.dumps(timeline, separators=(",", ":")).replace("<", "\\u003c"),
+        script=(_HERE / "timeline.js").read_text(encoding="utf-8"),
+    )
+
+
+def run_fragment(run: Run) -> str:
+    figures = _figures(run)
+    outputs = (
+        (escape(name), f"<code>{escape(_value_text(value))}</code>") for name, value in run.outputs.items()
+    )
+    printed = run.printed[:_MOST_PRINTED] + "…" * (len(run.printed) > _MOST_PRINTED)
+    parts = [
+        f"<p><b>Run on {escape(run.target)}</b></p>",
+        _table(figures, [figures.values()]),
+        _table(("output", "value"), outputs) * bool(run.outputs),
+        f"<pre>{escape(printed)}</pre>" * bool(printed),
+    ]
+    if run.trace:
+        parts += [f"<p>{capping_note(run.trace)}</p>" * run.trace.capped, _costs(run.trace, costs(run.trace))]
+    return f"<div>{''.join(parts)}</div>"
+
+
+def program_fragment(procedures: Sequence[Procedure]) -> str:
+    def signature(procedure: Procedure) -> str:
+        parameters = (f"{p.type.name} {'*' * p.pointer}{p.name}" for p in procedure.parameters)
+        return f"<code>{escape(procedure.name)}({escape(', '.join(parameters))})</code>"
+
+    def sections(procedure: Procedure) -> str:
+        return escape(
+            " ".join(f"{s.access.value}({s.text})" for p in procedure.parameters for s in p.sections)
+        )
+
+    rows = ((signature(p), sections(p), escape(f"{p.location.file}:{p.location.line}")) for p in procedures)
+    picture = f'<div style="overflow:auto;background:#fff">{graph.draw(procedures, {})}</div>'
+    return f"<div>{_table(('procedure', 'sections', 'source'), rows)}{picture}<p>{graph.LEGEND}</p></div>"
+
+
+def _figures(run: Run) -> dict[str, str]:
+    stats, trace = run.stats, run.trace
+    figures = {
+        "time": time_text(1e9 * stats.seconds),
+        "procedures": f"{stats.tps:,}",
+        "codelets": f"{stats.codelets:,}",
+    }
+    if stats.cycles is not None:
+        figures["cycles"] = f"{stats.cycles:,}"
+    if trace:
+        figures |= {"work": time_text(trace.work), "span": time_text(trace.span)}
+        figures["parallelism"] = f"{trace.work / max(1, trace.span):,.1f}"
+    return figures
+
+
+def _costs(trace: Trace, rows: list[Cost]) -> str:
+    def cells(rank: int, row: Cost) -> tuple[str, ...]:
+        share, place = row.total / max(1, trace.work), f"{row.location.file}:{row.location.line}"
+        times = map(time_text, (row.total / row.count, row.longest, row.total))
+        return (
+            escape(row.name),
+            escape(place),
+            f"{row.count:,}",
+            *times,
+            f"{share:.0%}",
+            _bar(share, _colour(rank)),
+        )
+
+    titles = ("codelet", "source", "firings", "mean", "longest", "total", "share", "")
+    return _table(titles, (cells(*each) for each in enumerate(rows[:_MOST_ROWS])))
+
+
+def _colour(rank: int) -> str:
+    return _COLOURS[rank] if rank < len(_COLOURS) else "#888"
+
+
+def _bar(share: float, colour: str) -> str:
+    return f'<div style="width:{max(2, 160 * share):.0f}px;height:10px;background:{colour}"></div>'
+
+
+def _table(titles: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    """Its cells are HTML."""
+    head = "".join(f"<th>{title}</th>" for title in titles)
+    body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def _value_text(value: object) -> str:
+    return (
+        np.array2string(value, threshold=16, separator=", ") if isinstance(value, np.ndarray) else str(value)
+    )

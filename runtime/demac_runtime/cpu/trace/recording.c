@@ -2,6 +2,7 @@
 #include "../runtime.h"
 
 #include <codir_watched.h>
+#include <string.h>
 
 /* Keep in step with demac_runtime/trace.py. A worker takes a chunk at a time, and an unused record is zeros. */
 enum kind { START = 1, FIRING, INVOKE, SIGNAL, END };
@@ -19,6 +20,9 @@ static __thread struct record *next, *chunk_end;
 static __thread bool is_start;
 
 const unsigned codir_rung_bytes = 0;
+
+/* So that no task is charged for a page fault of the trace's. */
+__attribute__((constructor)) static void map_records(void) { memset(records, 0, sizeof records); }
 
 static void note(enum kind kind, const void *address, const void *frame)
 {

@@ -45,7 +45,7 @@ def bush(seed, depth):
 
 
 def test_the_test_program_nests():
-    assert nested(source("nesting")) == {"leaf", "pass", "bush", "comb", "bulky", "meet", "meeting"}
+    assert nested(source("nesting")) == {"leaf", "pass", "bush", "comb", "bulky", "meet"}
 
 
 @pytest.mark.parametrize(
@@ -55,26 +55,27 @@ def test_the_test_program_nests():
         ("FORK; work(n); FORK;", "2, 0", True),
         ("for (int i = 0; i < n; i++) { work(i); FORK; }", "n, 0", True),
         ("while (work(n)) if (*p) { EXPECT(join, 1); FORK; } SIGNAL(join);", "1, 0", True),
-        ("if (n) { SIGNAL(done); return; } FORK;", "1, 0", True),
+        ("if (n) { SIGNAL(done); return; } FORK; FORK;", "2, 0", True),
+        ("FORK;", "1, 0", False),  # a chain
         # The join, or `done`, could be due while the codelet goes on.
-        ("FORK; work(n);", "1, 0", False),
+        ("FORK; FORK; work(n);", "2, 0", False),
         ("FORK; if (work(n)) FORK;", "1, 0", False),
         ("while (work(n)) FORK;", "2, 0", False),
         ("for (int i = 0; i < n; i++) if (work(i)) FORK;", "2, 0", False),
         ("for (int i = 0; i < n; i++) { FORK; work(i); }", "2, 0", False),
         ("for (;;) { FORK; if (*p) break; } work(n);", "2, 0", False),
-        ("work(n); FORK;", "n, 0", True),
-        ("if (work(n)) FORK;", "n, 0", False),
-        ("if (n) { SIGNAL(done); work(n); return; } FORK;", "1, 0", False),
+        ("work(n); FORK; FORK;", "n, 0", True),
+        ("if (work(n)) { FORK; FORK; }", "n, 0", False),
+        ("if (n) { SIGNAL(done); work(n); return; } FORK; FORK;", "2, 0", False),
         # The join could fire again.
         ("FORK; FORK;", "1, 1", False),
         ("for (int i = 0; i < 2; i++) FORK;", "2, 2", False),
         # Something other than a fork or a join.
-        ("SIGNAL(other); FORK;", "1, 0", False),
-        ("subject(n, p, join, join);", "1, 0", False),
-        ("later(n, join);", "1, 0", False),
-        ("static int calls; calls++; FORK;", "1, 0", False),
-        ("switch (n) { case 1: FORK; }", "1, 0", False),
+        ("SIGNAL(other); FORK; FORK;", "2, 0", False),
+        ("FORK; subject(n, p, join, join);", "3, 0", False),
+        ("FORK; later(n, join);", "2, 0", False),
+        ("static int calls; calls++; FORK; FORK;", "2, 0", False),
+        ("switch (n) { case 1: FORK; FORK; }", "2, 0", False),
     ],
 )
 def test_only_what_would_hold_nothing_up_nests(tmp_path, body, counts, nests):
@@ -111,7 +112,7 @@ def test_every_codelet_has_a_whole_stack():
 
 def test_an_offer_is_stolen_while_its_sibling_runs():
     with machine(2) as cpu:
-        assert {run(cpu, "nesting", "meeting").stats.tps for _ in range(20)} == {3}
+        assert {run(cpu, "nesting", "meeting").stats.tps for _ in range(20)} == {4}
 
 
 @pytest.mark.parametrize("workers", [1, 3])

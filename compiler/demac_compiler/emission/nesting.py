@@ -69,7 +69,7 @@ _UNKNOWN = _Future(_Rest.LONG, acts=False, settles=False)
 
 
 def find(plans: Mapping[ir.ProcedureOp, Plan]) -> dict[ir.ProcedureOp, Nest]:
-    """The procedures with a join that can nest, and those that they invoke."""
+    """The recursions that branch and can nest, and what they invoke. A chain or a flat loop is best queued."""
     able: dict[ir.ProcedureOp, Nest] = {}
     for op, plan in plans.items():  # so a callee must come first
         callees = (callee(invoke) for invoke in invokes(op))
@@ -77,11 +77,16 @@ def find(plans: Mapping[ir.ProcedureOp, Plan]) -> dict[ir.ProcedureOp, Nest]:
             nest := _examine(plan)
         ):
             able[op] = nest
-    used = {op for op, nest in able.items() if nest.join and invokes(op)}
+    used = {op for op, nest in able.items() if _branches(op, nest)}
     for op in reversed(able):
         if op in used:
             used.update(each for invoke in invokes(op) if (each := callee(invoke)))
     return {op: nest for op, nest in able.items() if op in used}
+
+
+def _branches(procedure: ir.ProcedureOp, nest: Nest) -> bool:
+    forks = [invoke for invoke in invokes(nest.first) if isinstance(definer(invoke.slot), ir.SlotOp)]
+    return any(callee(fork) is procedure for fork in forks) and (len(forks) > 1 or nest.loops)
 
 
 def rung_bytes(nests: Iterable[Nest]) -> int:

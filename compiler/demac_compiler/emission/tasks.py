@@ -189,7 +189,10 @@ class _Task(Function):
     def _open_slots(self) -> None:
         plan = self.plan
         slots = [codelet for codelet in plan.codelets if codelet.has_slot]
-        self._say(f"codir_open_frame({HEADER}, sizeof *codir_f);")
+        self._say(
+            f"codir_open_frame({HEADER}, sizeof *codir_f);",
+            *[f"codir_spread({HEADER});"] * bool(plan.families),
+        )
         for codelet in slots:
             self._open_slot(codelet)
         for codelet in slots:

@@ -85,6 +85,18 @@ bool codir_has_offer(const codir_worker *worker);
 size_t codir_take_offers(codir_worker *worker, codir_head **entries, size_t most);
 codir_frame *codir_take_movable_offer(codir_worker *worker);
 
+/* slots.c and shared.c */
+enum change { SIGNAL_ONCE, EXPECT_MORE, REARM };
+void codir_change_shared(codir_counter *slot, enum change how, int amount);
+int codir_end_shared(codir_frame *frame, bool gave_done);
+
+static inline bool codir_change(codir_counter *slot, enum change how, int amount)
+{
+    if (how == SIGNAL_ONCE)
+        return codir_count_signal(slot);
+    return how == REARM ? codir_count_rearm(slot, amount) : codir_count_expect(slot, amount);
+}
+
 /* frames.c */
 void codir_charge(enum fault purpose, size_t bytes);
 void codir_adopt(int size_class);

@@ -8,45 +8,34 @@ static codir_worker *lock_owner(const codir_head *head)
     return owner;
 }
 
-static codir_worker *lock_slot(const codir_counter *slot)
-{
-    unsigned owner = (unsigned)(slot->head.owner - CODIR_FIRST_KEY);
-    if (slot->head.kind != CODIR_SLOT || owner >= (unsigned)codir_worker_count)
-        codir_fault(FAULT_BAD_SLOT, (int64_t)(uintptr_t)slot);
-    return lock_owner(&slot->head);
-}
-
 /* A codelet is queued where it was enabled: its inputs are in this cache, and its owner may be busy. */
-static void unlock_slot(codir_worker *owner, codir_counter *slot, bool enabled)
+static inline void change(codir_counter *slot, enum change how, int amount)
 {
+    bool is_shared = slot->head.owner == CODIR_SHARED;
+    bool has_owner = (unsigned)(slot->head.owner - CODIR_FIRST_KEY) < (unsigned)codir_worker_count;
+    if (slot->head.kind != CODIR_SLOT || !(is_shared || has_owner))
+        codir_fault(FAULT_BAD_SLOT, (int64_t)(uintptr_t)slot);
+    if (is_shared) {
+        codir_change_shared(slot, how, amount);
+        return;
+    }
+    codir_worker *owner = lock_owner(&slot->head);
+    bool enabled = codir_change(slot, how, amount);
     codir_unlock(owner);
     if (enabled)
         codir_push(&slot->head);
 }
 
-CODIR_SLOW void codir_signal_slowly(codir_counter *slot)
-{
-    codir_worker *owner = lock_slot(slot);
-    unlock_slot(owner, slot, codir_count_signal(slot));
-}
-
-CODIR_SLOW void codir_expect_slowly(codir_counter *slot, int count)
-{
-    codir_worker *owner = lock_slot(slot);
-    unlock_slot(owner, slot, codir_count_expect(slot, count));
-}
-
-CODIR_SLOW void codir_rearm_slowly(codir_counter *slot, int reset)
-{
-    codir_worker *owner = lock_slot(slot);
-    unlock_slot(owner, slot, codir_count_rearm(slot, reset));
-}
+CODIR_SLOW void codir_signal_slowly(codir_counter *slot) { change(slot, SIGNAL_ONCE, 0); }
+CODIR_SLOW void codir_expect_slowly(codir_counter *slot, int count) { change(slot, EXPECT_MORE, count); }
+CODIR_SLOW void codir_rearm_slowly(codir_counter *slot, int reset) { change(slot, REARM, reset); }
 
 void codir_end_slowly(codir_frame *frame, bool gave_done, bool extended)
 {
-    codir_worker *owner = lock_owner(frame);
-    int holds = codir_count_end(frame, gave_done);
-    codir_unlock(owner);
+    codir_worker *owner = frame->owner == CODIR_SHARED ? NULL : lock_owner(frame);
+    int holds = owner ? codir_count_end(frame, gave_done) : codir_end_shared(frame, gave_done);
+    if (owner)
+        codir_unlock(owner);
     if (holds > 0)
         return;
     codir_release(frame, frame->size_class, extended);

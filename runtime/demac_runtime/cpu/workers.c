@@ -14,11 +14,11 @@ enum {
     /* How long an idle worker looks for tasks before it sleeps, and how long between looks. Each look takes
      * a cache line away from every busy worker. */
     SEARCH_NANOSECONDS = 100000,
-    LOOK_NANOSECONDS = 1000,
+    LOOK_NANOSECONDS = 200,
     /* How much longer it looks between runs. Waking it would take a good part of a short run that follows. */
     LINGER_NANOSECONDS = 200000,
     /* A steal that yields less work than this has cost its victim more than it saved. */
-    WORTHWHILE_NANOSECONDS = 4000,
+    WORTHWHILE_NANOSECONDS = 500,
     MOST_PATIENCE_NANOSECONDS = 64000,
 };
 
@@ -192,7 +192,13 @@ static codir_head *find_task(uint64_t patience, unsigned *seed)
 
 static codir_head *take_newest(void)
 {
-    codir_head *entry;
+    codir_head *entry = codir_self.successor;
+    if (entry) {
+        codir_self.successor = NULL;
+        if (!codir_is_benched())
+            return entry;
+        codir_push(entry);
+    }
     if (codir_enter() != CODIR_NO_KEY) {
         entry = codir_pop();
         codir_leave();

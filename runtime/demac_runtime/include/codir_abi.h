@@ -22,6 +22,7 @@
  * Starting: all slots are opened before any is used, and counts are above zero. A slot that begins enabled
  * is opened with a count of one, and lowered with codir_expect when all are open. `once` means reset is 0.
  *   void codir_open_frame(codir_frame *, size_t size)                      Before any slot, and codir_end.
+ *   void codir_spread(codir_frame *)       Optional, and next: a hint that many cores will signal its slots.
  *   void codir_open_counter(codir_frame *, codir_counter *, codir_task, int count, bool once)
  *   void codir_open_firing(codir_frame *, codir_counter *, codir_task, bool once)
  *                   For the codelet that fires inside the start task: its count is zero, and it is running.
@@ -94,6 +95,10 @@ enum codir_failure {
 #define CODIR_IF_CHECKING(call) call
 #else
 #define CODIR_IF_CHECKING(call) ((void)0)
+#endif
+
+#ifndef codir_spread
+#define codir_spread(frame) ((void)0)
 #endif
 
 #ifndef CODIR_NESTS

@@ -105,42 +105,42 @@ void comb(int depth, int width, unsigned *cells, unsigned *sum, codir_slot done)
 void bulky(int depth, int *sum, codir_slot done)
 {
     int inner = 0;
+    unsigned one;
 
     #pragma codir cod id(fill) dep(0, 0)
     {
         volatile char room[40 << 20];
         room[depth] = 1;
+        pass(1, &one, add);
         if (depth)
             bulky(depth - room[depth], &inner, add);
         else
             SIGNAL(add);
     }
 
-    #pragma codir cod id(add) dep(1, 1)
+    #pragma codir cod id(add) dep(2, 2)
     {
-        SYNC(inner + 1, sum, done);
+        SYNC(inner + one, sum, done);
     }
 }
 
 /* The second child cannot end until another worker has run the first. */
 #pragma codir tp
-void meet(int waits, _Atomic int *flag, codir_slot done)
+void meet(int role, _Atomic int *flag, codir_slot done)
 {
-    while (waits && !*flag) {
-    }
-    *flag = 1;
-    SIGNAL(done);
-}
-
-#pragma codir tp
-void meeting(codir_slot done)
-{
-    _Atomic int flag = 0;
+    _Atomic int own = 0;
 
     #pragma codir cod id(both) dep(0, 0)
     {
-        meet(0, &flag, met);
-        meet(1, &flag, met);
+        if (role) {
+            while (role == 2 && !*flag) {
+            }
+            *flag = 1;
+            SIGNAL(done);
+            return;
+        }
+        meet(1, &own, met);
+        meet(2, &own, met);
     }
 
     #pragma codir cod id(met) dep(2, 0)
@@ -148,3 +148,6 @@ void meeting(codir_slot done)
         SIGNAL(done);
     }
 }
+
+#pragma codir tp
+void meeting(codir_slot done) { meet(0, 0, done); }

@@ -55,6 +55,10 @@ CODIR_INLINE void codir_rearm_last(codir_ending *later, codir_slot slot, int res
 CODIR_INLINE void codir_end_unbiased(
     const codir_ending *later, codir_frame *frame, _Bool gave_done, int flags)
 {
+    if (later->signals && !later->rearms && !gave_done && flags & CODIR_EXTENDED) {
+        codir_signal_and_end(later->signalled, frame);
+        return;
+    }
     if (later->signals)
         codir_signal_slowly(later->signalled);
     else
@@ -86,7 +90,7 @@ CODIR_INLINE _Bool codir_enter_ending(
     codir_count_task(later->is_start, flags);
     unsigned key = codir_enter();
     if (CODIR_UNLIKELY(later->signals ? later->signalled->head.owner != key : key == CODIR_NO_KEY)
-        || CODIR_UNLIKELY(!later->is_start && frame->owner != key)) {
+        || CODIR_UNLIKELY((!later->is_start || flags & CODIR_EXTENDED) && frame->owner != key)) {
         codir_end_unbiased(later, frame, gave_done, flags);
         return 0;
     }

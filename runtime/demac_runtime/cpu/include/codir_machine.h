@@ -54,7 +54,8 @@ CODIR_INLINE void codir_open_counter(
     codir_frame *frame, codir_counter *counter, codir_task fire, int count, _Bool once)
 {
     counter->head.task = fire;
-    codir_claim(&counter->head, count, CODIR_SLOT, !once);
+    counter->head.count = count;
+    counter->head.tag = (frame->tag & 0xFFFF) + ((unsigned)CODIR_SLOT << 16 | (unsigned)!once << 24);
     counter->frame = frame;
 }
 
@@ -69,6 +70,10 @@ CODIR_INLINE void codir_open_member(
     codir_open_counter(frame, &member->counter, fire, count, once);
     member->index = index;
 }
+
+#ifndef CODIR_WATCHED
+#define codir_spread(frame) (codir_cores() > 1 ? (void)((frame)->owner = CODIR_SHARED) : (void)0)
+#endif
 
 void *codir_extend(__SIZE_TYPE__ size);
 

@@ -30,7 +30,7 @@ typedef struct codir_head {
         /* Written whole, because a store of less than a word is slower. */
         unsigned tag;
         struct {
-            unsigned short owner; /* the name of the worker whose lock guards `count` */
+            unsigned short owner; /* the name of the worker whose lock guards `count`, or CODIR_SHARED */
             unsigned char kind;
             union {
                 unsigned char size_class; /* of a frame's memory; it never changes */
@@ -72,7 +72,7 @@ enum { CODIR_BUSY_SHIFT = 30, CODIR_BUSY = 1 << CODIR_BUSY_SHIFT };
 /* Frame sizes go up in steps of 16 bytes to CODIR_FINE_LIMIT, and in powers of two from there. */
 enum { CODIR_FINE_BITS = 10, CODIR_FINE_LIMIT = 1 << CODIR_FINE_BITS, CODIR_SIZE_CLASSES = 96 };
 
-enum { CODIR_CACHE_LINE = 64, CODIR_FIRST_KEY = 0xC000, CODIR_NO_KEY = 0xBFFF };
+enum { CODIR_CACHE_LINE = 64, CODIR_FIRST_KEY = 0xC000, CODIR_NO_KEY = 0xBFFF, CODIR_SHARED = 0xBFFE };
 
 /* How to make a frame for an invoke of a procedure that nests. */
 typedef struct {
@@ -110,6 +110,7 @@ typedef struct {
     char *stack_mark;
     codir_frame ladder; /* its `next_free` is the outermost rung */
     int rungs;
+    codir_head *successor; /* runs next, though it is in no queue (shared.c) */
 
     /* `name` is a long so that no store to a count or a tag can force it to be read again. */
     _Alignas(CODIR_CACHE_LINE) unsigned long name;
@@ -124,6 +125,7 @@ CODIR_SLOW void codir_signal_slowly(codir_counter *slot);
 CODIR_SLOW void codir_expect_slowly(codir_counter *slot, int count);
 CODIR_SLOW void codir_rearm_slowly(codir_counter *slot, int reset);
 CODIR_SLOW void codir_free_extension(codir_frame *frame);
+void codir_signal_and_end(codir_counter *slot, codir_frame *frame);
 void codir_end_slowly(codir_frame *frame, _Bool gave_done, _Bool extended);
 __attribute__((noreturn, cold)) void codir_overrun(codir_counter *slot);
 __attribute__((noreturn, cold)) void codir_fail(enum codir_failure failure, long detail);

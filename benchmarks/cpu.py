@@ -32,6 +32,11 @@ def measure() -> Iterator[Figure]:
             times = medians({entrant: partial(field.seconds, *entrant, problem) for entrant in entrants})
             for (rival, workers), seconds in times.items():
                 yield Figure(f"cpu: ms, {problem.name}, {rival} on {workers}", 1000 * seconds)
+            ceiling = medians({"": partial(field.seconds_of_two_serial, problem)})[""]
+            yield Figure(
+                f"cpu: speed-up of two serial copies at once, {problem.name}",
+                2 * times["serial", 1] / ceiling,
+            )
             alone, pair = times["demac", 1], times["demac", 2]
             if problem is fib:
                 yield Figure("cpu: ns per procedure of fib", 1e9 * alone / calls(CPU_N))

@@ -1,8 +1,10 @@
 """demac, serial C, GCC's OpenMP tasks and oneTBB, each solving a problem and having its answer checked."""
 
+import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -48,6 +50,12 @@ class Rivals:
         check(f"the check of {problem.name} by {rival} on {workers}", problem.is_right(answer), True)
         return seconds
 
+    def seconds_of_two_serial(self, problem: Problem) -> float:
+        """With nothing to schedule, this shows what the computer's second core is worth."""
+        with ThreadPoolExecutor(2) as pool:
+            copies = [pool.submit(self._peer, "serial", 1, problem, name) for name in ("data", "copy")]
+        return statistics.mean(copy.result()[1] for copy in copies)
+
     def _demac(self, workers: int, problem: Problem) -> tuple[Any, float]:
         if workers not in self._machines:
             self._machines[workers] = self._stack.enter_context(demac.connect(f"cpu:workers={workers}"))
@@ -59,8 +67,8 @@ class Rivals:
         answer = run.outputs[problem.output]
         return answer.view(problem.data.dtype) if problem.data.size else answer, run.stats.seconds
 
-    def _peer(self, name: str, workers: int, problem: Problem) -> tuple[Any, float]:
-        file = self._folder / "data"
+    def _peer(self, name: str, workers: int, problem: Problem, data: str = "data") -> tuple[Any, float]:
+        file = self._folder / data
         problem.data.tofile(file)
         words = map(str, (workers, problem.key, problem.size, problem.length, file))
         result, seconds = process.run([self._folder / name, *words]).stdout.split()

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import tempfile
+import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache as memoised
 from importlib import metadata
 from pathlib import Path
@@ -14,7 +15,16 @@ from typing import TYPE_CHECKING
 
 import demac_runtime
 from demac_runtime import interrupts
-from demac_runtime.errors import LimitError, Location, RequestError, SourceError, listing, size_text, suggest
+from demac_runtime.errors import (
+    LimitError,
+    Location,
+    RequestError,
+    SourceError,
+    SourceWarning,
+    listing,
+    size_text,
+    suggest,
+)
 from demac_runtime.image import Architecture, Image, Procedure
 from demac_toolchain import cache, progress, zig
 
@@ -81,7 +91,14 @@ def emit(sources: Sources, architecture: Architecture, stage: str) -> str:
         )
     request = _Request(sources, backend_for(architecture))
     with request.step():
-        return request.compile().stage(stage)
+        compiled = request.compile()
+        _warn(compiled.warnings)
+        return compiled.stage(stage)
+
+
+def _warn(messages: tuple[str, ...]) -> None:
+    for message in messages:
+        warnings.warn(message, SourceWarning, stacklevel=1)  # from one place, so each is shown once
 
 
 class _Request:
@@ -119,7 +136,9 @@ class _Request:
     def cached(self, kind: str, make: Callable[[Compiled, Path], Image], *more: str) -> Image:
         def fill(folder: Path) -> None:
             with self.step():
-                (folder / "image.json").write_text(make(self.compile(), folder).to_json())
+                compiled = self.compile()
+                image = replace(make(compiled, folder), warnings=compiled.warnings)
+                (folder / "image.json").write_text(image.to_json())
 
         parts: list[str | bytes] = [
             _compiler_key(),
@@ -136,7 +155,9 @@ class _Request:
                 *source.defines,
                 *("\n".join(source_lines(file)) for file in source.user_files()),
             ]
-        return Image.from_json((cache.entry(kind, cache.key(*parts), fill) / "image.json").read_text())
+        image = Image.from_json((cache.entry(kind, cache.key(*parts), fill) / "image.json").read_text())
+        _warn(image.warnings)
+        return image
 
 
 @memoised

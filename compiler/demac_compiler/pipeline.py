@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from demac_runtime.errors import Location
 from demac_runtime.image import Image
 
+from . import lint
 from .backends.base import Backend, Libraries, MissingSymbols
 from .codir import dot, structure, text
 from .diagnostics import c_string, source_error
@@ -23,6 +24,10 @@ class Compiled:
 
     module: ModuleOp
     program: Program
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(warning for plan in self.program.plans for warning in lint.warnings(plan))
 
     def stage(self, name: str) -> str:
         if name == "codir":

@@ -17,6 +17,7 @@ from demac_runtime.errors import (
     RunError,
     RunTimeoutError,
     SourceError,
+    SourceWarning,
     TargetError,
     ToolError,
 )
@@ -47,6 +48,7 @@ __all__ = [
     "RunError",
     "RunTimeoutError",
     "SourceError",
+    "SourceWarning",
     "Stats",
     "TargetError",
     "ToolError",

@@ -24,6 +24,10 @@ class Error(Exception):
     exit_status = 1
 
 
+class SourceWarning(UserWarning):
+    """Something in a source file that is surely not meant. The message starts with `file:line:column`."""
+
+
 class ToolError(Error):
     """An outside tool is missing, could not be installed, or failed."""
 

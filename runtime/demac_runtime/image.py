@@ -163,6 +163,7 @@ class Image:
     tasks: tuple[int, ...] = ()
     lines: tuple[tuple[int, Location | None], ...] = dataclasses.field(default=(), repr=False)
     watch: str = ""
+    warnings: tuple[str, ...] = ()
 
     @cached_property
     def digest(self) -> str:

@@ -69,7 +69,7 @@ _UNKNOWN = _Future(_Rest.LONG, acts=False, settles=False)
 
 
 def find(plans: Mapping[ir.ProcedureOp, Plan]) -> dict[ir.ProcedureOp, Nest]:
-    """The recursions that branch and can nest, and what they invoke. A chain or a flat loop is best queued."""
+    """The recursions that branch and can nest, and their callees. A chain or a flat loop is best queued."""
     able: dict[ir.ProcedureOp, Nest] = {}
     for op, plan in plans.items():  # so a callee must come first
         callees = (callee(invoke) for invoke in invokes(op))

@@ -32,6 +32,7 @@ class Program:
     files: tuple[tuple[str, str], ...]
     procedures: tuple[Procedure, ...]
     effects: Effects
+    plans: tuple[Plan, ...]
 
     def missing(self, symbols: Sequence[str], machine: str) -> SourceError:
         """The error for names that the link could not find."""
@@ -72,7 +73,7 @@ def generate(module: ModuleOp, flags: Sequence[str]) -> Program:
         }
         procedures += [describer.procedure(each, records[frame.frame_type(each)]) for each in own]
         files.append((seen.unit.file.data, writer.text))
-    return Program(tuple(files), tuple(procedures), graph)
+    return Program(tuple(files), tuple(procedures), graph, tuple(plans.values()))
 
 
 def _write_unit(

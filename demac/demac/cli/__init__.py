@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+import warnings
 from contextlib import suppress
 from types import FrameType
 from typing import Annotated, NoReturn
@@ -78,6 +79,7 @@ def _ignore_signals() -> None:
 def _run_command() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    warnings.formatwarning = lambda message, *_, **__: f"{message}\n"
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="demac", standalone_mode=False)
         sys.stdout.flush()

@@ -73,8 +73,8 @@ def _metg(field: Rivals, shape: str) -> dict[str, float]:
 
 
 def _crossing(curve: list[tuple[float, float]]) -> float:
-    """The granularity past which the efficiency stays above a half."""
-    for (short, low), (long, high) in reversed(list(pairwise(curve))):
+    """The granularity at which the efficiency first reaches a half."""
+    for (short, low), (long, high) in pairwise(curve):
         if low < 0.5 <= high:
             return short + (long - short) * (0.5 - low) / (high - low)
     return float("nan")

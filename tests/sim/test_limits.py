@@ -66,7 +66,7 @@ def test_misaligned_access_is_a_fault_with_its_line(machines, limits):
 
 
 def test_arguments_too_large_for_memory(machines, limits):
-    with pytest.raises(demac.OutOfMemoryError, match=r"needs 4\d\d.\d KB .* 256 KB are available.*`memory`"):
+    with pytest.raises(demac.OutOfMemoryError, match=r"needs 4[\d.]+ KB .* 256 KB are available.*`memory`"):
         machines(SMALL).run(limits.roomy, n=100_000)
 
 

@@ -1,5 +1,7 @@
 """Arrays that stay on a machine between runs."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -92,6 +94,15 @@ def test_an_array_that_cannot_fit_says_so(program):
         with pytest.raises(demac.OutOfMemoryError, match=r"needs 1.1 MB, and 1 MB are available.*`memory`"):
             machine.run(program.add, n=300_000, a=array, sums=array)
         assert machine.run(program.add, n=1, a=[1], sums=[2]).outputs["sums"].tolist() == [3]
+
+
+def test_a_fork_that_drops_an_array_leaves_it_whole(machines):
+    array = machines("cpu:workers=2").put([1, 2, 3])
+    if not (child := os.fork()):
+        array.free()
+        os._exit(0)
+    os.waitpid(child, 0)
+    assert array.get().tolist() == [1, 2, 3]
 
 
 def test_mistakes_are_named(machines, program):

@@ -49,9 +49,10 @@ class Arena:
         return Arena(call, child, address, tuple(offsets), size)
 
     def frame(self) -> bytes:
+        store = self.child.map_store() if any(buffer.storage for buffer in self.call.buffers) else 0
         return self.call.frame(
             [
-                self.child.map_store() + buffer.storage.offset if buffer.storage else self.address + offset
+                store + buffer.storage.offset if buffer.storage else self.address + offset
                 for buffer, offset in zip(self.call.buffers, self.offsets, strict=True)
             ]
         )

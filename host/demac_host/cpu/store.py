@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import mmap
+import os
 import threading
 import weakref
 from collections import deque
@@ -31,7 +32,7 @@ class Store:
 
     def __init__(self) -> None:
         self.file = SharedFile("store")
-        self.size = 0
+        self.size, self._host = 0, os.getpid()
         self._spans, self._lock = Spans(_SPACE, mmap.PAGESIZE), threading.Lock()
         self._dropped: deque[int] = deque()  # a finaliser can run anywhere, so it takes no lock
 
@@ -57,5 +58,6 @@ class Store:
         return stored
 
     def _drop(self, offset: int, size: int) -> None:
-        self.file.discard(offset, size)
-        self._dropped.append(offset)
+        if os.getpid() == self._host:  # a fork shares the file, and must leave it alone
+            self.file.discard(offset, size)
+            self._dropped.append(offset)

@@ -55,7 +55,7 @@ def backend_for(architecture: Architecture, watch: str = "") -> Backend:
     if architecture.is_fpga:
         from .backends.fpga import FpgaBackend
 
-        return FpgaBackend(architecture)
+        return FpgaBackend(architecture, watch)
     from .backends.cpu import CpuBackend
 
     return CpuBackend(architecture, watch)

@@ -1,10 +1,13 @@
-"""Saving a traced run, for Perfetto or as a page. Each imports what it needs, which keeps start-up short."""
+"""Saving a traced run, for Perfetto or as a page. The error of a run that failed will do too.
+
+Each function imports what it needs, which keeps start-up short.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
-from demac_runtime.errors import RequestError
+from demac_runtime.errors import RequestError, RunError
 from demac_runtime.results import Run
 from demac_runtime.trace import Trace
 
@@ -12,15 +15,15 @@ from . import files
 from .program import PathLike
 
 
-def save_trace(run: Run, path: PathLike) -> None:
+def save_trace(run: Run | RunError, path: PathLike) -> None:
     """Writes Chrome trace JSON, with a track for each core and arrows for signals and invokes."""
     from demac_report import chrome
 
     trace = _trace_of(run)
-    _save(path, lambda file: chrome.write(trace, run.target, file))
+    _save(path, lambda file: chrome.write(trace, file))
 
 
-def save_report(run: Run, path: PathLike) -> None:
+def save_report(run: Run | RunError, path: PathLike) -> None:
     """Writes one self-contained HTML page."""
     from demac_report import page
 
@@ -34,9 +37,9 @@ def run_html(run: Run) -> str:
     return page.run_fragment(run)
 
 
-def _trace_of(run: Run) -> Trace:
-    if not isinstance(run, Run) or run.trace is None:
-        raise RequestError("this needs a run that was traced, on a target such as `cpu:trace=on`")
+def _trace_of(run: Run | RunError) -> Trace:
+    if not isinstance(run, Run | RunError) or run.trace is None:
+        raise RequestError("this needs a run, or a run's error, from a target such as `cpu:trace=on`")
     return run.trace
 
 

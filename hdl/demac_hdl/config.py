@@ -8,9 +8,10 @@ from demac_runtime.targets import MAX_CORES
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    """Sizes are powers of two: `queue` in tasks, and the others in bytes.
+    """Sizes are powers of two: `queue` in tasks, `trace` in records, and the others in bytes.
 
-    Cores that are `floating` have Zfinx. A machine that is not `scheduled` has no scheduling hardware.
+    Cores that are `floating` have Zfinx. A machine that is not `scheduled` has no scheduling hardware,
+    and with a `trace` of 0 there are no trace units.
     """
 
     cores: int = 4
@@ -20,6 +21,7 @@ class Config:
     queue: int = 256
     floating: bool = True
     scheduled: bool = True
+    trace: int = 0
 
     def __post_init__(self) -> None:
         if not 1 <= self.cores <= MAX_CORES:
@@ -29,6 +31,7 @@ class Config:
             "instruction_cache": (128, 65536),
             "data_cache": (128, 65536),
             "queue": (2, 1024),
+            **({"trace": (2, 1 << 19)} if self.trace else {}),
         }
         for name, (lowest, highest) in ranges.items():
             size = getattr(self, name)
@@ -46,6 +49,10 @@ class Config:
     @property
     def queue_bits(self) -> int:
         return self.queue.bit_length() - 1
+
+    @property
+    def trace_bits(self) -> int:
+        return max(0, self.trace.bit_length() - 1)
 
     @property
     def core_bits(self) -> int:

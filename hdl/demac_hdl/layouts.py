@@ -73,6 +73,9 @@ SETTINGS = data.StructLayout(
 ACTIVITY = data.StructLayout({"notes": NOTE, "working": 1, "stalled": 1})
 """What a core did in a cycle. It is `stalled` when it waits for memory or the network."""
 
+TRACE_EVENT = data.StructLayout({name: records.TRACE_RECORD.widths[name] for name in ("word", "mark")})
+"""Something for a trace unit to record."""
+
 FAULT = data.StructLayout({"detail": 32, "cause": FAULT_BITS})
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -14,7 +14,7 @@ from demac_runtime.fpga.registers import CoreRegister
 from .config import Config
 from .core.pipeline import Core
 from .counters import Counters
-from .layouts import REPLY, REQUEST, SETTINGS, TASK, flow, pack, struct
+from .layouts import COMMAND, REPLY, REQUEST, SETTINGS, TASK, flow, pack, struct
 from .memory.cache import SNOOPED
 from .memory.scratchpad import Scratchpad
 from .network.inbox import Inbox
@@ -24,6 +24,7 @@ from .scheduler.frames import CELL_ALIGNMENT_BITS
 from .scheduler.matchmaker import TRADER
 from .scheduler.slice import Slice
 from .selection import encode, pick
+from .tracing import DUMP, ORDER, Probe, TraceUnit
 
 SUMMARY = data.StructLayout({"active": RUNS, "faulted": 1, "working": 1})
 SELECT_BITS = (registers.CORE_STRIDE // 4 - 1).bit_length()
@@ -107,6 +108,11 @@ class Tile(wiring.Component):
             boot = pack(TASK, pointer=scratchpad_base(self.index), code=BOOT_VECTOR)
             m.d.comb += [core.next_task.valid.eq(1), core.next_task.payload.eq(boot)]
 
+        if config.trace:
+            m.submodules.tracing = tracing = TraceUnit(config.trace)
+            ports.append(tracing.port)
+            reports |= self._trace(m, tracing, core)
+
         m.submodules.junction = junction = Junction(len(ports))
         for port, joint in zip(ports, junction.ports, strict=True):
             wiring.connect(m, port, joint)
@@ -148,6 +154,30 @@ class Tile(wiring.Component):
             fills=passes & own & (unit == _CACHE_UNIT),
             writes=passes & (stores | request.op.matches(Op.ADD, Op.SWAP, Op.EXCHANGE)),
         )
+
+    def _trace(self, m: Module, unit: TraceUnit, core: Core) -> dict[CoreRegister, Any]:
+        """Connects the trace unit, and gives its register."""
+        if self._config.scheduled:
+            m.submodules.probe = probe = Probe()
+            local, remote = core.command, core.ports[0].request
+            sent = pack(COMMAND, address=remote.payload.address, op=remote.payload.op)
+            m.d.comb += [
+                probe.starts.eq(core.next_task.valid & core.next_task.ready),
+                probe.task.eq(core.task),
+                probe.operation.valid.eq((local.valid & local.ready) | (remote.valid & remote.ready)),
+                probe.operation.payload.eq(Mux(local.valid, local.payload, sent)),
+            ]
+        wiring.connect(m, probe.event if self._config.scheduled else core.marked, unit.event)
+        request = self.requests.payload
+        dump = DUMP(request.data[: DUMP.size])
+        m.d.comb += [
+            unit.order.valid.eq(self.requests.valid & (request.op == Op.DUMP) & (dump.core == self.index)),
+            unit.order.payload.eq(pack(ORDER, address=request.address, count=dump.count)),
+        ]
+        m.d.sync += unit.stop.eq(self.killed.any())
+        return {
+            CoreRegister.TRACE: pack(struct(registers.TRACE), recorded=unit.recorded, dumping=unit.dumping)
+        }
 
     def _schedule(self, m: Module, scheduler: Slice, core: Core, inbox: Inbox) -> dict[CoreRegister, Any]:
         """Connects the slice, and gives its registers."""

@@ -1,5 +1,6 @@
 """The machine as Verilog."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,12 @@ from .config import Config
 from .identity import build_id, design_key
 from .machine import CodeletMachine
 from .tile import TILE, Tile
+from .tracing import UNINITIALISED
 
 TOP = "demac_machine"
 _TILE = "demac_tile"
+# Amaranth gives every word of a memory a line. For a deep one, those take most of a simulator's build.
+_NEEDLESS_CONTENTS = re.compile(rf"({UNINITIALISED}[^;]*;\n) *initial begin\n.*?\n *end\n", re.DOTALL)
 
 
 def export(config: Config) -> Path:
@@ -33,7 +37,8 @@ def export(config: Config) -> Path:
 
 def convert(component: Any, name: str) -> str:
     """A component as a module. Its ports are `clk`, `rst`, and its members' paths joined by `__`."""
-    return verilog.convert(component, name=name, ports=_ports(component, "__"), emit_src=False)
+    text = verilog.convert(component, name=name, ports=_ports(component, "__"), emit_src=False)
+    return _NEEDLESS_CONTENTS.sub(r"\1", text)
 
 
 def _ports(component: Any, separator: str) -> dict[str, tuple[Any, None]]:

@@ -12,17 +12,18 @@ VERSION = 1
 _ARROWS = {Kind.SIGNAL: "signal", Kind.INVOKE: "invoke"}
 
 
-def write(trace: Trace, target: str, file: IO[bytes]) -> None:
-    about = {"format": "demac-trace", "version": VERSION, "target": target, "capped": trace.capped}
+def write(trace: Trace, file: IO[bytes]) -> None:
+    about = {"format": "demac-trace", "version": VERSION, "target": trace.target, "capped": trace.capped}
+    about |= {"clock_hz": trace.clock_hz} if trace.clock_hz else {}
     file.write(f'{{"displayTimeUnit":"ns","otherData":{json.dumps(about)},"traceEvents":['.encode())
     encode = json.JSONEncoder(separators=(",", ":")).encode
-    for index, event in enumerate(_events(trace, target)):
+    for index, event in enumerate(_events(trace)):
         file.write(f"{',' * (index > 0)}\n{encode(event | {'pid': 1})}".encode())
     file.write(b"\n]}\n")
 
 
-def _events(trace: Trace, target: str) -> Iterator[dict[str, Any]]:
-    yield {"ph": "M", "name": "process_name", "args": {"name": target}}
+def _events(trace: Trace) -> Iterator[dict[str, Any]]:
+    yield {"ph": "M", "name": "process_name", "args": {"name": trace.target}}
     for core in range(trace.cores):
         yield {"ph": "M", "name": "thread_name", "tid": core, "args": {"name": f"core {core}"}}
     labels = {

@@ -8,6 +8,8 @@ from string import Template
 
 import numpy as np
 
+from demac_runtime import __version__
+from demac_runtime.errors import RunError
 from demac_runtime.image import Procedure
 from demac_runtime.results import Run
 from demac_runtime.trace import Trace
@@ -21,23 +23,27 @@ _MOST_ROWS = 20
 _MOST_PRINTED = 4000
 
 
-def page(run: Run, trace: Trace) -> str:
+def page(outcome: Run | RunError, trace: Trace) -> str:
     rows = costs(trace)
-    notes = {row.task: f"{row.count:,} in {time_text(row.total)}" for row in rows}
-    entry = trace.image.task(int(trace.tasks["task"][0]))[0].name
+    notes = {row.task: f"{row.count:,} in {time_text(row.total, trace.clock_hz)}" for row in rows}
+    entry = trace.image.task(int(trace.tasks["task"][0]))[0].name if rows else "A run"
+    warnings = [capping_note(trace)] * trace.capped
+    if isinstance(outcome, RunError):
+        warnings.insert(0, f"The run failed: {outcome}")
+    figures = _figures(outcome) if isinstance(outcome, Run) else _trace_figures(trace)
     timeline = {
         "cores": trace.cores,
         "duration": trace.duration,
+        "cycle": 1e9 / trace.clock_hz if trace.clock_hz else None,
         "kinds": {row.task: [row.name, _colour(rank)] for rank, row in enumerate(rows)},
         **{name: trace.tasks[name].tolist() for name in ("core", "task", "start", "end")},
     }
     return Template((_HERE / "page.html").read_text(encoding="utf-8")).substitute(
-        title=escape(f"{entry} on {run.target}"),
-        version=escape(run.version),
-        warning=f'<p class="warning">{capping_note(trace)}</p>' * trace.capped,
-        figures="".join(
-            f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in _figures(run).items()
-        ),
+        title=escape(f"{entry} on {trace.target}"),
+        version=escape(__version__),
+        warning="".join(f'<p class="warning">{escape(text)}</p>' for text in warnings),
+        caveat="" if trace.clock_hz and not trace.image.watch else " Recording adds to every task's time.",
+        figures="".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in figures.items()),
         cores=_table(
             ("core", "in tasks", ""),
             ((str(core), f"{use:.0%}", _bar(use, _COLOURS[0])) for core, use in enumerate(core_use(trace))),
@@ -83,24 +89,27 @@ def program_fragment(procedures: Sequence[Procedure]) -> str:
 
 
 def _figures(run: Run) -> dict[str, str]:
-    stats, trace = run.stats, run.trace
-    figures = {
-        "time": time_text(1e9 * stats.seconds),
+    stats = run.stats
+    return {
+        "time": time_text(1e9 * stats.seconds) if stats.cycles is None else f"{stats.cycles:,} cycles",
         "procedures": f"{stats.tps:,}",
         "codelets": f"{stats.codelets:,}",
+        **(_trace_figures(run.trace) if run.trace else {}),
     }
-    if stats.cycles is not None:
-        figures["cycles"] = f"{stats.cycles:,}"
-    if trace:
-        figures |= {"work": time_text(trace.work), "span": time_text(trace.span)}
-        figures["parallelism"] = f"{trace.work / max(1, trace.span):,.1f}"
-    return figures
+
+
+def _trace_figures(trace: Trace) -> dict[str, str]:
+    return {
+        "work": time_text(trace.work, trace.clock_hz),
+        "span": time_text(trace.span, trace.clock_hz),
+        "parallelism": f"{trace.work / max(1, trace.span):,.1f}",
+    }
 
 
 def _costs(trace: Trace, rows: list[Cost]) -> str:
     def cells(rank: int, row: Cost) -> tuple[str, ...]:
         share, place = row.total / max(1, trace.work), f"{row.location.file}:{row.location.line}"
-        times = map(time_text, (row.total / row.count, row.longest, row.total))
+        times = (time_text(time, trace.clock_hz) for time in (row.total / row.count, row.longest, row.total))
         return (
             escape(row.name),
             escape(place),

@@ -51,7 +51,10 @@ def capping_note(trace: Trace) -> str:
     return f"The trace is capped: it holds the first {len(trace.tasks):,} tasks, and only they count."
 
 
-def time_text(nanoseconds: float) -> str:
+def time_text(nanoseconds: float, clock_hz: int | None = None) -> str:
+    """In cycles, if there is a clock."""
+    if clock_hz:
+        return f"{nanoseconds * clock_hz / 1e9:,.0f} cycles"
     for unit, scale in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
         if nanoseconds >= scale:
             return f"{nanoseconds / scale:.3g} {unit}"

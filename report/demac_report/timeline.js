@@ -11,12 +11,14 @@ const scale = () => (canvas.clientWidth - LEFT) / length;
 const timeAt = (event) => first + (event.offsetX - LEFT) / scale();
 
 function timeText(nanoseconds, digits = 3) {
+  if (run.cycle) return `${Math.round(nanoseconds / run.cycle).toLocaleString("en")} cycles`;
   const [unit, size] = [["s", 1e9], ["ms", 1e6], ["µs", 1e3]].find((each) => nanoseconds >= each[1]) ?? ["ns", 1];
   return `${Number((nanoseconds / size).toPrecision(digits))} ${unit}`;
 }
 
 function drawAxis(pen, width) {
-  const power = 10 ** Math.floor(Math.log10(120 / scale()));
+  const tick = run.cycle ?? 1;
+  const power = tick * 10 ** Math.max(0, Math.floor(Math.log10(120 / scale() / tick)));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power * scale() >= 110);
   for (let time = Math.ceil(first / step) * step; time < first + length; time += step) {
     const x = LEFT + (time - first) * scale();

@@ -3,6 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .trace import Trace
 
 
 @dataclass(frozen=True)
@@ -66,10 +70,14 @@ class LimitError(RequestError):
 
 
 class RunError(Error):
-    """A run started and failed. `printed` holds what it had printed by then."""
+    """A run started and failed. `printed` holds what it had printed by then.
+
+    On a machine that traces, `trace` holds what it had done.
+    """
 
     kind = "run"
     printed = ""
+    trace: "Trace | None" = None
 
 
 class DeadlockError(RunError):

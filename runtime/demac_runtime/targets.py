@@ -113,6 +113,7 @@ class SimTarget:
     scheduler: str = _key("hardware", _choice("hardware", "software"))
     scheduling: str = _key("self", _choice("self", "dedicated"))
     waves: str | None = _key(None, _waveform)
+    trace: str = _key("off", _choice("on", "off"))
 
     def __post_init__(self) -> None:
         if self.dedicated and self.scheduled:
@@ -130,7 +131,8 @@ class SimTarget:
 
     @property
     def watch(self) -> str:
-        return ""
+        """The hardware scheduler is traced from outside. The software one has to say what it does."""
+        return "trace" if self.trace == "on" and not self.scheduled else ""
 
     @property
     def dedicated(self) -> bool:

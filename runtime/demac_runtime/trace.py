@@ -27,40 +27,56 @@ class Kind(IntEnum):
     INVOKE = 3
     SIGNAL = 4
     END = 5
+    CAPPED = 6  # a core has no room for more records
+    TICK = 7  # nothing but the time
+    MOVE_FROM = 8  # an invoke leaves its frame
+    MOVE_TO = 9  # for this one
 
 
 @dataclass(frozen=True, eq=False)
 class Trace:
     """`tasks` are in order of their start, and `edges` index them. Times are nanoseconds from the first.
 
-    If it is `capped`, it holds only the beginning of the run.
+    If it is `capped`, it holds only the beginning of the run. With `clock_hz`, times were measured in cycles.
     """
 
     image: Image = field(repr=False)
+    target: str
     cores: int
     tasks: np.ndarray = field(repr=False)
     edges: np.ndarray = field(repr=False)
     capped: bool
+    clock_hz: int | None = None
 
     @staticmethod
-    def of(image: Image, records: np.ndarray, *, cores: int, capped: bool) -> Trace:
-        """A signal counts toward its slot's next firing to start."""
+    def of(
+        image: Image, records: np.ndarray, *, target: str, cores: int, clock_hz: int | None = None
+    ) -> Trace:
+        """A signal counts toward its slot's next firing to start. A task with no end lasts as long as any."""
         records = records[records["kind"] != 0]
         records = records[np.argsort(records["time"], kind="stable")]
-        origin = int(records["time"][0]) if len(records) else 0
+        caps = np.flatnonzero(records["kind"] == Kind.CAPPED)
+        starts = np.flatnonzero(records["kind"] == Kind.START)
+        records = records[starts[0] if len(starts) else len(records) : caps[0] + 1 if len(caps) else None]
+        if len(records):
+            records["time"] = np.round((records["time"] - records["time"][0]) * (1e9 / (clock_hz or 1e9)))
         tasks: list[list[int]] = []
         edges: list[tuple[int, int, int, int]] = []
         running: dict[int, int] = {}
         instances: dict[int, int] = {}
         waiting: dict[int, list[tuple[int, int, int]]] = {}
+        moving: dict[int, list[tuple[int, int, int]]] = {}
         time = 0
         for time, address, frame, task, core, kind in records.tolist():
-            time -= origin
             if kind == Kind.END:
                 tasks[running.pop(core)][3] = time
             elif kind in (Kind.INVOKE, Kind.SIGNAL):
                 waiting.setdefault(address, []).append((running[core], time, kind))
-            else:
+            elif kind == Kind.MOVE_FROM:
+                moving[core] = waiting.pop(address, [])
+            elif kind == Kind.MOVE_TO:
+                waiting[address] = moving.pop(core, [])
+            elif kind in (Kind.START, Kind.FIRING):
                 running[core] = index = len(tasks)
                 tasks.append([core, task, time, time])
                 causes = waiting.pop(address, [])
@@ -78,7 +94,8 @@ class Trace:
                 ]
         for index in running.values():
             tasks[index][3] = time
-        return Trace(image, cores, np.array(list(map(tuple, tasks)), TASK), np.array(edges, EDGE), capped)
+        rows = np.array(list(map(tuple, tasks)), TASK)
+        return Trace(image, target, cores, rows, np.array(edges, EDGE), bool(len(caps)), clock_hz)
 
     @property
     def duration(self) -> int:

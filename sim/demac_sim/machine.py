@@ -13,6 +13,9 @@ from .bridge import VerilatorBridge
 from .recording import RecordingBridge, RecordingMachine
 from .waveform import Waveform
 
+_TRACE_RECORDS = 1 << 19
+"""What the trace units hold together, with 4, 8 or 16 cores."""
+
 
 def config_of(target: SimTarget) -> Config:
     """The part of a target that shapes the RTL. Memory and its latency are outside the machine."""
@@ -23,6 +26,7 @@ def config_of(target: SimTarget) -> Config:
         queue=target.queue,
         floating=target.floating,
         scheduled=target.scheduled,
+        trace=_TRACE_RECORDS >> max(2, (target.cores - 1).bit_length()) if target.trace == "on" else 0,
     )
 
 

@@ -52,7 +52,7 @@ def test_work_and_span_follow_from_the_records():
         (44, 0, 0, 0, 0, Kind.END),
         (0, 0, 0, 0, 0, 0),
     ]
-    trace = Trace.of(None, np.array(records[::-1], RECORD), cores=2, capped=False)
+    trace = Trace.of(None, np.array(records[::-1], RECORD), target="cpu", cores=2)
 
     assert (trace.duration, trace.work, trace.span) == (44, 6 + 11 + 4, 2 + 10 + 4)
 
@@ -98,6 +98,16 @@ def test_a_capped_trace_says_so_and_the_run_is_whole(tmp_path):
     assert "The trace is capped" in (tmp_path / "r.html").read_text()
 
 
+def test_a_run_that_fails_leaves_its_trace_and_report(tmp_path):
+    files = ("--trace", tmp_path / "t.json", "--report", tmp_path / "r.html")
+    result = command(EXAMPLES / "stuck.c", "n=2", *files)
+    events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
+
+    assert result.returncode == 1 and "deadlock" in result.stderr
+    assert sum(event["ph"] == "X" for event in events) == 3
+    assert "still waits for 1 of 3 signals" in (tmp_path / "r.html").read_text()
+
+
 def test_the_page_stands_alone_and_names_stay_text(machines, tmp_path):
     source = tmp_path / "<img src=x>&.c"
     source.write_text((EXAMPLES / "heat.c").read_text())
@@ -123,7 +133,6 @@ def test_the_page_stands_alone_and_names_stay_text(machines, tmp_path):
         (("--report", EXAMPLES / "fib.c"), "would overwrite the source"),
         (("--trace", "same", "--report", "./same"), "both name"),
         (("--trace", "t.json", "--on", "cpu:check=on"), "cannot be traced"),
-        (("--trace", "t.json", "--on", "sim"), "works only on cpu"),
     ],
 )
 def test_a_bad_request_is_refused_before_the_run(options, message):

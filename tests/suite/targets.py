@@ -8,6 +8,7 @@ CRAMPED = "sim:cores=3,queue=2,scratchpad=4K,cache=256,latency=3"
 SOFTWARE = "sim:cores=4,scheduler=software"
 DEDICATED = f"{SOFTWARE},scheduling=dedicated"
 CRAMPED_SOFTWARE = "sim:cores=3,scratchpad=4K,cache=256,latency=3,fpu=off,scheduler=software"
+TRACED_SIMS = (f"{CRAMPED},trace=on", f"{SOFTWARE},trace=on")
 
 CPUS = ("cpu:workers=1", "cpu:workers=2", "cpu:workers=4")
 CHECKED = "cpu:check=on,seed=5"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from demac_firmware import flags, library
@@ -22,12 +23,14 @@ _CHECK_DIVISION = (
     "-fno-sanitize-recover=all",
 )
 
+_WRAPPED = ("__divsf3", "__divdf3")  # see divide.c
+
 
 class FpgaBackend(Backend):
     """Compiles for a variant of the cores, and links with the firmware into an image of global memory."""
 
-    def __init__(self, architecture: Architecture) -> None:
-        self.architecture = architecture
+    def __init__(self, architecture: Architecture, watch: str = "") -> None:
+        self.architecture, self._watch = architecture, watch
 
     def clang_flags(self) -> list[str]:
         return [*flags.machine_flags(self.architecture), *SEMANTIC_FLAGS]
@@ -37,7 +40,7 @@ class FpgaBackend(Backend):
             raise RequestError(
                 "-l and -L work only on cpu: the FPGA's cores cannot use this computer's libraries"
             )
-        return library.fingerprint()
+        return library.fingerprint() + self._watch
 
     def link(
         self, sources: Sequence[Path], procedures: tuple[Procedure, ...], libraries: Libraries, folder: Path
@@ -45,13 +48,14 @@ class FpgaBackend(Backend):
         from .elf import ElfFile  # a warm run does not pay for this import
 
         options = [*self.clang_flags(), *flags.CODE_GENERATION, _TUNING, *_CHECK_DIVISION]
-        options += ["-gline-tables-only", "-w"]
+        options += ["-gline-tables-only", "-w", *["-DCODIR_WATCHED"] * bool(self._watch)]
         objects = [folder / f"{index}.o" for index in range(len(sources))]
         for source, output in zip(sources, objects, strict=True):
             zig.run(["clang", *options, "-c", source, "-o", output])
         inputs, path = [*objects, *library.essentials(self.architecture)], folder / "image.elf"
         # Most programs need nothing from the larger library, which takes a while to build.
-        if _link(inputs, path) and (missing := _link([*inputs, library.extras(self.architecture)], path)):
+        link = partial(_link, output=path, wrapped=(*_WRAPPED, *["codir_adopt"] * bool(self._watch)))
+        if link(inputs) and (missing := link([*inputs, library.extras(self.architecture)])):
             raise MissingSymbols(missing)
 
         executable = ElfFile(path)
@@ -73,7 +77,9 @@ class FpgaBackend(Backend):
         count = word(executable.symbols["codir_task_count"])
         tasks = tuple(word(executable.symbols["codir_tasks"] + 4 * index) for index in range(count))
         lines = executable.lines(range(GLOBAL, symbols["codir_code_end"]))
-        return Image(self.architecture, code, procedures, tuple(sorted(symbols.items())), tasks, lines)
+        return Image(
+            self.architecture, code, procedures, tuple(sorted(symbols.items())), tasks, lines, self._watch
+        )
 
 
 _FOR_THE_DRIVER = {
@@ -81,10 +87,10 @@ _FOR_THE_DRIVER = {
 } | {"malloc"}
 
 
-def _link(inputs: list[Path], output: Path) -> list[str]:
+def _link(inputs: list[Path], output: Path, wrapped: Sequence[str]) -> list[str]:
     """Links, and gives the names that are missing."""
     options = ["--gc-sections", "--error-limit=0", "--no-demangle", "-T", str(flags.LINKER_SCRIPT)]
-    options += ["--wrap=__divsf3", "--wrap=__divdf3"]  # see divide.c
+    options += [f"--wrap={name}" for name in wrapped]
     result = zig.run(["ld.lld", *options, *inputs, "-o", output], check=False)
     errors = result.stderr.decode(errors="replace")
     missing = re.findall(r"undefined (?:hidden )?symbol: (\S+)", errors)

@@ -15,10 +15,10 @@ import typer
 from demac_compiler import build
 from demac_runtime import interrupts
 from demac_runtime.calls import prepare
-from demac_runtime.errors import RequestError
+from demac_runtime.errors import RequestError, RunError
 from demac_runtime.image import Procedure
 from demac_runtime.results import Run
-from demac_runtime.targets import CpuTarget, parse_target
+from demac_runtime.targets import parse_target
 from demac_toolchain.progress import step
 
 from .. import files, reports
@@ -40,11 +40,9 @@ def command(
     repeat: Annotated[
         int, typer.Option(metavar="N", min=1, help="Run N times, and give the median time.")
     ] = 1,
-    trace: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Write a trace for Perfetto (cpu only).")
-    ] = None,
+    trace: Annotated[str | None, typer.Option(metavar="FILE", help="Write a trace for Perfetto.")] = None,
     report: Annotated[
-        str | None, typer.Option(metavar="FILE.html", help="Write a page that explains the run (cpu only).")
+        str | None, typer.Option(metavar="FILE.html", help="Write a page that explains the run.")
     ] = None,
     include: options.Include = None,
     defines: options.Defines = None,
@@ -65,8 +63,6 @@ def command(
     for option, path in (("--trace", trace), ("--report", report)):
         if path is not None:
             files.check_file(Path(path), option, request.sources)
-            if not isinstance(target, CpuTarget):
-                raise RequestError(f"{option} works only on cpu; `waves=FILE` shows a run of {target}")
             target = replace(target, trace="on")
     if trace is not None and report is not None and Path(trace).resolve() == Path(report).resolve():
         raise RequestError(f"--trace and --report both name {trace}")
@@ -82,18 +78,13 @@ def command(
                 for _ in range(repeat):
                     run = machine.submit(image, procedure.name, request.arguments, timeout=timeout).result()
                     times.append(run.stats.seconds)
+        except RunError as error:
+            _explain(error, trace, report)
+            raise
         finally:
             with interrupts.deferred():
                 machine.close()
-        for save, path in ((reports.save_trace, trace), (reports.save_report, report)):
-            if path is not None:
-                with step(f"Writing {path}"):
-                    save(run, path)
-
-    if run.trace and run.trace.capped:
-        print(
-            f"demac: the trace is capped, and holds the first {len(run.trace.tasks):,} tasks", file=sys.stderr
-        )
+        _explain(run, trace, report)
 
     saved = {} if out is None else _save(run, procedure, Path(out))
     stats = {name: value for name, value in asdict(run.stats).items() if value is not None}
@@ -106,6 +97,18 @@ def command(
         print(json.dumps({"outputs": outputs, "printed": run.printed, "stats": stats, **about}))
     else:
         _summarise(run, procedure, saved, stats)
+
+
+def _explain(outcome: Run | RunError, trace: str | None, report: str | None) -> None:
+    if outcome.trace is None:
+        return
+    for save, path in ((reports.save_trace, trace), (reports.save_report, report)):
+        if path is not None:
+            with step(f"Writing {path}"):
+                save(outcome, path)
+    if outcome.trace.capped:
+        tasks = len(outcome.trace.tasks)
+        print(f"demac: the trace is capped, and holds the first {tasks:,} tasks", file=sys.stderr)
 
 
 def _typed(run: Run, procedure: Procedure) -> dict[str, np.ndarray]:

@@ -13,7 +13,20 @@ from demac_runtime.fpga.records import RUNS, Op
 
 from ..config import Config
 from ..floating.unit import FloatUnit
-from ..layouts import ACTIVITY, COMMAND, END_FLAGS, FAULT, NOTE, PORT, RAM_PORT, SETTINGS, TASK, pack
+from ..layouts import (
+    ACTIVITY,
+    COMMAND,
+    END_FLAGS,
+    FAULT,
+    NOTE,
+    PORT,
+    RAM_PORT,
+    SETTINGS,
+    TASK,
+    TRACE_EVENT,
+    flow,
+    pack,
+)
 from ..memory.cache import SNOOPED, STORE, DataCache
 from ..network.routing import is_own_scratchpad, out_of_bounds, scratchpad_base
 from . import arithmetic
@@ -37,7 +50,8 @@ class Core(wiring.Component):
     any other load or a product, and after three if it is floating-point. A division holds the core up.
 
     On a fault the core halts, with `fault` and `pc` describing it, until the task's run is `killed`. `ports`
-    are for data, code and the data cache. `snooped` and `forget` go to that cache.
+    are for data, code and the data cache. `snooped` and `forget` go to that cache. What a NOTE has `marked`
+    is for the trace unit.
     """
 
     def __init__(self, config: Config) -> None:
@@ -63,6 +77,7 @@ class Core(wiring.Component):
                 "fault": Out(FAULT),
                 "pc": Out(CODE_BITS),
                 "activity": Out(ACTIVITY),
+                "marked": Out(flow(TRACE_EVENT)),
             }
         )
 
@@ -400,6 +415,8 @@ class Core(wiring.Component):
         notes = own if self._config.scheduled else noted
         m.d.sync += self.activity.eq(pack(ACTIVITY, notes=notes, working=working, stalled=stalled))
         m.d.comb += [
+            self.marked.payload.eq(pack(TRACE_EVENT, word=memory.data, mark=noted[NOTE.size :])),
+            self.marked.valid.eq(self.marked.payload.mark.any()),
             self.running.eq(sequencer.running),
             self.shielded.eq(sequencer.shielded),
             self.task.eq(sequencer.task),

@@ -141,7 +141,8 @@ class Gateway(wiring.Component):
     def _queue_requests(self, m: Module) -> tuple[Any, Signal, Fifo]:
         """The oldest request, with an offset for its address, and whether it is refused."""
         entry = data.StructLayout({"request": REQUEST, "refused": 1})
-        depth = _REQUESTS_PER_TILE * self._config.cores + POSTED_STORES + 2
+        per_tile = _REQUESTS_PER_TILE + POSTED_STORES * bool(self._config.trace)
+        depth = per_tile * self._config.cores + POSTED_STORES + 2
         m.submodules.queue = queue = Fifo(entry, depth, block=True)
         arriving = self.target.request.payload
         offset = global_offset(arriving.address)

@@ -66,6 +66,7 @@ class Child:
         self.digest = image.digest
         self.arena = SharedFile("buffers")
         self.printed = SharedFile("printed")
+        self.records = SharedFile("trace")
         self._exchange = SharedFile("exchange")
         self._store = store
         self._mapped = self._address = self._store_mapped = self._store_address = self._arena_size = 0
@@ -85,6 +86,7 @@ class Child:
                 self._exchange.descriptor,
                 self.arena.descriptor,
                 store.file.descriptor,
+                self.records.descriptor,
             ]
             their_requests.setblocking(True)
             their_events.setblocking(True)

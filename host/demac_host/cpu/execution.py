@@ -7,7 +7,7 @@ import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from demac_runtime.exports import Export, pack
 from demac_runtime.faults import Fault
 from demac_runtime.results import Run, Stats
 from demac_runtime.targets import MB, CpuTarget
-from demac_runtime.trace import RECORD, Trace
+from demac_runtime.trace import RECORD, Kind, Trace
 
 from ..diagnosis import fault_error, task_text, timeout_error
 from ..job import Job
@@ -38,7 +38,7 @@ _MOST_KEPT = 32 * MB
 class _Success:
     outputs: dict[str, Any]
     stats: Stats
-    trace: Trace | None
+    trace: Trace | None = None
 
 
 class Execution:
@@ -184,13 +184,17 @@ class Execution:
             self.job.begin()
             child.start(self.job.call.procedure, arena.frame(), self._workers)
             self._running = True
-        tps, codelets, nanoseconds, address, count = self._watch(child).words
-        trace = None
-        if self._target.watch == "trace":
-            with self._talking:
-                records = np.frombuffer(child.read(address, abs(count) * RECORD.itemsize), RECORD)
-            trace = Trace.of(self._image, records, cores=self._target.workers, capped=count < 0)
-        return _Success(arena.outputs(), Stats(tps, codelets, nanoseconds / 1e9), trace)
+        tps, codelets, nanoseconds, *_ = self._watch(child).words
+        return _Success(arena.outputs(), Stats(tps, codelets, nanoseconds / 1e9))
+
+    def _traced(self, child: Child, outcome: _Success | Exception, ended: int) -> _Success | Exception:
+        """The outcome, with the trace that a process has left. Its running tasks `ended` at that time."""
+        kept = np.frombuffer(child.records.read(child.records.size()), RECORD)
+        records = np.append(kept, np.array([(ended, 0, 0, 0, 0, Kind.TICK)], RECORD))
+        trace = Trace.of(self._image, records, target=str(self._target), cores=self._target.workers)
+        if isinstance(outcome, RunError):
+            outcome.trace = trace
+        return replace(outcome, trace=trace) if isinstance(outcome, _Success) else outcome
 
     def _watch(self, child: Child) -> Event:
         """Returns the event of a finished run, or raises the run's error."""
@@ -248,6 +252,7 @@ class Execution:
 
     def _release(self, child: Child, outcome: _Success | Exception) -> tuple[_Success | Exception, bytes]:
         """Pools or ends the child. Returns the run's final outcome and what it printed."""
+        ended = time.monotonic_ns()
         if isinstance(outcome, Exception):
             child.kill()  # which also ends any conversation
         with self._talking, self._control:
@@ -267,4 +272,6 @@ class Execution:
             self._pool.put(child)
         if isinstance(outcome, ChildLost):
             outcome = failures.ended(status)
+        if self._target.watch == "trace" and not self.job.future.cancelled():
+            outcome = self._traced(child, outcome, ended)
         return self._rejection or outcome, printed

@@ -49,6 +49,7 @@ class Device:
         shape = registers.SHAPE.unpack(self[Register.SHAPE])
         self.cores, self.scratchpad = shape["cores"], 1 << shape["scratchpad_bits"]
         self.floating, self.scheduled = bool(shape["floating"]), bool(shape["scheduled"])
+        self.trace_depth = 1 << shape["trace_bits"] if shape["trace_bits"] else 0
         self.memory = self.spare = memory - memory % 64
         """`spare` is the part below the arrays that stay between runs."""
 

@@ -1,6 +1,7 @@
 """`Driver`: admits jobs to a device and sees them through. It is used from one thread."""
 
 from collections import deque
+from collections.abc import Callable
 
 from demac_runtime.errors import FaultError, OutOfMemoryError, RunError
 from demac_runtime.exports import Export
@@ -10,10 +11,12 @@ from demac_runtime.image import Image
 
 from ..job import Job
 from .blocks import RunBlock
+from .inspection import live_frames
 from .loaded import LoadedImage
 from .runs import FpgaRun
 from .schedulers import Scheduler
 from .store import Store
+from .tracing import TraceReader
 
 # How many unmovable tasks an export looks behind, in each queue.
 _LOOK_BEHIND = 8
@@ -23,16 +26,17 @@ class Driver:
     """Runs of one image share the machine, if its scheduler can. Another image waits until they have ended.
 
     So does a run that needs the globals while another has them, or that finds no room for its arrays,
-    or that is the first to use one that was put.
+    or that is the first to use one that was put. On a machine with trace units, runs take turns.
     """
 
-    def __init__(self, scheduler: Scheduler, *, target: str) -> None:
+    def __init__(self, scheduler: Scheduler, *, target: str, is_open: Callable[[], bool]) -> None:
         self.device, self._scheduler, self._target = scheduler.device, scheduler, target
         self.build_id = f"{self.device.build_id:08x}"
         self.waiting: deque[Job] = deque()
         self.runs: dict[int, FpgaRun] = {}
         self._loaded: LoadedImage | None = None
         self._turn = 0
+        self._traces = TraceReader(target, is_open)
         self.store = Store(self.device)
 
     def admit(self) -> None:
@@ -90,6 +94,8 @@ class Driver:
     def export(self) -> Export | None:
         if self._loaded is None or not (self._scheduler.can_export and _can_export(self._loaded.image)):
             return None
+        if self.device.trace_depth:  # what ran elsewhere would not be seen
+            return None
         device, found = self.device, None
         offering = device[Register.OFFERING]
         self._turn += 1
@@ -129,7 +135,7 @@ class Driver:
         globals_are_taken = any(run.job.call.procedure.uses_globals for run in self.runs.values())
         if (
             loaded.image.digest != call.image.digest
-            or len(self.runs) == scheduler.most_runs
+            or len(self.runs) == (1 if self.device.trace_depth else scheduler.most_runs)
             or (call.procedure.uses_globals and globals_are_taken)
             or (offset := loaded.blocks.take(block.size)) is None
         ):
@@ -137,8 +143,12 @@ class Driver:
         if call.procedure.uses_globals and self.runs:
             loaded.reset_globals()
 
-        number = min(set(range(RUNS)) - set(self.runs))
-        self.runs[number] = FpgaRun(job, loaded, block, offset, number=number)
+        free = set(range(RUNS)) - set(self.runs)
+        if free <= loaded.untidy:
+            loaded.abandoned.update(frame.address for frame in live_frames(loaded, loaded.untidy))
+            loaded.untidy.clear()
+        number = min(free - loaded.untidy)
+        self.runs[number] = FpgaRun(job, loaded, block, offset, number=number, traces=self._traces)
         self._watch()
         return True
 
@@ -154,7 +164,7 @@ class Driver:
         loaded, self._loaded = self._loaded, None
         self.runs.clear()
         self.device.stop()
-        if loaded and (unclean or loaded.abandoned):
+        if loaded and (unclean or loaded.untidy or loaded.abandoned):
             self._scheduler.clean_up(loaded.plan)
 
 

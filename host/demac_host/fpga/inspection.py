@@ -1,7 +1,7 @@
 """Explaining a failed run, from the machine's registers and memory."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,13 +29,13 @@ class Frame:
     procedure: Procedure
 
 
-def live_frames(loaded: LoadedImage, run: int) -> list[Frame]:
-    """The frames of a run that has no task left."""
+def live_frames(loaded: LoadedImage, runs: Container[int]) -> list[Frame]:
+    """The frames of runs that have no task left. Each frame in a scratchpad costs a request."""
     device, scheduler, plan = loaded.device, loaded.scheduler, loaded.plan
     headers: list[tuple[int, int]] = []
     for core in range(device.cores):
         cells = (addresses.scratchpad(core) + offset for offset in scheduler.used_cells(plan, core))
-        headers += [(at, device.word(at)) for at in cells]
+        headers += [(at, device.word(at)) for at in cells if at not in loaded.abandoned]
     used = device.view(plan.frames.start, scheduler.used_frames(plan))
     words = np.frombuffer(used, "<u4")[:: plan.cell // 4]
     live = np.flatnonzero(words & HEADER.pack(live=1))
@@ -45,7 +45,7 @@ def live_frames(loaded: LoadedImage, run: int) -> list[Frame]:
     for address, word in headers:
         if HEADER.unpack(word)["live"] and address not in loaded.abandoned:
             start = START.unpack(device.word(address + 4))
-            procedure = loaded.started_by(start["code"]) if start["run"] == run else None
+            procedure = loaded.started_by(start["code"]) if start["run"] in runs else None
             frames += [Frame(address, procedure)] if procedure else []
     return frames
 

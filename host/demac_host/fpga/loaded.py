@@ -18,7 +18,8 @@ class LoadedImage:
     """Loads an image into a stopped machine. The first launch enables it.
 
     The driver stops the machine whenever its last run ends. That takes back the frames and the heap that
-    failed runs leave behind; until then, `abandoned` lists those frames, so that no later run is blamed.
+    failed runs leave behind. Until then no later run may be blamed for those frames, so a failed run's
+    number is `untidy`, and not used again until its frames are listed as `abandoned`.
     """
 
     def __init__(self, scheduler: Scheduler, image: Image, plan: Plan) -> None:
@@ -26,6 +27,7 @@ class LoadedImage:
         self.device = device = scheduler.device
         self.blocks = Spans(plan.blocks, SharedBuffer.LINE)
         self.counters = Counters(device)
+        self.untidy: set[int] = set()
         self.abandoned: set[int] = set()
         self.offsets = {name.removeprefix("codir_"): address - GLOBAL for name, address in image.symbols}
         self._tasks = {address - GLOBAL: index for index, address in enumerate(image.tasks)}

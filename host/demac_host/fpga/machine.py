@@ -48,9 +48,12 @@ class FpgaMachine(Machine):
         except BaseException:
             bridge.close()
             raise
-        self._driver = Driver(scheduler, target=target)
+        self._driver = Driver(scheduler, target=target, is_open=lambda: not self._closed)
         architecture = Architecture.fpga(floating=device.floating, scheduled=device.scheduled)
-        self.description = Description(target, architecture, device.cores, memory, self._driver.build_id)
+        watch = "trace" if device.trace_depth and not device.scheduled else ""
+        self.description = Description(
+            target, architecture, device.cores, memory, self._driver.build_id, watch
+        )
         self._orders: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._lock, self._closed = threading.Lock(), False
         self._thread = threading.Thread(target=self._serve, name=f"demac {target}", daemon=True)

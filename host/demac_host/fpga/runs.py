@@ -1,8 +1,9 @@
 """`FpgaRun`: one run on the FPGA machine, from its launch until the machine has no task of it."""
 
 import time
+from functools import partial
 
-from demac_runtime.errors import Error, OutOfMemoryError, size_text
+from demac_runtime.errors import Error, OutOfMemoryError, RunError, size_text
 from demac_runtime.exports import Export, pack
 from demac_runtime.fpga import addresses
 from demac_runtime.fpga.addresses import GLOBAL, HOST_SLOT
@@ -16,6 +17,7 @@ from . import inspection
 from .blocks import RunBlock, delivery
 from .device import FaultReport
 from .loaded import LoadedImage
+from .tracing import TraceReader
 
 # Far sooner than a core's 32-bit counters can wrap.
 _RECOUNT_SECONDS = 5
@@ -24,10 +26,13 @@ _RECOUNT_SECONDS = 5
 class FpgaRun:
     """A launched job. Once it has `failed` or been cancelled, it stays only until its tasks have drained."""
 
-    def __init__(self, job: Job, loaded: LoadedImage, block: RunBlock, offset: int, *, number: int) -> None:
+    def __init__(
+        self, job: Job, loaded: LoadedImage, block: RunBlock, offset: int, *, number: int, traces: TraceReader
+    ) -> None:
         self.job, self.number, self.failed = job, number, False
         self.exports: dict[Export, tuple[int, int]] = {}  # the stolen task, and its `done`
         self._loaded, self._device, self._block, self._offset = loaded, loaded.device, block, offset
+        self._read_trace = partial(traces.read, loaded, job, number)
         self._deliveries: list[int] = []
         self._counted_at = time.monotonic()
 
@@ -66,6 +71,8 @@ class FpgaRun:
             self.give_back(export)
         if error is not None:
             self._device.settle()
+            if isinstance(error, RunError):
+                error.trace = self._read_trace()
             self.job.fail(error, self._block.printed(self._device, self._offset))
 
     def conclude(self, target: str, build_id: str | None) -> None:
@@ -74,7 +81,7 @@ class FpgaRun:
         device = self._device
         device.settle()
         if not device[Register.DONE] >> self.number & 1:
-            frames = inspection.live_frames(self._loaded, self.number)
+            frames = inspection.live_frames(self._loaded, [self.number])
             self.fail(deadlock_error(self._loaded.image, inspection.waiting(self._loaded, frames)))
             return
         stats = self._loaded.counters.take(self.number, seconds)
@@ -82,14 +89,13 @@ class FpgaRun:
             self._block.outputs(device, self._offset),
             self._block.printed(device, self._offset),
         )
-        self.job.finish(outputs, printed, stats, target, build_id)
+        self.job.finish(outputs, printed, stats, target, build_id, self._read_trace())
 
     def release(self) -> None:
         """Gives up the run's number and memory, on a machine that goes on with other runs."""
         if self.failed:
             self._device.settle()
-            frames = inspection.live_frames(self._loaded, self.number)
-            self._loaded.abandoned.update(frame.address for frame in frames)
+            self._loaded.untidy.add(self.number)
             self._loaded.counters.take(self.number, 0)
             self._device.set_killed(self.number, False)
         for offset in (self._offset, *self._deliveries):

@@ -21,7 +21,7 @@ enum request {
 };
 
 enum event {
-    EVENT_FINISHED,  /* (tps, codelets, nanoseconds, a trace's records, how many: negative if capped) */
+    EVENT_FINISHED,  /* (tps, codelets, nanoseconds) */
     EVENT_DEADLOCK,  /* () */
     EVENT_STALLED,   /* (): for a moment at least, only exports were left; the host asks for the status */
     EVENT_FAULT,     /* (fault, detail, task or -1), then two strings that end in zeros */

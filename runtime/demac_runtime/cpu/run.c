@@ -66,8 +66,6 @@ static void end_run(void)
     /* The next run starts on another thread, and should not rely on a socket to order memory. */
     activity = 0;
     struct message event = {EVENT_FINISHED, {(int64_t)tps, (int64_t)codelets, (int64_t)nanoseconds}};
-    if (codir_describe_records)
-        codir_describe_records(event.words + 3);
     codir_send_event(event, "", "");
 }
 

@@ -42,7 +42,7 @@ void codir_send_event(struct message event, const char *first, const char *secon
 void codir_begin_run(
     int task, size_t frame_size, const char *arguments, size_t arguments_end, size_t done_offset);
 extern size_t codir_entry_bytes;
-__attribute__((weak)) void codir_describe_records(int64_t *words); /* only a traced program has it */
+__attribute__((weak)) void codir_map_records(int file); /* only a traced program has it */
 void codir_add_activity(size_t count);
 bool codir_join_run(void);
 void codir_drop_activity(size_t count);

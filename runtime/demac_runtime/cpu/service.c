@@ -193,7 +193,7 @@ static int descriptor(const char *text)
 
 int main(int count, char **arguments)
 {
-    if (count != 10) {
+    if (count != 11) {
         fputs("This is a codelet program, which `demac run` starts.\n", stderr);
         return 2;
     }
@@ -205,13 +205,16 @@ int main(int count, char **arguments)
     exchange = descriptor(arguments[6]);
     files[0] = descriptor(arguments[7]);
     files[1] = descriptor(arguments[8]);
-    codir_seed = strtoull(arguments[9], NULL, 10);
+    int records = descriptor(arguments[9]);
+    codir_seed = strtoull(arguments[10], NULL, 10);
 
     prctl(PR_SET_NAME, "demac-cpu");
     die_with_host();
     codir_catch_faults();
     codir_prepare_bias();
     codir_open_shelf();
+    if (codir_map_records)
+        codir_map_records(records);
     for (;;) {
         struct message request;
         struct iovec part = {&request, sizeof request};

@@ -62,6 +62,25 @@ END_FLAGS = Bits({"fired": 1, "extended": 1, "gave_done": 1})
 NOTE = Bits(dict.fromkeys(("invoke", "firing", "steal", "spill", "frame", "idle", "wake"), 1))
 """What the software scheduler tells a core's counters. `frame` raises the peak by one."""
 
+TRACE_RECORD = Bits({"word": 32, "mark": 3, "time": 29})
+"""What a trace unit keeps. `time` is the low bits of the cycles since the machine was enabled."""
+
+DUMP = Bits({"count": 20, "core": 4})
+"""The data of a DUMP request."""
+
+
+class Mark(IntEnum):
+    """What a trace record says, and its word."""
+
+    TICK = 0  # only the time
+    BEGIN = 1  # the task's pointer
+    CODE = 2  # and then its code
+    INVOKE = 3  # the callee's frame
+    SIGNAL = 4  # the slot
+    END = 5  # the task's frame, with END_FLAGS
+    MOVE_FROM = 6  # the frame of an invoke that the software scheduler has stolen
+    MOVE_TO = 7  # and the one that it has copied it to
+
 
 class Op(IntEnum):
     """What a request asks for. Those up to RETIRE are also `funct3` of the scheduling instructions."""
@@ -89,6 +108,7 @@ class Op(IntEnum):
     COMPARE = 22  # set the value that this requester's next EXCHANGE expects
     EXCHANGE = 23  # compare and swap
     FLUSH = 24  # answer when all earlier writes have reached global memory
+    DUMP = 25  # from the host, to global memory: a core's trace unit overhears it, and stores records there
 
 
 POOL_STOP = 16

@@ -16,6 +16,7 @@ SHAPE = Bits.described(
     cache_bits=(5, "The log2 of a data cache's bytes."),
     floating=(1, "The cores have Zfinx."),
     scheduled=(1, "The machine has the scheduling hardware."),
+    trace_bits=(5, "The log2 of the records that a core's trace unit holds, or 0 if there is none."),
 )
 STATUS = Bits.described(
     memory_busy=(1, "An access to global memory is under way."),
@@ -39,6 +40,10 @@ CELLS = Bits.described(
     end=(16, "Frames below this offset have been used, except perhaps `next`."),
     next=(15, "The next frame to be given out."),
     has_next=(1, "There is one."),
+)
+TRACE = Bits.described(
+    recorded=(20, "How many records the trace unit holds."),
+    dumping=(1, "It is storing some of them in global memory."),
 )
 
 
@@ -108,6 +113,7 @@ class CoreRegister(Enum):
     SLICE_STATE = Spec(0x10, "r", "The fault of the core's scheduler slice, and its run.", _EITHER_STATE)
     SLICE_DETAIL = Spec(0x14, "r", "The slot or frame that goes with that fault.")
     CELLS = Spec(0x18, "r", "Which frames of the scratchpad have been used, in units of 16 bytes.", CELLS)
+    TRACE = Spec(0x1C, "r", "The state of the core's trace unit, if it has one.", TRACE)
 
 
 class Counter(IntEnum):

@@ -14,7 +14,10 @@ typedef struct {
     codir_task start;
 } codir_ending;
 
-#define codir_begin(frame_size, is_start) codir_ending *const codir_later = &(codir_ending){0}
+#define codir_begin(frame_size, is_start)  \
+    codir_mark(BEGIN, codir_argument);     \
+    codir_mark(CODE, codir_self->running); \
+    codir_ending *const codir_later = &(codir_ending){0}
 
 /* Besides the flags of <codir_abi.h>. */
 enum { CODIR_GAVE_DONE = 4, CODIR_DISCARDS = 8, CODIR_SIGNALS = 16, CODIR_REARMS = 32, CODIR_HAS_NEXT = 64 };
@@ -22,7 +25,7 @@ enum { CODIR_GAVE_DONE = 4, CODIR_DISCARDS = 8, CODIR_SIGNALS = 16, CODIR_REARMS
 CODIR_INLINE void codir_catch_up(codir_ending *later, int invokes_kept)
 {
     if (later->signals)
-        codir_signal(codir_counter_slot(later->signalled));
+        codir_adjust(codir_counter_slot(later->signalled), -1);
     if (later->invokes == 2)
         codir_queue(later->earlier);
     if (later->invokes && !invokes_kept)
@@ -34,6 +37,7 @@ CODIR_INLINE void codir_catch_up(codir_ending *later, int invokes_kept)
 CODIR_INLINE void codir_signal_last(codir_ending *later, codir_slot slot)
 {
     codir_catch_up(later, 0);
+    codir_mark(SIGNAL, slot);
     later->signals = 1;
     later->signalled = codir_slot_counter(slot);
 }
@@ -42,6 +46,7 @@ CODIR_INLINE void codir_invoke_last(codir_ending *later, codir_frame *callee, co
 {
     (void)movable;
     codir_catch_up(later, 1);
+    codir_mark(INVOKE, callee);
     later->invokes++;
     later->earlier = later->callee;
     later->callee = callee;
@@ -127,6 +132,7 @@ CODIR_INLINE void codir_let_frame_go(const codir_ending *later, codir_frame *fra
 /* Each way to end is spelt out, so that the compiler sees a separate straight path for each. */
 CODIR_INLINE void codir_end_task(const codir_ending *later, codir_frame *frame, int flags)
 {
+    codir_mark(END, frame);
     if (later->rearms)
         flags |= CODIR_REARMS;
     if (later->invokes) {

@@ -39,6 +39,7 @@ CODIR_INLINE void codir_queue(codir_frame *callee)
 CODIR_INLINE void codir_invoke(codir_frame *callee, codir_task start, _Bool movable)
 {
     (void)movable;
+    codir_mark(INVOKE, callee);
     callee->code = start;
     codir_queue(callee);
 }
@@ -91,7 +92,11 @@ CODIR_INLINE void codir_adjust(codir_slot slot, int change)
     CODIR_SLOWLY(codir_adjust_slowly, slot, change);
 }
 
-CODIR_INLINE void codir_signal(codir_slot slot) { codir_adjust(slot, -1); }
+CODIR_INLINE void codir_signal(codir_slot slot)
+{
+    codir_mark(SIGNAL, slot);
+    codir_adjust(slot, -1);
+}
 
 CODIR_INLINE void codir_expect(codir_slot slot, int count)
 {

@@ -85,6 +85,18 @@ enum {
 
 #define codir_note(notes) __asm__ volatile(".insn s CUSTOM_1, %1, x0, %0(x0)" : : "i"(notes), "i"(CODIR_SERVICE_NOTE))
 
+/* What its trace unit is told, in an image that is built for that. */
+enum { CODIR_MARK_BEGIN = 1, CODIR_MARK_CODE, CODIR_MARK_INVOKE, CODIR_MARK_SIGNAL, CODIR_MARK_END };
+enum { CODIR_MARK_MOVE_FROM = 6, CODIR_MARK_MOVE_TO, CODIR_MARK_SHIFT = 7 };
+
+#ifdef CODIR_WATCHED
+#define codir_mark(mark, word)                               \
+    __asm__ volatile(".insn s CUSTOM_1, %2, %z1, %0(x0)"     \
+                     : : "i"(CODIR_MARK_##mark << CODIR_MARK_SHIFT), "rJ"(word), "i"(CODIR_SERVICE_NOTE) : "memory")
+#else
+#define codir_mark(mark, word) ((void)0)
+#endif
+
 /* Calls a function of the firmware through a stub that keeps all but three registers. An ordinary call would
  * make every task save registers, though few ever take a slow path. */
 #define CODIR_SLOWLY(function, first, second)                                                           \

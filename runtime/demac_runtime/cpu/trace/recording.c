@@ -2,36 +2,55 @@
 #include "../runtime.h"
 
 #include <codir_watched.h>
-#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* Keep in step with demac_runtime/trace.py. A worker takes a chunk at a time, and an unused record is zeros. */
-enum kind { START = 1, FIRING, INVOKE, SIGNAL, END };
+enum kind { START = 1, FIRING, INVOKE, SIGNAL, END, CAPPED };
 enum { CHUNK = 64, MOST_RECORDS = 400000 / CHUNK * CHUNK };
 
 static struct record {
     uint64_t time, address, frame;
     int32_t task;
     uint16_t core, kind;
-} records[MOST_RECORDS];
+} *records;
 
 static _Atomic size_t taken;
-static _Atomic uint64_t capped_at;
+static atomic_bool is_capped;
 static __thread struct record *next, *chunk_end;
 static __thread bool is_start;
 
 const unsigned codir_rung_bytes = 0;
 
-/* So that no task is charged for a page fault of the trace's. */
-__attribute__((constructor)) static void map_records(void) { memset(records, 0, sizeof records); }
+/* The host reads the file however the process ends. No task is charged for one of its page faults. */
+void codir_map_records(int file)
+{
+    size_t bytes = (MOST_RECORDS + 1) * sizeof *records;
+    records = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (records == MAP_FAILED || ftruncate(file, (off_t)bytes))
+        codir_refused(FAULT_HEAP_EXHAUSTED, bytes);
+    for (size_t index = 0; index <= MOST_RECORDS; index += CHUNK)
+        records[index].kind = 0;
+}
+
+/* The kind comes last, so that a process that is killed leaves no half of a record. */
+static void keep(struct record *place, struct record record, enum kind kind)
+{
+    *place = record;
+    __atomic_store_n(&place->kind, kind, __ATOMIC_RELEASE);
+}
 
 static void note(enum kind kind, const void *address, const void *frame)
 {
-    if (atomic_load_explicit(&capped_at, memory_order_relaxed))
+    if (atomic_load_explicit(&is_capped, memory_order_relaxed))
         return;
     if (next == chunk_end) {
         size_t first = atomic_fetch_add(&taken, CHUNK);
         if (first >= MOST_RECORDS) {
-            atomic_compare_exchange_strong(&capped_at, &(uint64_t){0}, codir_nanoseconds());
+            /* The time is read first, so that every earlier record of another worker is kept. */
+            struct record cap = {.time = codir_nanoseconds()};
+            if (!atomic_exchange(&is_capped, true))
+                keep(records + MOST_RECORDS, cap, CAPPED);
             return;
         }
         next = records + first;
@@ -39,13 +58,7 @@ static void note(enum kind kind, const void *address, const void *frame)
     }
     int task = kind <= FIRING ? codir_task_index(codir_self.running) : 0;
     uint16_t core = (uint16_t)(codir_self.name - CODIR_FIRST_KEY - 1);
-    *next++ = (struct record){codir_nanoseconds(), (uintptr_t)address, (uintptr_t)frame, task, core, kind};
-}
-
-void codir_describe_records(int64_t *words)
-{
-    words[0] = (int64_t)(uintptr_t)records;
-    words[1] = taken < MOST_RECORDS ? (int64_t)taken : capped_at ? -MOST_RECORDS : MOST_RECORDS;
+    keep(next++, (struct record){codir_nanoseconds(), (uintptr_t)address, (uintptr_t)frame, task, core, 0}, kind);
 }
 
 void codir_watch_begin(void *argument, bool starts)

@@ -35,7 +35,7 @@ from .diagnostics import source_lines
 if TYPE_CHECKING:
     from .pipeline import Compiled
 
-STAGES = ("codir", "c", "dot")
+STAGES = ("codir", "optimised", "c", "dot")
 MAX_SOURCE_BYTES = 16 << 20
 
 _LATER = {".py": "Python", ".onnx": "ONNX", ".cpp": "C++", ".cc": "C++", ".cxx": "C++"}
@@ -68,7 +68,7 @@ def build(sources: Sources, architecture: Architecture, watch: str = "") -> Imag
 
     def link(compiled: Compiled, folder: Path) -> Image:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            return compiled.link(backend, sources.libraries, Path(scratch))
+            return compiled.optimised(backend).link(backend, sources.libraries, Path(scratch))
 
     libraries = sources.libraries
     return request.cached("image", link, backend.fingerprint(libraries), *libraries.names)
@@ -89,11 +89,12 @@ def emit(sources: Sources, architecture: Architecture, stage: str) -> str:
         raise RequestError(
             f"there is no stage `{stage}`; there are {listing(STAGES)}.{suggest(stage, STAGES)}"
         )
-    request = _Request(sources, backend_for(architecture))
+    backend = backend_for(architecture)
+    request = _Request(sources, backend)
     with request.step():
         compiled = request.compile()
         _warn(compiled.warnings)
-        return compiled.stage(stage)
+        return (compiled if stage in ("codir", "dot") else compiled.optimised(backend)).stage(stage)
 
 
 def _warn(messages: tuple[str, ...]) -> None:

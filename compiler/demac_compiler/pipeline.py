@@ -1,7 +1,7 @@
 """The compiler's stages in order. Only a build that the cache lacks imports this."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
@@ -9,12 +9,12 @@ from xdsl.dialects.builtin import ModuleOp
 from demac_runtime.errors import Location
 from demac_runtime.image import Image
 
-from . import lint
 from .backends.base import Backend, Libraries, MissingSymbols
 from .codir import dot, structure, text
 from .diagnostics import c_string, source_error
 from .emission.program import Program, generate
 from .frontend.lowering import lower
+from .passes import lint, passes_for, rewrite
 from .preprocessor import Included
 
 
@@ -24,13 +24,21 @@ class Compiled:
 
     module: ModuleOp
     program: Program
+    flags: Sequence[str]
+    warnings: tuple[str, ...]
 
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        return tuple(warning for plan in self.program.plans for warning in lint.warnings(plan))
+    def optimised(self, backend: Backend) -> "Compiled":
+        """Runs the machine's passes on the module, in place. Users still see the graph that they wrote."""
+        passes = passes_for(is_fpga=backend.architecture.is_fpga, watch=backend.watch)
+        if not rewrite(self.module, self.flags, passes, self.program.surveys):
+            return self
+        program = generate(self.module, self.flags)
+        pairs = zip(program.procedures, self.program.procedures, strict=True)
+        procedures = tuple(replace(new, invokes=old.invokes, links=old.links) for new, old in pairs)
+        return replace(self, program=replace(program, procedures=procedures))
 
     def stage(self, name: str) -> str:
-        if name == "codir":
+        if name in ("codir", "optimised"):
             return text.to_text(self.module)
         if name == "dot":
             return dot.to_dot(self.module)
@@ -65,4 +73,6 @@ def _finish(module: ModuleOp, file: str, flags: Sequence[str]) -> Compiled:
             "the program defines no threaded procedure. Put `#pragma codir tp` before a `void` function "
             "whose last parameter is `codir_slot done`; this version cannot run an ordinary function",
         )
-    return Compiled(module, generate(module, flags))
+    program = generate(module, flags)
+    warnings = tuple(warning for plan in program.plans for warning in lint.warnings(plan))
+    return Compiled(module, program, flags, warnings)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from demac_runtime.errors import DeadlockError, FaultError, Location, RunTimeoutError
 from demac_runtime.exports import frame_values
@@ -70,6 +70,10 @@ def deadlock_error(image: Image, waiting: Iterable[Waiting]) -> DeadlockError:
     groups: dict[tuple[int, str], list[Waiting]] = {}
     for item in waiting:
         groups.setdefault((item.procedure.task, item.codelet.name if item.codelet else ""), []).append(item)
+        for other in item.procedure.codelets:
+            if item.codelet and other.fused_into == item.codelet.name:
+                behind = replace(item, codelet=other, missing=1)
+                groups.setdefault((item.procedure.task, other.name), []).append(behind)
     lines = [_group_text(image, groups[key]) for key in sorted(groups)]
     if len(lines) > _MOST_GROUPS:
         lines[_MOST_GROUPS:] = [f"and {len(lines) - _MOST_GROUPS} more codelets"]

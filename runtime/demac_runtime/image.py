@@ -103,6 +103,7 @@ class Codelet:
     `task` indexes `codir_tasks`; it is None for a codelet that only ever fires as part of the start task.
     `offset` locates a `codir_counter`, or a `codir_family` if `indexed`; it is None if there is no slot.
     `count` is how many signals each firing takes, if that is a constant and no `EXPECT` can change it.
+    One that is `fused_into` another has no slot, and waits whenever that one does.
     """
 
     name: str
@@ -111,6 +112,7 @@ class Codelet:
     offset: int | None
     indexed: bool = False
     count: int | None = None
+    fused_into: str | None = None
 
 
 Place = tuple[str, str]

@@ -63,9 +63,13 @@ def _usable_cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def physical_memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
 def _default_memory() -> int:
     """Little enough that an endless recursion ends in a second or so, and before the system has to end it."""
-    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    total = physical_memory()
     with suppress(OSError, ValueError):  # a container's limit, if there is one
         total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return min(GB, total // 2 // MB * MB)

@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 
 from .. import libclang
 from ..codir import dialect as ir
-from ..codir.structure import children, definer, location, mentions
+from ..codir.structure import bodies, children, definer, location, mentions
 from ..codir.writer import PlainSpeller, Writer, stub
 from ..diagnostics import source_error
 from ..libclang import INTEGERS, Kind, Node, TypeKind
@@ -20,8 +20,9 @@ _ALIGNMENT = "codir_alignment_"
 class Variable:
     """A parameter or a variable of the frame.
 
-    It is `fixed` if it only ever has its first value, and `escapes` if its address may be taken. It is
-    `shaped` if it points to arrays of run-time length.
+    It is `fixed` if it only ever has its first value, and `escapes` if its address may be taken. It
+    `leaks` if that address may go anywhere but to a subscript. It is `shaped` if it points to arrays of
+    run-time length.
     """
 
     node: Node
@@ -32,8 +33,17 @@ class Variable:
     assignable: bool
     fixed: bool
     escapes: bool
+    leaks: bool
     volatile: bool
     shaped: bool
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The names that a codelet declares, and those that it takes from outside."""
+
+    declared: frozenset[str]
+    free: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -45,6 +55,16 @@ class Survey:
     declarations: list[Node]
     variables: dict[SSAValue, Variable]
     expressions: dict[SSAValue, Node]
+    blocks: dict[ir.Body, Node]
+
+    def scope(self, body: ir.Body) -> Scope:
+        block = self.blocks[body]
+        nodes, (start, end) = list(block.walk()), block.span
+        targets = (node.target for node in nodes if node.kind in (Kind.DECL_REF_EXPR, Kind.TYPE_REF))
+        return Scope(
+            frozenset(node.name for node in nodes if node.kind.is_declaration() and _PROBE not in node.name),
+            frozenset(each.name for each in targets if each and not start <= (each.offset or 0) < end),
+        )
 
 
 def is_pure(expression: Node) -> bool:
@@ -69,7 +89,7 @@ def survey(unit: ir.UnitOp, flags: Sequence[str]) -> Survey:
     parsed = libclang.parse(writer.text, flags)
     if parsed.complaint:
         raise writer.error(parsed.complaint.offset, parsed.complaint.cause)
-    result = Survey(unit, writer, parsed.declarations, {}, {})
+    result = Survey(unit, writer, parsed.declarations, {}, {}, {})
     functions = {node.name: node for node in parsed.declarations if node.cursor.is_definition()}
     for procedure in children(unit, ir.ProcedureOp):
         _read_procedure(result, procedure, functions[stub(procedure.function.data)], probes)
@@ -131,6 +151,8 @@ def _read_procedure(
                 cause = f"this clause needs an integer, not `{node.cursor.type.get_canonical().spelling}`"
                 raise source_error(result.writer.location(node.offset), cause)
             result.expressions[probes[int(node.name.removeprefix(_PROBE))]] = node.initialiser
+    blocks = (node for node in function.children[-1].children if node.kind == Kind.COMPOUND_STMT)
+    result.blocks.update(zip(bodies(procedure), blocks, strict=False))
     statements = [node for node in function.children[-1].children if node.kind == Kind.DECL_STMT]
     declared = [*map(Node, function.cursor.get_arguments()), *(n for s in statements for n in s.children)]
     for node in declared:
@@ -171,9 +193,25 @@ def _variable(op: ir.Declaration, node: Node, alignment: int, writes: list[Node]
         assignable=scalar and not c_type.is_const_qualified(),
         fixed=not writes and has_value and not volatile,
         escapes=not all(use.parent and use.parent.assigns for use in writes),
+        leaks=not all(map(_stays_put, writes)),
         volatile=volatile,
         shaped=shaped,
     )
+
+
+def _stays_put(use: Node) -> bool:
+    """Whether a use of a variable ends in a read or a write of it, or of one of its elements or members."""
+    while (parent := use.parent) is not None:
+        is_array = use.type.kind in libclang.ARRAYS
+        if is_array and parent.is_implicit_cast and parent.parent:
+            if parent.parent.kind != Kind.ARRAY_SUBSCRIPT_EXPR:
+                return False
+            use = parent.parent
+        elif parent.kind in (Kind.PAREN_EXPR, Kind.MEMBER_REF_EXPR):
+            use = parent
+        else:
+            return parent.assigns or parent.is_implicit_cast or parent.kind == Kind.CXX_UNARY_EXPR
+    return False
 
 
 def _is_volatile(c_type: libclang.Type) -> bool:

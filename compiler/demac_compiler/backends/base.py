@@ -36,7 +36,8 @@ class MissingSymbols(Exception):
 class Backend(ABC):
     """One architecture's compiler settings and link step. Importing and creating one is cheap."""
 
-    architecture: Architecture
+    def __init__(self, architecture: Architecture, watch: str = "") -> None:
+        self.architecture, self.watch = architecture, watch
 
     @abstractmethod
     def clang_flags(self) -> list[str]:

@@ -41,7 +41,7 @@ class CpuBackend(Backend):
     """Linux with glibc, on the architecture's baseline CPU, so that an image runs on any such host."""
 
     def __init__(self, architecture: Architecture, watch: str = "") -> None:
-        self.architecture, self._watch = architecture, watch
+        super().__init__(architecture, watch)
         self._triple = f"{architecture.value}-linux-gnu"
 
     def clang_flags(self) -> list[str]:
@@ -60,26 +60,34 @@ class CpuBackend(Backend):
     def fingerprint(self, libraries: Libraries) -> str:
         files = [(str(path), path.stat()) for path in self._find(libraries)]
         stamps = [f"{name} {status.st_size} {status.st_mtime_ns}" for name, status in files]
-        return cache.key(self._runtime_key(), *stamps)
+        return cache.key(self._runtime_key(), self.watch, *stamps)
 
     def link(
         self, sources: Sequence[Path], procedures: tuple[Procedure, ...], libraries: Libraries, folder: Path
     ) -> Image:
         found = self._find(libraries)
-        runtime = cache.entry("cpu-runtime", self._runtime_key(), self._build_runtime)
+        runtime = [path for part in {"", self.watch} for path in self._runtime(part).glob("*.o")]
         objects = [folder / f"unit{index}.o" for index in range(len(sources))]
         for source, output in zip(sources, objects, strict=True):
-            self._compile(source, output, "-w", *_WATCHING[self._watch])
+            self._compile(source, output, "-w", *_WATCHING[self.watch])
         executable = folder / "program"
         command: list[str | Path] = [
             "cc",
             "-target",
             f"{self._triple}.2.{_GLIBC_MINOR}",
             "-O2",
-            *["-s"] * (self._watch != "check"),
+            *["-s"] * (self.watch != "check"),
             "-no-pie",
         ]
-        command += [*objects, *sorted(runtime.glob("*.o")), *found, "-lm", "-lpthread", "-o", executable]
+        command += [
+            *objects,
+            *sorted(runtime, key=lambda path: path.name),
+            *found,
+            "-lm",
+            "-lpthread",
+            "-o",
+            executable,
+        ]
         if found:
             # An installed library may need a newer glibc than the one that the program is linked against.
             command.append("-Wl,--allow-shlib-undefined")
@@ -91,8 +99,8 @@ class CpuBackend(Backend):
             if missing := re.findall(r"undefined symbol: (\S+)", log):
                 raise MissingSymbols(list(dict.fromkeys(missing)))
             raise ToolError(f"the program cannot be linked:\n{log.strip()}")
-        lines = self._lines(executable) if self._watch == "check" else ()
-        return Image(self.architecture, executable.read_bytes(), procedures, lines=lines, watch=self._watch)
+        lines = self._lines(executable) if self.watch == "check" else ()
+        return Image(self.architecture, executable.read_bytes(), procedures, lines=lines, watch=self.watch)
 
     @staticmethod
     def _lines(executable: Path) -> tuple[tuple[int, Location | None], ...]:
@@ -109,15 +117,19 @@ class CpuBackend(Backend):
             sources,
             zig.version(),
             self._triple,
-            self._watch,
             str(_GLIBC_MINOR),
             *SEMANTIC_FLAGS,
             *_CODE_FLAGS,
         )
 
-    def _build_runtime(self, folder: Path) -> None:
-        for source in sorted({*cpu.SOURCES.glob("*.c"), *(cpu.SOURCES / self._watch).glob("*.c")}):
-            self._compile(source, folder / f"{source.stem}.o")
+    def _runtime(self, part: str) -> Path:
+        """The objects of one folder of the runtime."""
+
+        def build(folder: Path) -> None:
+            for source in (cpu.SOURCES / part).glob("*.c"):
+                self._compile(source, folder / f"{source.stem}.o")
+
+        return cache.entry("cpu-runtime", cache.key(self._runtime_key(), part), build)
 
     def _installed(self, *folders: str) -> list[Path]:
         """Those of this computer's folders that exist, unless the image is for another architecture."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from demac_firmware import flags, library
 from demac_runtime.errors import LimitError, RequestError, ToolError, size_text
 from demac_runtime.fpga.addresses import CODE_BITS, GLOBAL, GLOBAL_BITS, SCRATCHPAD_BITS
-from demac_runtime.image import Architecture, Image, Procedure
+from demac_runtime.image import Image, Procedure
 from demac_toolchain import zig
 
 from .base import SEMANTIC_FLAGS, Backend, Libraries, MissingSymbols
@@ -29,9 +29,6 @@ _WRAPPED = ("__divsf3", "__divdf3")  # see divide.c
 class FpgaBackend(Backend):
     """Compiles for a variant of the cores, and links with the firmware into an image of global memory."""
 
-    def __init__(self, architecture: Architecture, watch: str = "") -> None:
-        self.architecture, self._watch = architecture, watch
-
     def clang_flags(self) -> list[str]:
         return [*flags.machine_flags(self.architecture), *SEMANTIC_FLAGS]
 
@@ -40,7 +37,7 @@ class FpgaBackend(Backend):
             raise RequestError(
                 "-l and -L work only on cpu: the FPGA's cores cannot use this computer's libraries"
             )
-        return library.fingerprint() + self._watch
+        return library.fingerprint() + self.watch
 
     def link(
         self, sources: Sequence[Path], procedures: tuple[Procedure, ...], libraries: Libraries, folder: Path
@@ -48,13 +45,13 @@ class FpgaBackend(Backend):
         from .elf import ElfFile  # a warm run does not pay for this import
 
         options = [*self.clang_flags(), *flags.CODE_GENERATION, _TUNING, *_CHECK_DIVISION]
-        options += ["-gline-tables-only", "-w", *["-DCODIR_WATCHED"] * bool(self._watch)]
+        options += ["-gline-tables-only", "-w", *["-DCODIR_WATCHED"] * bool(self.watch)]
         objects = [folder / f"{index}.o" for index in range(len(sources))]
         for source, output in zip(sources, objects, strict=True):
             zig.run(["clang", *options, "-c", source, "-o", output])
         inputs, path = [*objects, *library.essentials(self.architecture)], folder / "image.elf"
         # Most programs need nothing from the larger library, which takes a while to build.
-        link = partial(_link, output=path, wrapped=(*_WRAPPED, *["codir_adopt"] * bool(self._watch)))
+        link = partial(_link, output=path, wrapped=(*_WRAPPED, *["codir_adopt"] * bool(self.watch)))
         if link(inputs) and (missing := link([*inputs, library.extras(self.architecture)])):
             raise MissingSymbols(missing)
 
@@ -78,7 +75,7 @@ class FpgaBackend(Backend):
         tasks = tuple(word(executable.symbols["codir_tasks"] + 4 * index) for index in range(count))
         lines = executable.lines(range(GLOBAL, symbols["codir_code_end"]))
         return Image(
-            self.architecture, code, procedures, tuple(sorted(symbols.items())), tasks, lines, self._watch
+            self.architecture, code, procedures, tuple(sorted(symbols.items())), tasks, lines, self.watch
         )
 
 

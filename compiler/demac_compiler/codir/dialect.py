@@ -299,6 +299,15 @@ class ReturnOp(IRDLOperation):
     assembly_format = "attr-dict"
 
 
+@irdl_op_definition
+class FiringOp(IRDLOperation):
+    """From here on, this is a firing of another codelet, which has been fused into this one."""
+
+    name = "codir.firing"
+    identifier = prop_def(StringAttr)
+    assembly_format = "$identifier attr-dict"
+
+
 MACROS: dict[type[IRDLOperation], str] = {
     SignalOp: "SIGNAL",
     SyncOp: "SYNC",
@@ -317,6 +326,7 @@ CODIR = Dialect(
     [
         *(UnitOp, TextOp, NameOp, ExpressionOp, GroupOp, ProcedureOp, ParameterOp, VariableOp, InitialiseOp),
         *(DoneOp, SlotOp, FamilyOp, MemberOp, SectionOp, NodeOp, CodeletOp, LeafOp, InvokeOp, ReturnOp),
+        FiringOp,
         *MACROS,
     ],
     [ValueType],

@@ -34,6 +34,16 @@ def make(
     )
 
 
+def erase(op: Operation) -> None:
+    """Takes an operation out, with the expressions that only it used."""
+    sources = [definer(value) for value in op.operands]
+    op.detach()
+    op.erase(safe_erase=not op.regions)
+    for source in dict.fromkeys(sources):
+        if isinstance(source, ir.ExpressionOp) and not source.result.first_use:
+            erase(source)
+
+
 def _string(text: str) -> StringAttr:
     return StringAttr(text.encode(errors="replace").decode())
 

@@ -22,7 +22,7 @@ _CONTENTS: dict[type[Operation], tuple[type[Operation], ...]] = {
     ModuleOp: (ir.UnitOp,),
     ir.UnitOp: (ir.TextOp, ir.NameOp, ir.ProcedureOp),
     ir.ProcedureOp: (*_VALUES, *_FRAME, ir.SectionOp, ir.NodeOp, ir.CodeletOp, ir.LeafOp),
-    ir.CodeletOp: _CODE,
+    ir.CodeletOp: (*_CODE, ir.FiringOp),
     ir.LeafOp: _CODE,
     ir.GroupOp: _CODE,
 }
@@ -116,8 +116,8 @@ def _check_procedure(procedure: ir.ProcedureOp) -> None:
     if len(nodes := children(procedure, ir.NodeOp)) > 1:
         _refuse(nodes[1], f"`{name}` has more than one `codir.node`")
     taken, latest = {"done"}, None
-    for op in procedure.body.block.ops:
-        if isinstance(op, ir.Declaration | ir.SlotOp | ir.FamilyOp):
+    for op in procedure.body.walk():
+        if isinstance(op, ir.Declaration | ir.SlotOp | ir.FamilyOp | ir.FiringOp):
             _check_identifiers(op, [op.identifier.data])
             if op.identifier.data in taken:
                 _refuse(op, f"`{op.identifier.data}` is declared twice in `{name}`")

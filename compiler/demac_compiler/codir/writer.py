@@ -130,6 +130,8 @@ class Speller(ABC):
             return stub(op.procedure.root_reference.data)
         if isinstance(op, ir.ReturnOp):
             return self.leave()
+        if isinstance(op, ir.FiringOp):
+            return "(void)0"
         arguments = [self.value(operand) for operand in op.operands]
         if isinstance(op, ir.InvokeOp):
             return f"{stub(op.callee.root_reference.data)}({', '.join(arguments)})"

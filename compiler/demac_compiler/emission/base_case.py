@@ -14,7 +14,7 @@ from xdsl.ir import Operation, SSAValue
 from ..codir import dialect as ir
 from ..codir.structure import children, definer, location, mentions
 from ..codir.writer import PlainSpeller, Writer, stub
-from .frame import last_parameters, last_stub
+from .frame import argument_list, last_parameters, last_stub
 from .plan import Plan
 from .statements import Statement, is_straight, is_straight_value, parse
 
@@ -40,6 +40,7 @@ def find(plan: Plan) -> BaseCase | None:
     block = parse(body)
     if (
         block is None
+        or children(body, ir.FiringOp)  # a fault in the base case would be blamed on the fused codelet
         or not block.parts
         or block.parts[0].kind != "if"
         or not is_straight(block.parts[0].words)
@@ -70,10 +71,7 @@ def find(plan: Plan) -> BaseCase | None:
 
 def write(writer: Writer, plan: Plan, case: BaseCase) -> None:
     """An invoke that tries the base case first. `codir_later` is null unless the invoke may be put off."""
-    speller, parameters = PlainSpeller(), children(plan.op, ir.ParameterOp)
-    declared = last_parameters(plan)
-    arguments = ", ".join([*(op.identifier.data for op in parameters), "done"])
-    act = speller.piece(case.act)
+    declared, arguments, act = last_parameters(plan), argument_list(plan), PlainSpeller().piece(case.act)
     writer.lines("")
     writer.put(location(plan.op), f"CODIR_SUPPORT void {peeled_stub(plan)}({declared}) {{", indent=0)
     writer.put(location(case.act), f"if (CODIR_RUNS_IN_PLACE && {case.condition})", indent=4)

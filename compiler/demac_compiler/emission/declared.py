@@ -5,23 +5,22 @@ from ..codir import dialect as ir
 from ..codir.structure import children, definer, location
 from ..codir.writer import PlainSpeller, Writer
 from ..diagnostics import c_string
+from .frame import argument_list, parameter_list
 from .plan import Plan
 
 _DEFAULT_BOUNDS = ("0", "1", "1", "0")
 
 
 def call(plan: Plan) -> str:
-    names = (f"codir_f->{op.identifier.data}, " for op in children(plan.op, ir.ParameterOp))
-    return f"CODIR_IF_CHECKING(codir_declare_{plan.task}({''.join(names)}codir_f->done));"
+    return f"CODIR_IF_CHECKING(codir_declare_{plan.task}({argument_list(plan, 'codir_f->')}));"
 
 
 def write(writer: Writer, plan: Plan, interface: Interface) -> None:
-    speller, parameters = PlainSpeller(), children(plan.op, ir.ParameterOp)
+    speller, declared = PlainSpeller(), parameter_list(plan)
     pointers = {parameter.name for parameter in interface.parameters if parameter.pointer}
     sections = [
         op for op in children(plan.op, ir.SectionOp) if definer(op.parameter).identifier.data in pointers
     ]
-    declared = ", ".join([*map(speller.declaration, parameters), "codir_slot done"])
     writer.lines("", "#if CODIR_CHECKS")
     writer.put(location(plan.op), f"CODIR_SUPPORT void codir_declare_{plan.task}({declared}) {{", indent=0)
     writer.lines("    const codir_section codir_sections[] = {")

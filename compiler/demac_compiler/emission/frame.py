@@ -84,10 +84,19 @@ def write_types(writer: Writer, plan: Plan, *, unpack: bool) -> None:
     writer.lines(*["#pragma pack(pop)"] * unpack)
 
 
+def parameter_list(plan: Plan) -> str:
+    return ", ".join([*map(PlainSpeller().declaration, children(plan.op, ir.ParameterOp)), "codir_slot done"])
+
+
+def argument_list(plan: Plan, prefix: str = "", done: str = "") -> str:
+    """The parameters' names, each after a prefix."""
+    names = (prefix + op.identifier.data for op in children(plan.op, ir.ParameterOp))
+    return ", ".join([*names, done or f"{prefix}done"])
+
+
 def last_parameters(plan: Plan) -> str:
     """The parameter list of an invoke that may be put off."""
-    given = map(PlainSpeller().declaration, children(plan.op, ir.ParameterOp))
-    return ", ".join(["codir_ending *codir_later", *given, "codir_slot done"])
+    return f"codir_ending *codir_later, {parameter_list(plan)}"
 
 
 def write_invoker(writer: Writer, plan: Plan, *, movable: bool) -> None:

@@ -32,6 +32,11 @@ class Function(Speller):
             return f"codir_counter_slot(&codir_f->{slot_field(op.identifier.data)})"
         return op.identifier.data if value in self._copies else self._place(op)
 
+    def piece(self, op: Operation) -> str:
+        if isinstance(op, ir.FiringOp):
+            return f"codir_fire_in_place({self.plan.tasks[self.plan.fused[op]]})"
+        return super().piece(op)
+
     def member(self, family: ir.FamilyOp, index: str) -> str:
         return f"codir_pick({HEADER}, &codir_f->{slot_field(family.identifier.data)}, {index})"
 

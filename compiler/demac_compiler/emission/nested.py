@@ -8,7 +8,7 @@ from ..codir import dialect as ir
 from ..codir.structure import callee, children, definer, invokes, location, mentions, mentions_in
 from ..codir.writer import PlainSpeller, Writer, stub
 from . import base_case
-from .frame import frame_type, store_arguments
+from .frame import argument_list, frame_type, parameter_list, store_arguments
 from .function import Function
 from .nesting import Nest
 from .plan import Plan
@@ -28,27 +28,18 @@ def write(
 
 def call_from_start(plan: Plan) -> str:
     """Runs the instance whose frame is `codir_f`, and is true if its `done` is still to be signalled."""
-    return f"codir_nested_{plan.task}(codir_self.offers, codir_ladder(), {_arguments(plan, 'codir_f->')})"
-
-
-def _arguments(plan: Plan, prefix: str = "", done: str = "") -> str:
-    names = (prefix + op.identifier.data for op in children(plan.op, ir.ParameterOp))
-    return ", ".join([*names, done or f"{prefix}done"])
-
-
-def _parameters(plan: Plan) -> str:
-    return ", ".join([*map(PlainSpeller().declaration, children(plan.op, ir.ParameterOp)), "codir_slot done"])
+    return f"codir_nested_{plan.task}(codir_self.offers, codir_ladder(), {argument_list(plan, 'codir_f->')})"
 
 
 def _signature(plan: Plan) -> str:
     place = "codir_offer *codir_base, codir_frame *codir_outer"
-    return f"static _Bool codir_nested_{plan.task}({place}, {_parameters(plan)})"
+    return f"static _Bool codir_nested_{plan.task}({place}, {parameter_list(plan)})"
 
 
 def _write_invokers(writer: Writer, plan: Plan, nest: Nest, *, movable: bool) -> None:
-    """`codir_call` runs an invoke now, `codir_offer` leaves it for later, and `codir_fork` may do either."""
-    number, frame, at, arguments = plan.task, frame_type(plan), location(plan.op), _arguments(plan)
-    last = _arguments(plan).split(", ")[-2:][0]
+    """`codir_call` runs an invoke now. `codir_fork` does that, or else offers it to thieves."""
+    number, frame, at, arguments = plan.task, frame_type(plan), location(plan.op), argument_list(plan)
+    last = ["done", *(op.identifier.data for op in children(plan.op, ir.ParameterOp))][-1]
     end = f"__builtin_offsetof({frame}, {last}) + sizeof((({frame} *)0)->{last})"
     layout = f"sizeof({frame}), __builtin_offsetof({frame}, done), {end}"
     writer.lines(
@@ -61,7 +52,9 @@ def _write_invokers(writer: Writer, plan: Plan, nest: Nest, *, movable: bool) ->
     writer.put(at, f"{_signature(plan)};", indent=0)
 
     writer.put(
-        at, f"CODIR_SUPPORT _Bool codir_call_{number}(codir_nest *codir_n, {_parameters(plan)}) {{", indent=0
+        at,
+        f"CODIR_SUPPORT _Bool codir_call_{number}(codir_nest *codir_n, {parameter_list(plan)}) {{",
+        indent=0,
     )
     writer.lines(
         "    if (codir_may_nest(codir_n->rung))",
@@ -72,7 +65,7 @@ def _write_invokers(writer: Writer, plan: Plan, nest: Nest, *, movable: bool) ->
         "}",
     )
     how = "codir_nest *codir_n, _Bool codir_peels, _Bool codir_calls"
-    writer.put(at, f"CODIR_SUPPORT void codir_fork_{number}({how}, {_parameters(plan)}) {{", indent=0)
+    writer.put(at, f"CODIR_SUPPORT void codir_fork_{number}({how}, {parameter_list(plan)}) {{", indent=0)
     writer.lines("    codir_nest_fork(codir_n);")
     if case := base_case.find(plan):
         stored = _stored(case.act, [PlainSpeller().value(value) for value in case.act.operands[:-1]])
@@ -192,7 +185,7 @@ class _Nested(Function):
         self._say(f"for (__attribute__((unused)) int codir_i = 0; {most}(codir_c = codir_reclaim({_NEST}));)")
         for target in targets:
             test = "" if target is targets[-1] else f"if (codir_c == &codir_callee_{target.task}) "
-            arguments = _arguments(
+            arguments = argument_list(
                 target, f"(({frame_type(target)} *)codir_n.top)->", f"codir_nest_slot({_NEST})"
             )
             call = f"codir_nest_return({_NEST}, codir_call_{target.task}({_NEST}, {arguments}));"

@@ -1,7 +1,7 @@
 """Finds the procedures that only fork and join, which a CPU can run as nested C calls.
 
-Such a procedure has a codelet that fires at once, and at most one other: its join, which fires once. It
-signals only its join and its `done`, and invokes only procedures like itself. Nesting delays the join and
+Such a procedure has a codelet that fires at once, and at most one other: its join, which cannot fire twice.
+It signals only its join and its `done`, and invokes only procedures like itself. Nesting delays the join and
 `done` until the codelet ends, so nothing long may follow the act that could complete either.
 """
 
@@ -15,7 +15,7 @@ from xdsl.ir import Operation
 from ..codir import dialect as ir
 from ..codir.structure import bodies, callee, children, definer, invokes
 from .plan import Codelet, Plan
-from .statements import Statement, has_straight_operands, is_straight, own_words, parse
+from .statements import Statement, Word, has_straight_operands, is_straight, own_words, parse
 
 _OFFER_BYTES = 128
 _MOST_RUNG_BYTES = 256
@@ -119,7 +119,8 @@ def _examine(plan: Plan) -> Nest | None:
     if arguments_end > _OFFER_BYTES or (join and size > _MOST_RUNG_BYTES):
         return None
 
-    reader, signals = _Reader(), _most_signals(parse(first))
+    reader, block = _Reader(), parse(first)
+    signals = block.most(_signals_to_join) if block else inf
     beginning = reader.body(first, may_fork=True)
     if join:
         reader.body(join.op, may_fork=False)
@@ -142,20 +143,11 @@ def _end_of(plan: Plan, declarations: Iterable[ir.Declaration], offset: int) -> 
     return offset
 
 
-def _most_signals(statement: Statement | None) -> float:
-    """How many signals a path may send the join. With a reset, any beyond its count would fire it again."""
-    if statement is None:
+def _signals_to_join(word: Word) -> float:
+    """With a reset, any beyond the join's count would fire it again."""
+    if isinstance(word, ir.ExpectOp):
         return inf
-    parts = [_most_signals(part) for part in statement.parts]
-    if statement.kind == "if":
-        return max(parts)
-    if statement.kind == "loop":
-        return inf if parts[0] else 0
-    acts = [word for word in statement.words if isinstance(word, _Act)]
-    signals = (
-        inf if isinstance(act, ir.ExpectOp) else isinstance(definer(act.slot), ir.SlotOp) for act in acts
-    )
-    return sum((*parts, *signals))
+    return isinstance(word, ir.Signalling) and isinstance(definer(word.slot), ir.SlotOp)
 
 
 def _slot_index(act: Operation) -> int:
@@ -189,6 +181,8 @@ class _Reader:
                 return future
             case [ir.ReturnOp()]:
                 return _END
+            case [ir.FiringOp()]:
+                return future.after(straight=True)
             case [str() as word] if word in ("break", "continue"):
                 return jumps.get(word, _UNKNOWN)
             case [Operation() as act] if isinstance(act, _Act):
@@ -204,7 +198,7 @@ class _Reader:
     def _loop(self, loop: Statement, future: _Future) -> _Future:
         """A turn that surely acts on the join cannot follow the act that completed it."""
         turn = _Reader()._read(loop.parts[0], _UNKNOWN, {})
-        leaves = any(isinstance(word, ir.ReturnOp) for word in _all_words(loop))
+        leaves = any(isinstance(word, ir.ReturnOp) for word in loop.all_words())
         ending = self._plain(loop, future)
         acts = ending.acts and not leaves
         head = _Future(_Rest.LONG, acts, acts or (turn.acts and ending.settles))
@@ -229,9 +223,3 @@ class _Reader:
             )
         # A signal to the join only changes a local count.
         return _Future(future.rest if isinstance(act, ir.SignalOp) else _Rest.LONG, acts=True, settles=True)
-
-
-def _all_words(statement: Statement) -> Iterable[str | Operation]:
-    yield from statement.words
-    for part in statement.parts:
-        yield from _all_words(part)

@@ -79,7 +79,17 @@ class Plan:
             for c in self.codelets
             if c.task is not None
         }
-        return {self.task: f"codir_task{self.task}_{self.function}", **firings}
+        fused = {
+            task: f"codir_task{task}_{self.function}_{op.identifier.data}" for op, task in self.fused.items()
+        }
+        return {self.task: f"codir_task{self.task}_{self.function}", **firings, **fused}
+
+    @cached_property
+    def fused(self) -> dict[ir.FiringOp, int]:
+        """The codelets inside others. Each has a task that never runs, by which a machine can name it."""
+        first = self.task + 1 + sum(codelet.task is not None for codelet in self.codelets)
+        ops = (op for codelet in self.codelets for op in children(codelet.op, ir.FiringOp))
+        return {op: task for task, op in enumerate(ops, first)}
 
     @property
     def families(self) -> list[Codelet]:
@@ -168,7 +178,7 @@ def _extension_point(procedure: ir.ProcedureOp, survey: Survey) -> int:
     variables: list[SSAValue] = [op.result for op in children(procedure, ir.VariableOp)]
     sizes = [op.size for op in children(procedure, ir.CodeletOp) if op.size]
     used = [value for value in mentions(sizes) if value in survey.variables]
-    if all(_is_settled(survey.expressions[size]) for size in sizes) and all(
+    if all(is_settled(survey.expressions[size]) for size in sizes) and all(
         survey.variables[v].fixed for v in used
     ):
         return max((variables.index(value) + 1 for value in used if value in variables), default=0)
@@ -191,7 +201,7 @@ def _postponed(procedure: ir.ProcedureOp, survey: Survey, extend_after: int) -> 
         used = set(mentions([value]))
         named = [survey.variables[v] for v in used if v in survey.variables]
         is_fixed = all(each.fixed or each.array for each in named)
-        step = _Step(node is None or is_pure(node), node is None or (is_fixed and _is_settled(node)))
+        step = _Step(node is None or is_pure(node), node is None or (is_fixed and is_settled(node)))
         if variable and any(v in waiting or isinstance(definer(v), ir.MemberOp) for v in used):
             waiting[variable] = step
             continue
@@ -205,7 +215,7 @@ def _postponed(procedure: ir.ProcedureOp, survey: Survey, extend_after: int) -> 
     return tuple(map(definer, waiting))
 
 
-def _is_settled(expression: Node) -> bool:
+def is_settled(expression: Node) -> bool:
     """Whether an expression's value depends on nothing but the parameters and variables that it names."""
     for node in expression.walk(skip=[Kind.CXX_UNARY_EXPR]):
         if node.kind in _READS_MEMORY and (node.kind != Kind.UNARY_OPERATOR or node.operator == "*"):

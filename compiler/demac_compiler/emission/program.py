@@ -12,7 +12,7 @@ from demac_runtime.image import Codelet, Procedure
 from .. import libclang
 from ..analysis.effects import Effects, effects
 from ..analysis.interface import Interface, interface
-from ..analysis.survey import survey
+from ..analysis.survey import Survey, survey
 from ..codir import dialect as ir
 from ..codir.links import links
 from ..codir.structure import callee, children, invokes, location, names
@@ -33,6 +33,7 @@ class Program:
     procedures: tuple[Procedure, ...]
     effects: Effects
     plans: tuple[Plan, ...]
+    surveys: tuple[Survey, ...]
 
     def missing(self, symbols: Sequence[str], machine: str) -> SourceError:
         """The error for names that the link could not find."""
@@ -73,7 +74,7 @@ def generate(module: ModuleOp, flags: Sequence[str]) -> Program:
         }
         procedures += [describer.procedure(each, records[frame.frame_type(each)]) for each in own]
         files.append((seen.unit.file.data, writer.text))
-    return Program(tuple(files), tuple(procedures), graph, tuple(plans.values()))
+    return Program(tuple(files), tuple(procedures), graph, tuple(plans.values()), tuple(surveys))
 
 
 def _write_unit(
@@ -143,6 +144,12 @@ class _Describer:
                 self._count(c),
             )
             for c in planned.codelets
+        )
+        codelets += tuple(
+            Codelet(op.identifier.data, location(op), task, None, count=1, fused_into=host.name)
+            for op, task in planned.fused.items()
+            for host in planned.codelets
+            if op.parent_op() is host.op
         )
         callees = (self.names[target] for invoke in invokes(planned.op) if (target := callee(invoke)))
         return Procedure(

@@ -1,8 +1,9 @@
 """A codelet's statements, parsed only as far as tells what can follow what, and which are brief."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from math import inf
 
 from xdsl.ir import Operation
 
@@ -29,6 +30,39 @@ class Statement:
     kind: str
     words: Sequence[Word] = ()
     parts: Sequence["Statement"] = ()
+
+    def all_words(self) -> Iterator[Word]:
+        yield from self.words
+        for part in self.parts:
+            yield from part.all_words()
+
+    def most(self, weight: Callable[[Word], float]) -> float:
+        """The most that the words on one path can weigh together."""
+        own, parts = sum(map(weight, self.words)), [part.most(weight) for part in self.parts]
+        total = own + (max(parts) if self.kind == "if" else sum(parts))
+        return inf if total and (self.kind == "loop" or "switch" in self.words) else total
+
+    def ends(self) -> list["Statement"]:
+        """The statements that may be the last to do anything in a firing, of which this is the whole code."""
+        found: list[Statement] = []
+        return [*found, self] if self._begins_at_end(True, found) else found
+
+    def _begins_at_end(self, at_end: bool, found: list["Statement"]) -> bool:
+        if self.kind == "{":
+            for part in reversed(self.parts):
+                at_end = part._begins_at_end(at_end, found)
+            return at_end
+        if self.kind == "if":
+            at_end = sum(part._begins_at_end(at_end, found) for part in self.parts) > 0
+        elif self.kind == "loop":
+            at_end |= self.parts[0]._begins_at_end(False, found)
+        elif not self.words:
+            return at_end
+        returns = any(isinstance(word, ir.ReturnOp) for word in self.words)
+        if returns and len(self.words) == 1:
+            return True
+        found += [self] * (at_end or returns)
+        return False
 
 
 def parse(body: ir.Body) -> Statement | None:

@@ -25,6 +25,10 @@ def write_tasks(writer: Writer, plan: Plan, *, rung: int = 0) -> None:
     for codelet in plan.codelets:
         if codelet.task is not None:
             _Task(writer, plan).firing(codelet, plan.tasks[codelet.task], rung)
+    for task in plan.fused.values():
+        writer.lines(
+            "", f"CODIR_TASK void {plan.tasks[task]}(void *codir_f) {{ (void)codir_f, __builtin_trap(); }}"
+        )
 
 
 class _Task(Function):

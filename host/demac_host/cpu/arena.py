@@ -7,9 +7,9 @@ from typing import Any
 
 from demac_runtime.calls import Call
 from demac_runtime.errors import OutOfMemoryError, size_text
+from demac_runtime.targets import physical_memory
 
 from .child import SMALL, Child
-from .files import physical_memory
 
 _ALIGNMENT = 64
 _GAP = 256

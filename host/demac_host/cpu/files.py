@@ -7,10 +7,6 @@ import weakref
 _EXECUTABLE = 0x10  # MFD_EXEC, which kernels before 6.3 reject and hardened later ones require
 
 
-def physical_memory() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
-
-
 class SharedFile:
     """It closes with its last reference, so no thread can use a descriptor that has been reassigned."""
 

@@ -10,9 +10,10 @@ from collections import deque
 from dataclasses import dataclass
 
 from demac_runtime.errors import OutOfMemoryError, size_text
+from demac_runtime.targets import physical_memory
 
 from ..spans import Spans
-from .files import SharedFile, physical_memory
+from .files import SharedFile
 
 _SPACE = range(1 << 46)
 

@@ -9,16 +9,14 @@ enum {
     MOST_RUNGS = 64,
     /* What a free rung's slot holds, so that the signals of stolen invokes cannot enable it. */
     HELD = 1 << 30,
-    /* As in codir_take_oldest. Looking that far ahead needs room after the last offer. */
-    SHORT = 64,
-    SHARE = 8,
 };
 
 _Atomic uint64_t codir_counted_early;
 
 void codir_open_offers(codir_worker *worker)
 {
-    size_t bytes = (CODIR_MOST_OFFERS + SHORT + SHARE + 1) * sizeof(codir_offer);
+    /* A thief looks that far past the last. */
+    size_t bytes = (CODIR_MOST_OFFERS + SHORT_QUEUE + STOLEN_SHARE + 1) * sizeof(codir_offer);
     char *memory = calloc(1, bytes);
     if (!memory)
         codir_refused(FAULT_QUEUE_EXHAUSTED, bytes);
@@ -59,8 +57,8 @@ static codir_frame *take_offer(codir_worker *worker)
 size_t codir_take_offers(codir_worker *worker, codir_head **entries, size_t most)
 {
     size_t wanted = 1, count = 0;
-    const codir_offer *ahead = worker->oldest + SHORT;
-    for (; wanted < most && callee_of(ahead); ahead += SHARE)
+    const codir_offer *ahead = worker->oldest + SHORT_QUEUE;
+    for (; wanted < most && callee_of(ahead); ahead += STOLEN_SHARE)
         wanted++;
     while (count < wanted && (entries[count] = take_offer(worker)))
         count++;

@@ -62,13 +62,10 @@ void codir_append(codir_worker *worker, codir_head *const *entries, size_t count
     CODIR_PUBLISH(worker->top, worker->top + count);
 }
 
-/* A short queue is a recursion, whose oldest task is worth all the rest. A long one is a flat loop, where
- * single steals would cost more than the tasks. */
 size_t codir_take_oldest(codir_worker *worker, codir_head **entries, size_t most)
 {
-    enum { SHORT = 64, SHARE = 8 };
     size_t length = length_of(worker);
-    size_t count = length > SHORT ? length / SHARE : length > 0;
+    size_t count = length > SHORT_QUEUE ? length / STOLEN_SHARE : length > 0;
     if (count > most)
         count = most;
     memcpy(entries, worker->bottom, count * sizeof *entries);

@@ -70,6 +70,10 @@ void codir_unlock(codir_worker *worker);
 void codir_give_up_bias(void);
 void codir_interrupt(codir_worker *worker);
 
+/* A short queue is a recursion, whose oldest task is worth all the rest. A long one is a flat loop, where
+ * single steals would cost more than the tasks, so a thief takes one in so many. */
+enum { SHORT_QUEUE = 64, STOLEN_SHARE = 8 };
+
 /* queue.c. All but the first two need the queue's lock. */
 void codir_open_queue(codir_worker *worker);
 bool codir_looks_empty(const codir_worker *worker);

@@ -54,6 +54,9 @@
  * Running in place: where CODIR_RUNS_IN_PLACE is 1, an invoke may do a trivial callee's work itself.
  *   void codir_count_in_place(void)        Counts that as one invoke and one firing.
  *
+ * Fusing: a machine for which codelets are fused defines this. Elsewhere they count as the outer codelet.
+ *   void codir_fire_in_place(codir_task)   Counts a firing, and blames that task for what follows.
+ *
  * Nesting: where CODIR_NESTS is 1, procedures that only fork and join use <codir_nesting.h>.
  *
  * Checking: where CODIR_CHECKS is 1, tasks also call the codir_check_ functions of <codir_watched.h>.
@@ -95,6 +98,10 @@ enum codir_failure {
 #define CODIR_IF_CHECKING(call) call
 #else
 #define CODIR_IF_CHECKING(call) ((void)0)
+#endif
+
+#ifndef codir_fire_in_place
+#define codir_fire_in_place(task) ((void)0)
 #endif
 
 #ifndef codir_spread

@@ -125,6 +125,10 @@ CODIR_INLINE codir_task codir_announce(codir_task task)
     return task;
 }
 
+#define codir_fire_in_place(task)                                                       \
+    (__atomic_signal_fence(__ATOMIC_SEQ_CST), codir_self.firings++, codir_announce(task), \
+        __atomic_signal_fence(__ATOMIC_SEQ_CST))
+
 /* A task jumps straight to the next, so each has its own branch to predict and the stack never grows. It
  * returns to the scheduler only when the queue is empty or the lock is unbiased. A compiler that cannot
  * promise the jump, such as a GCC with sanitizers, queues the next task and returns. */

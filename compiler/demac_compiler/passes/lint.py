@@ -5,24 +5,24 @@ Each is given only where the text alone makes it sure, but for whether a conditi
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import inf
 
 from xdsl.ir import Operation
 
-from .codir import dialect as ir
-from .codir.structure import definer, location, mentions, mentions_in
-from .diagnostics import source_error
-from .emission.plan import Codelet, Plan
-from .emission.statements import Statement, Word, parse
+from ..codir import dialect as ir
+from ..codir.structure import definer, location, mentions, mentions_in
+from ..diagnostics import source_error
+from ..emission.plan import Plan
+from ..emission.statements import Statement, Word, parse
+from . import signals
 
 _STOPS = frozenset({"abort", "exit", "_Exit", "_exit", "assert", "__builtin_trap", "__builtin_unreachable"})
 
 
 def warnings(plan: Plan) -> Iterator[str]:
-    live = _live(plan)
+    live, once = signals.live(plan), signals.at_most_once(plan)
     for codelet in plan.codelets:
         if codelet not in live:
-            most = _most_signals(plan, codelet, live)
+            most = signals.most_signals(codelet, live, once)
             gets = f"at most {most:.0f} can come" if most else "nothing that can run sends one"
             waits = f"{codelet.count} signal{'s' * (codelet.count != 1)}"
             yield _warning(codelet.op, f"`{codelet.name}` can never fire: it waits for {waits}, and {gets}")
@@ -32,9 +32,9 @@ def warnings(plan: Plan) -> Iterator[str]:
     if not givers:
         yield _warning(plan.op, f"`{plan.function}` never signals `done`")
         return
-    once = [plan.leaf, *(codelet.op for codelet in live if _fires_once(codelet))]
+    single = [plan.leaf, *(codelet.op for codelet in once)]
     first = [codelet.op for codelet in live if codelet.count is None or codelet.count <= 0]
-    for body in (body for body in bodies if body in once):
+    for body in (body for body in bodies if body in single):
         is_only_giver, is_only_start = givers == [body], first == [body] and not _initial_values(plan)
         if (is_only_giver or is_only_start) and (end := _silent_end(body, any_act=not is_only_giver)):
             path = "this `return` ends" if isinstance(end, ir.ReturnOp) else "this code has"
@@ -45,64 +45,10 @@ def _warning(op: Operation, cause: str) -> str:
     return str(source_error(location(op), f"warning: {cause}"))
 
 
-def _fires_once(codelet: Codelet) -> bool:
-    return codelet.reset == 0 and not codelet.indexed
-
-
 def _initial_values(plan: Plan) -> set[Operation]:
     """The slots that initialisers name. Who signals those cannot be told."""
     named = map(definer, mentions([op.value for op in plan.initialisers.values()]))
     return {op for op in named if isinstance(op, ir.SlotOp | ir.FamilyOp)}
-
-
-def _live(plan: Plan) -> list[Codelet]:
-    live: list[Codelet] = []
-    while more := [
-        each
-        for each in plan.codelets
-        if each not in live and (each.count or 0) <= _most_signals(plan, each, live)
-    ]:
-        live += more
-    return live
-
-
-def _most_signals(plan: Plan, target: Codelet, live: list[Codelet]) -> float:
-    slot = target.op.slot
-    total = inf if definer(slot) in _initial_values(plan) else 0
-    for sender in live:
-        uses = [
-            use
-            for use in slot.uses
-            if sender.op.is_ancestor(use.operation) and use.operation is not sender.op
-        ]
-        if not uses:
-            continue
-        block = parse(sender.op)
-        signals: set[Operation] = {
-            use.operation
-            for use in uses
-            if isinstance(use.operation, ir.Signalling) and use.index == len(use.operation.operands) - 1
-        }
-        is_plain = len(signals) == len(uses) and _fires_once(sender)
-        total += (
-            _along_a_path(block, signals) if block and is_plain and signals <= set(_words(block)) else inf
-        )
-    return total
-
-
-def _along_a_path(statement: Statement, signals: set[Operation]) -> float:
-    own = len(signals.intersection(statement.words))
-    parts = [_along_a_path(part, signals) for part in statement.parts]
-    if statement.kind == "if":
-        return own + max(parts)
-    repeats = statement.kind == "loop" or "switch" in statement.words
-    return inf if repeats and own + sum(parts) else own + sum(parts)
-
-
-def _words(statement: Statement) -> Iterator[Word]:
-    yield from statement.words
-    for part in statement.parts:
-        yield from _words(part)
 
 
 @dataclass
@@ -130,7 +76,7 @@ class _Search:
                     return None
                 avoided = after
             return avoided
-        can_help = any(map(self.helps, _words(statement)))
+        can_help = any(map(self.helps, statement.all_words()))
         if statement.kind == "if" and not any(map(self.helps, statement.words)):
             ways = [self.through(part, avoided) for part in statement.parts]
             best = min((way for way in ways if way is not None), default=None)

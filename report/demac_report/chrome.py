@@ -9,6 +9,7 @@ from demac_runtime.trace import Kind, Trace
 from .summary import capping_note, costs
 
 VERSION = 1
+_FIRST_THREAD = 1000
 _ARROWS = {Kind.SIGNAL: "signal", Kind.INVOKE: "invoke"}
 
 
@@ -18,8 +19,13 @@ def write(trace: Trace, file: IO[bytes]) -> None:
     file.write(f'{{"displayTimeUnit":"ns","otherData":{json.dumps(about)},"traceEvents":['.encode())
     encode = json.JSONEncoder(separators=(",", ":")).encode
     for index, event in enumerate(_events(trace)):
-        file.write(f"{',' * (index > 0)}\n{encode(event | {'pid': 1})}".encode())
+        file.write(f"{',' * (index > 0)}\n{encode(_placed(event))}".encode())
     file.write(b"\n]}\n")
+
+
+def _placed(event: dict[str, Any]) -> dict[str, Any]:
+    """Perfetto takes thread 0 for the process's main thread, which is the one with the process's number."""
+    return event | {"pid": 1} | ({"tid": _FIRST_THREAD + event["tid"]} if "tid" in event else {})
 
 
 def _events(trace: Trace) -> Iterator[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """A run as one self-contained page, and runs and programs as fragments for a notebook."""
 
 import json
+from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
@@ -84,7 +85,10 @@ def program_fragment(procedures: Sequence[Procedure]) -> str:
         )
 
     rows = ((signature(p), sections(p), escape(f"{p.location.file}:{p.location.line}")) for p in procedures)
-    picture = f'<div style="overflow:auto;background:#fff">{graph.draw(procedures, {})}</div>'
+    # Jupyter strips an inline drawing from a notebook that it does not trust yet.
+    drawing = b64encode(graph.draw(procedures, {}).encode(errors="replace")).decode()
+    image = f'<img alt="codelet graph" style="background:#fff" src="data:image/svg+xml;base64,{drawing}">'
+    picture = f'<div style="overflow:auto">{image}</div>'
     return f"<div>{_table(('procedure', 'sections', 'source'), rows)}{picture}<p>{graph.LEGEND}</p></div>"
 
 

@@ -3,10 +3,12 @@
 import json
 import subprocess
 import sys
+from base64 import b64decode
 from collections import Counter
 from html.parser import HTMLParser
 from itertools import pairwise
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -83,7 +85,10 @@ def test_the_trace_has_every_task_and_an_arrow_for_every_signal(tmp_path):
     assert Counter(e["name"] for e in events["X"]) == {"fib.check": 465, "fib.adder": 232}
     assert stats["codelets"] == len(events["X"])
     assert Counter(e["name"] for e in events["s"]) == {"invoke": 464, "signal": 464}
-    for core in (0, 1):
+    tracks = {e["tid"] for e in events["M"] if "tid" in e}
+    assert not tracks & {0, events["X"][0]["pid"]}, "Perfetto would merge these"
+    assert {e["tid"] for e in events["X"]} <= tracks
+    for core in tracks:
         spans = [(e["ts"], e["ts"] + e["dur"]) for e in events["X"] if e["tid"] == core]
         assert all(end <= start + 1e-6 for (_, end), (start, _) in pairwise(spans))
     for tail, head in zip(events["s"], events["f"], strict=True):
@@ -123,7 +128,10 @@ def test_the_page_stands_alone_and_names_stay_text(machines, tmp_path):
         (run, "[1, 1, 1, 1, 1, 1, 1, 1, 1, 1]"),
     ):
         fragment = Page(shown._repr_html_())
-        assert text in fragment.texts and not fragment.tags["img"] and not fragment.tags["script"]
+        assert text in fragment.texts and not fragment.tags["script"]
+        assert all(link.startswith("data:image/svg+xml;base64,") for link in fragment.links)
+    (drawing,) = Page(program._repr_html_()).links
+    assert "relax" in ElementTree.fromstring(b64decode(drawing.partition(",")[2])).itertext()
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,7 @@ CODIR_SUPPORT int *codir_column(const codir_family *codir_all, int codir_number)
 CODIR_SUPPORT char *codir_place_family(codir_family *codir_all, int codir_columns, char *codir_room)
 {
     codir_all->members = (codir_member *)(void *)codir_room;
+    codir_will_fill(codir_room, codir_family_bytes(codir_all, codir_columns));
     return codir_room + codir_family_bytes(codir_all, codir_columns);
 }
 

@@ -8,12 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { SLAB_BYTES = 8 * KB, FIRST_BLOCK_BYTES = MB, BLOCK_BYTES = 16 * MB, BATCH = 32 };
 
 /* free() writes on the start of what it is given. This keeps the slots of an `each` readable after that, so
  * that a late signal is still reported as one. */
-enum { EXTENSION_PREFIX = 32 };
+enum { EXTENSION_PREFIX = 32, HUGE_PAGE = 2 * MB };
 
 struct block {
     _Alignas(CODIR_CACHE_LINE) struct block *older;
@@ -168,10 +169,19 @@ void *codir_extend(size_t size)
 {
     if (size > codir_memory_limit)
         codir_exhausted(FAULT_FRAMES_EXHAUSTED, size, codir_memory_limit);
-    char *memory = aligned_alloc(16, (EXTENSION_PREFIX + size + 15) & ~(size_t)15);
+    size_t unit = size >= HUGE_PAGE ? HUGE_PAGE : 16;
+    char *memory = aligned_alloc(unit, (EXTENSION_PREFIX + size + unit - 1) & ~(unit - 1));
     if (!memory)
         codir_refused(FAULT_FRAMES_EXHAUSTED, size);
     return memory + EXTENSION_PREFIX;
+}
+
+void codir_map_pages(void *memory, size_t bytes)
+{
+    size_t skipped = (uintptr_t)memory % (size_t)getpagesize();
+    if (bytes >= HUGE_PAGE)
+        madvise((char *)memory - skipped, bytes + skipped, MADV_HUGEPAGE);
+    madvise((char *)memory - skipped, bytes + skipped, POPULATE_WRITE);
 }
 
 CODIR_SLOW void codir_free_extension(codir_frame *frame)

@@ -70,6 +70,9 @@ void codir_unlock(codir_worker *worker);
 void codir_give_up_bias(void);
 void codir_interrupt(codir_worker *worker);
 
+/* MADV_POPULATE_WRITE. Before Linux 5.14 it fails, and pages are mapped as they are touched. */
+enum { POPULATE_WRITE = 23 };
+
 /* A short queue is a recursion, whose oldest task is worth all the rest. A long one is a flat loop, where
  * single steals would cost more than the tasks, so a thief takes one in so many. */
 enum { SHORT_QUEUE = 64, STOLEN_SHARE = 8 };
@@ -92,6 +95,7 @@ codir_frame *codir_take_movable_offer(codir_worker *worker);
 /* slots.c and shared.c */
 enum change { SIGNAL_ONCE, EXPECT_MORE, REARM };
 void codir_change_shared(codir_counter *slot, enum change how, int amount);
+void codir_return_holds(void); /* before a worker stops being active */
 int codir_end_shared(codir_frame *frame, bool gave_done);
 
 static inline bool codir_change(codir_counter *slot, enum change how, int amount)

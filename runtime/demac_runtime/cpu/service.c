@@ -14,9 +14,6 @@
 
 enum { MOST_TEXT = 1000, ARENA_GUARD_BYTES = MB };
 
-/* MADV_POPULATE_WRITE. Before Linux 5.14 it fails, and pages are mapped as they are touched. */
-enum { POPULATE_WRITE = 23 };
-
 __thread codir_worker codir_self;
 int codir_core_count;
 uint64_t codir_memory_limit, codir_seed;

@@ -216,6 +216,7 @@ static void run_tasks(codir_head *entry)
         codir_announce(entry->task)(entry);
     while ((entry = take_newest()));
     CODIR_POKE(codir_self.running, NULL);
+    codir_return_holds();
     if (!codir_looks_empty(&codir_self)) {
         codir_shelve_all();
         codir_wake_one();

@@ -28,6 +28,7 @@
  *                   For the codelet that fires inside the start task: its count is zero, and it is running.
  *   void *codir_extend(size_t size)        Memory aligned to 16, to be stored in `codir_extension` and freed
  *                                          with the frame. It cannot fail.
+ *   void codir_will_fill(void *, size_t)   Optional: a hint that all of this memory is about to be written.
  *   void codir_open_member(codir_frame *, codir_member *, codir_task, int index, int count, bool once)
  *
  * Slots
@@ -102,6 +103,10 @@ enum codir_failure {
 
 #ifndef codir_fire_in_place
 #define codir_fire_in_place(task) ((void)0)
+#endif
+
+#ifndef codir_will_fill
+#define codir_will_fill(memory, bytes) ((void)0)
 #endif
 
 #ifndef codir_spread

@@ -77,6 +77,10 @@ CODIR_INLINE void codir_open_member(
 
 void *codir_extend(__SIZE_TYPE__ size);
 
+/* One system call is quicker than a page fault for every 4 KB. */
+void codir_map_pages(void *memory, __SIZE_TYPE__ bytes);
+#define codir_will_fill(memory, bytes) ((bytes) >= 1 << 17 ? codir_map_pages(memory, bytes) : (void)0)
+
 #define codir_counter_slot(counter) ((codir_slot)(counter))
 #define codir_slot_counter(slot) ((codir_counter *)(slot))
 #define codir_member_slot(frame, member) ((void)(frame), (codir_slot)(member))

@@ -50,4 +50,6 @@ def clock() -> Iterator[Figure]:
         routed = ecp5.route(pins.on_three_pins(Config(cores=4)), Path(folder), megahertz=50)
     for kind, used in asdict(routed.resources).items():
         yield Figure(f"ECP5 85F: {_WORDS[kind]} of 4 cores", used)
+    for seed, megahertz in enumerate(routed.missed, 1):
+        yield Figure(f"ECP5 85F: MHz of 4 cores with seed {seed}, which was given up", megahertz)
     yield Figure("ECP5 85F: MHz of 4 cores, placed and routed", routed.megahertz, at_least=50)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +98,11 @@ class CpuTarget:
         return "check" if self.check == "on" else "trace" if self.trace == "on" else ""
 
     def __str__(self) -> str:
+        return self._name
+
+    @cached_property
+    def _name(self) -> str:
+        """Every run gives it, and working it out would be a twentieth of a short one."""
         return _text("cpu", self, "workers", *["seed"] * (self.check == "on"))
 
 

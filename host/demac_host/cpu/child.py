@@ -10,6 +10,7 @@ import signal
 import socket
 import subprocess
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -136,6 +137,12 @@ class Child:
             return self.next_event(0) is None
         except ChildLost:
             return False
+
+    def linger(self, seconds: float) -> None:
+        """Stays awake so long, or until there is an event."""
+        until = time.perf_counter() + seconds
+        while not self._news.poll(0) and time.perf_counter() < until:
+            os.sched_yield()
 
     def next_event(self, seconds: float) -> Event | None:
         if not self._news.poll(1000 * seconds):

@@ -30,6 +30,9 @@ from .protocol import EventKind
 _WATCH_SECONDS = 0.02
 """How often a run's memory is checked. A program can fill some tens of megabytes in this time."""
 
+_BRIEF_SECONDS = 100e-6
+"""A run that is over by then is not worth sleeping for."""
+
 _MOST_KEPT = 32 * MB
 """A child that holds more than this after a run, in leaked heap or grown queues, is not used again."""
 
@@ -198,6 +201,7 @@ class Execution:
 
     def _watch(self, child: Child) -> Event:
         """Returns the event of a finished run, or raises the run's error."""
+        child.linger(_BRIEF_SECONDS)
         while True:
             left = self.job.deadline - time.monotonic()
             event = child.next_event(max(0, min(left, _WATCH_SECONDS)))

@@ -17,12 +17,13 @@ from demac_runtime.interrupts import STOP_SIGNALS
 from demac_toolchain import process
 
 from . import compile as compile_command
-from . import doctor, run
+from . import doctor, experiment, run
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("run")(run.command)
 app.command("compile")(compile_command.command)
 app.command("doctor")(doctor.command)
+app.command("experiment")(experiment.command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,0 +1,1 @@
+"""Experiments: programs swept over arguments and targets, with a CSV that resumes, and speed-up plots."""

@@ -52,10 +52,11 @@ class Compiled:
         for path, (_, code) in zip(paths, self.program.files, strict=True):
             path.write_text(code, encoding="utf-8")
         try:
-            return backend.link(paths, self.program.procedures, libraries, folder)
+            image = backend.link(paths, self.program.procedures, libraries, folder)
         except MissingSymbols as missing:
             machine = "the FPGA machine" if backend.architecture.is_fpga else "the CPU machine"
             raise self.program.missing(missing.names, machine) from None
+        return replace(image, sent=self.program.sent)
 
 
 def from_c(sources: Sequence[Included], flags: Sequence[str]) -> Compiled:

@@ -55,18 +55,34 @@ def timeout_error(
     image: Image, seconds: float, running: Iterable[int | None], exported: int = 0
 ) -> RunTimeoutError:
     """A timeout, with the tasks that were running."""
-    lines = [
+    lines = running_lines(image, running)
+    if exported:
+        lines.append(f"{exported} exported invoke{'s' * (exported > 1)}")
+    return timeout_of(seconds, lines)
+
+
+def running_lines(image: Image, running: Iterable[int | None]) -> list[str]:
+    return [
         f"{task_text(image, task)}{f' on {count} cores' if count > 1 else ''}"
         for task, count in Counter(running).most_common()
     ]
-    if exported:
-        lines.append(f"{exported} exported invoke{'s' * (exported > 1)}")
+
+
+def timeout_of(seconds: float, lines: Iterable[str]) -> RunTimeoutError:
     what = "; ".join(lines) or "nothing of this run, which was waiting for a core"
     return RunTimeoutError(f"timeout: the run was stopped after {seconds:g} s. Running: {what}")
 
 
 def deadlock_error(image: Image, waiting: Iterable[Waiting]) -> DeadlockError:
     """A deadlock, with the waiting codelets grouped."""
+    return deadlock_of(waiting_lines(image, waiting))
+
+
+def deadlock_of(lines: Iterable[str]) -> DeadlockError:
+    return DeadlockError("\n  ".join(["deadlock: nothing can run, and `done` has not come", *lines]))
+
+
+def waiting_lines(image: Image, waiting: Iterable[Waiting]) -> list[str]:
     groups: dict[tuple[int, str], list[Waiting]] = {}
     for item in waiting:
         groups.setdefault((item.procedure.task, item.codelet.name if item.codelet else ""), []).append(item)
@@ -77,7 +93,7 @@ def deadlock_error(image: Image, waiting: Iterable[Waiting]) -> DeadlockError:
     lines = [_group_text(image, groups[key]) for key in sorted(groups)]
     if len(lines) > _MOST_GROUPS:
         lines[_MOST_GROUPS:] = [f"and {len(lines) - _MOST_GROUPS} more codelets"]
-    return DeadlockError("\n  ".join(["deadlock: nothing can run, and `done` has not come", *lines]))
+    return lines
 
 
 def _group_text(image: Image, group: list[Waiting]) -> str:

@@ -10,12 +10,13 @@ from typing import Any
 
 from demac_runtime import interrupts
 from demac_runtime.calls import prepare
-from demac_runtime.errors import ArgumentError, FaultError, RequestError
+from demac_runtime.errors import ArgumentError, FaultError, RequestError, TargetError
 from demac_runtime.exports import Export
 from demac_runtime.image import Architecture, Image
 from demac_runtime.resident import Resident, Storage, checked_array
 from demac_runtime.results import Run
 
+from .guests import Venue
 from .job import Job
 
 MAX_RUNS = 16
@@ -74,6 +75,10 @@ class Machine(ABC):
         """Copies an array to the machine, for any number of runs."""
         array = checked_array(array, dtype)
         return Resident(self, self._store(array.reshape(-1).view("u1").data), array.shape, array.dtype)
+
+    def venue(self) -> Venue:
+        """Hands the machine over to a cluster's node. From then on it may only be closed."""
+        raise TargetError(f"{self.description.target} cannot be a cluster's node")
 
     def _job(self, image: Image, entry: str, arguments: Mapping[str, Any], timeout: float | None) -> Job:
         if image.architecture is not self.description.architecture:

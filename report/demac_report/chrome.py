@@ -30,8 +30,8 @@ def _placed(event: dict[str, Any]) -> dict[str, Any]:
 
 def _events(trace: Trace) -> Iterator[dict[str, Any]]:
     yield {"ph": "M", "name": "process_name", "args": {"name": trace.target}}
-    for core in range(trace.cores):
-        yield {"ph": "M", "name": "thread_name", "tid": core, "args": {"name": f"core {core}"}}
+    for core, track in enumerate(trace.core_names):
+        yield {"ph": "M", "name": "thread_name", "tid": core, "args": {"name": track}}
     labels = {
         row.task: {
             "name": row.name,

@@ -51,7 +51,8 @@ def draw(procedures: Sequence[Procedure], notes: Mapping[int, str]) -> str:
     size = f'width="{width:.0f}" height="{len(procedures) * _ROW + _MARGIN}"'
     parts = "".join([head, *frames, *arrows, *nodes])
     font = 'font-family="monospace" font-size="12"'
-    return f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="codelet graph" {size} {font}>{parts}</svg>'
+    about = 'xmlns="http://www.w3.org/2000/svg" role="img" aria-label="codelet graph"'
+    return f"<svg {about} {size} {font}>{parts}</svg>"
 
 
 def _nodes(procedure: Procedure, notes: Mapping[int, str]) -> list[tuple[str, str, str]]:

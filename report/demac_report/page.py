@@ -34,6 +34,7 @@ def page(outcome: Run | RunError, trace: Trace) -> str:
     figures = _figures(outcome) if isinstance(outcome, Run) else _trace_figures(trace)
     timeline = {
         "cores": trace.cores,
+        "names": trace.core_names,
         "duration": trace.duration,
         "cycle": 1e9 / trace.clock_hz if trace.clock_hz else None,
         "kinds": {row.task: [row.name, _colour(rank)] for rank, row in enumerate(rows)},
@@ -47,7 +48,10 @@ def page(outcome: Run | RunError, trace: Trace) -> str:
         figures="".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in figures.items()),
         cores=_table(
             ("core", "in tasks", ""),
-            ((str(core), f"{use:.0%}", _bar(use, _COLOURS[0])) for core, use in enumerate(core_use(trace))),
+            (
+                (escape(name.removeprefix("core ")), f"{use:.0%}", _bar(use, _COLOURS[0]))
+                for name, use in zip(trace.core_names, core_use(trace), strict=True)
+            ),
         ),
         costs=_costs(trace, rows),
         graph=graph.draw(trace.image.procedures, notes),

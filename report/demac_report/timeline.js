@@ -3,7 +3,8 @@
 const run = JSON.parse(document.getElementById("tasks").textContent);
 const canvas = document.getElementById("timeline");
 const pointed = document.getElementById("pointed");
-const [TRACK, LEFT, AXIS] = [run.cores > 16 ? 12 : 28, 60, 22];
+const LEFT = Math.max(60, ...run.names.map((name) => 7 * name.length + 8));
+const [TRACK, AXIS] = [run.cores > 16 ? 12 : 28, 22];
 const whole = Math.max(1, run.duration);
 let [first, length] = [0, whole];
 
@@ -35,7 +36,7 @@ function draw() {
   pen.scale(devicePixelRatio, devicePixelRatio);
   Object.assign(pen, { font: "11px system-ui, sans-serif", textBaseline: "middle", fillStyle: "#666" });
   drawAxis(pen, width);
-  for (let core = 0; core < run.cores; core++) pen.fillText(`core ${core}`, 0, AXIS + (core + 0.5) * TRACK);
+  for (let core = 0; core < run.cores; core++) pen.fillText(run.names[core], 0, AXIS + (core + 0.5) * TRACK);
 
   const [drawnTo, pixels] = [new Array(run.cores).fill(LEFT), scale()];
   run.core.forEach((core, index) => {

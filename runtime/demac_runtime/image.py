@@ -130,6 +130,7 @@ class Procedure:
     `parameters` leaves out `done`. A frame's first `arguments_end` bytes hold `done` and every parameter.
     `uses_globals` says that it, or something it calls or invokes, reaches a mutable global.
     `invokes` names the procedures that it invokes, and `links` are its edges of the codelet graph.
+    `side` (`host` or `cores`) and `node` say where it runs, if it says so and is self-contained.
     """
 
     name: str
@@ -146,6 +147,8 @@ class Procedure:
     uses_globals: bool
     invokes: tuple[str, ...]
     links: tuple[Link, ...] = ()
+    side: str | None = None
+    node: Expression | None = None
 
 
 @dataclass(frozen=True)
@@ -156,6 +159,7 @@ class Image:
     `symbols` gives the addresses that the driver needs, `tasks` the contents of `codir_tasks`, and `lines`
     maps each address, up to the next one listed, to a place in the source. An image that is built to `watch`
     its runs, as a target's `check` or `trace` asks, runs only there; one that checks has `lines` too.
+    `sent` has the number and the element of each `SEND` that can reach another node.
     """
 
     architecture: Architecture
@@ -166,6 +170,7 @@ class Image:
     lines: tuple[tuple[int, Location | None], ...] = dataclasses.field(default=(), repr=False)
     watch: str = ""
     warnings: tuple[str, ...] = ()
+    sent: tuple[tuple[int, ValueType], ...] = ()
 
     @cached_property
     def digest(self) -> str:
@@ -198,7 +203,7 @@ class Image:
         return self.lines[after - 1][1] if after else None
 
     def to_json(self) -> str:
-        return json.dumps({"format": "demac-image", "version": FORMAT_VERSION, "image": _encode(self)})
+        return json.dumps({"format": "demac-image", "version": FORMAT_VERSION, "image": encode(self)})
 
     @staticmethod
     def from_json(text: str) -> Image:
@@ -208,7 +213,7 @@ class Image:
                 raise RequestError(
                     f"the image has version {document['version']}, and this demac reads {FORMAT_VERSION}"
                 )
-            return _decode(document["image"])
+            return decode(document["image"])
         except (ValueError, KeyError, TypeError) as error:
             raise RequestError(f"the image is damaged: {error}") from None
 
@@ -218,22 +223,23 @@ _TYPES = (Scalar, Array, Struct, Field, Opaque)
 _CLASSES: dict[str, Any] = {cls.__name__: cls for cls in (*_RECORDS, *_TYPES, Architecture, Access)}
 
 
-def _encode(value: Any) -> Any:
+def encode(value: Any) -> Any:
+    """An image, or any part of one, as JSON's values."""
     if dataclasses.is_dataclass(value):
-        fields = {field.name: _encode(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        fields = {field.name: encode(getattr(value, field.name)) for field in dataclasses.fields(value)}
         return {"is": type(value).__name__, **fields}
     if isinstance(value, Enum):
         return {"is": type(value).__name__, "value": value.value}
     if isinstance(value, bytes):
         return {"is": "bytes", "value": base64.b64encode(value).decode()}
-    return [_encode(item) for item in value] if isinstance(value, tuple) else value
+    return [encode(item) for item in value] if isinstance(value, tuple) else value
 
 
-def _decode(value: Any) -> Any:
+def decode(value: Any) -> Any:
     if isinstance(value, list):
-        return tuple(_decode(item) for item in value)
+        return tuple(decode(item) for item in value)
     if not isinstance(value, dict):
         return value
     if value["is"] == "bytes":
         return base64.b64decode(value["value"])
-    return _CLASSES[value["is"]](**{key: _decode(item) for key, item in value.items() if key != "is"})
+    return _CLASSES[value["is"]](**{key: decode(item) for key, item in value.items() if key != "is"})

@@ -26,11 +26,21 @@ class CoreStats:
 
 
 @dataclass(frozen=True)
+class NodeStats:
+    """What one node of a cluster did for a run. `bytes_sent` counts every frame, before encryption."""
+
+    name: str
+    tps: int
+    bytes_sent: int
+
+
+@dataclass(frozen=True)
 class Stats:
     """`tps` counts invokes, the entry included, and `codelets` counts firings.
 
     `seconds` is the host's wall-clock time for the execution, without compiling and loading. `cycles` is a
     hardware count from the entry's invoke to its `done`, and like `cores` it is None on a CPU.
+    Only a cluster has `nodes`, and `lost`, the names of those that were lost or did not answer.
     """
 
     tps: int
@@ -38,6 +48,8 @@ class Stats:
     seconds: float
     cycles: int | None = None
     cores: tuple[CoreStats, ...] | None = None
+    nodes: tuple[NodeStats, ...] | None = None
+    lost: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

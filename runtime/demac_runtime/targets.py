@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -160,8 +160,85 @@ class SimTarget:
         return _text("sim", self, "cores")
 
 
-Target = CpuTarget | SimTarget
-_KINDS: dict[str, type[CpuTarget] | type[SimTarget]] = {"cpu": CpuTarget, "sim": SimTarget}
+def node_target(text: str) -> str:
+    """The full name of a target that can be a cluster's node."""
+    target = parse_target(text)
+    if not isinstance(target, CpuTarget | SimTarget):
+        raise TargetError(f"a node is one machine, such as `cpu` or `sim`, and not `{text}`")
+    if target.trace == "on":
+        raise TargetError("`trace` is a key of the whole cluster, not of a node")
+    if isinstance(target, CpuTarget) and target.check == "on":
+        raise TargetError("the checking mode follows one whole program, so it cannot be a cluster's node")
+    if isinstance(target, SimTarget) and (target.waves or not target.scheduled):
+        raise TargetError("a cluster's node needs the hardware scheduler, and cannot write `waves`")
+    return str(target)
+
+
+def _each(text: str) -> str:
+    """A `cpu` that does not give `workers` stays as it is, since its nodes share the cores."""
+    name = node_target(text)
+    return text.strip() if name.startswith("cpu") and "workers" not in text else name
+
+
+def _path(text: str) -> str:
+    if not text or "\0" in text:
+        raise ValueError("a path (in brackets if it has a comma)")
+    return text
+
+
+def shared_target(text: str, neighbours: int) -> str:
+    """A node's target, where so many share this computer."""
+    target = parse_target(text)
+    if isinstance(target, CpuTarget) and "workers" not in text:
+        return str(replace(target, workers=max(1, target.workers // neighbours)))
+    return str(target)
+
+
+@dataclass(frozen=True)
+class ClusterTarget:
+    """Nodes over ZeroMQ: so many on this computer, or those that `demac cluster up` started for a file."""
+
+    nodes: int | None = _key(None, _whole(1, 256))
+    each: str | None = _key(None, _each)
+    file: str | None = _key(None, _path)
+    trace: str = _key("off", _choice("on", "off"))
+
+    watch = ""
+
+    def __post_init__(self) -> None:
+        if (self.nodes is None) == (self.file is None):
+            raise TargetError("target `cluster` takes either `nodes=N` or `file=cluster.toml`")
+        if self.each and self.file:
+            raise TargetError("`each` goes with `nodes`; a cluster's file gives each node its `machine`")
+
+    @property
+    def each_node(self) -> str:
+        return shared_target(self.each or "cpu", self.nodes or 1)
+
+    def __str__(self) -> str:
+        return _text("cluster", self)
+
+
+@dataclass(frozen=True)
+class MpiTarget:
+    """The ranks of an MPI job, each a node."""
+
+    each: str | None = _key(None, _each)
+    trace: str = _key("off", _choice("on", "off"))
+
+    watch = ""
+
+    def __str__(self) -> str:
+        return _text("mpi", self).removesuffix(":")
+
+
+Target = CpuTarget | SimTarget | ClusterTarget | MpiTarget
+_KINDS: dict[str, type[Target]] = {
+    "cpu": CpuTarget,
+    "sim": SimTarget,
+    "cluster": ClusterTarget,
+    "mpi": MpiTarget,
+}
 
 
 def parse_target(text: str) -> Target:
@@ -224,4 +301,4 @@ def _text(kind: str, target: Target, *always: str) -> str:
 
 def _value_text(value: object) -> str:
     text = str(value)
-    return f"[{text}]" if "," in text or text != text.strip() else text
+    return f"[{text}]" if "," in text or "=" in text or text != text.strip() else text

@@ -30,7 +30,7 @@ class Kind(IntEnum):
     CAPPED = 6  # a core has no room for more records
     TICK = 7  # nothing but the time
     MOVE_FROM = 8  # an invoke leaves its frame
-    MOVE_TO = 9  # for this one
+    MOVE_TO = 9  # for this one; the two have the same `frame`, or else the same core
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,7 @@ class Trace:
     """`tasks` are in order of their start, and `edges` index them. Times are nanoseconds from the first.
 
     If it is `capped`, it holds only the beginning of the run. With `clock_hz`, times were measured in cycles.
+    A cluster's cores have names, as `tracks`.
     """
 
     image: Image = field(repr=False)
@@ -47,6 +48,7 @@ class Trace:
     edges: np.ndarray = field(repr=False)
     capped: bool
     clock_hz: int | None = None
+    tracks: tuple[str, ...] = ()
 
     @staticmethod
     def of(
@@ -73,9 +75,9 @@ class Trace:
             elif kind in (Kind.INVOKE, Kind.SIGNAL):
                 waiting.setdefault(address, []).append((running[core], time, kind))
             elif kind == Kind.MOVE_FROM:
-                moving[core] = waiting.pop(address, [])
+                moving[frame or core] = waiting.pop(address, [])
             elif kind == Kind.MOVE_TO:
-                waiting[address] = moving.pop(core, [])
+                waiting.setdefault(address, []).extend(moving.pop(frame or core, []))
             elif kind in (Kind.START, Kind.FIRING):
                 running[core] = index = len(tasks)
                 tasks.append([core, task, time, time])
@@ -96,6 +98,10 @@ class Trace:
             tasks[index][3] = time
         rows = np.array(list(map(tuple, tasks)), TASK)
         return Trace(image, target, cores, rows, np.array(edges, EDGE), bool(len(caps)), clock_hz)
+
+    @property
+    def core_names(self) -> tuple[str, ...]:
+        return self.tracks or tuple(f"core {core}" for core in range(self.cores))
 
     @property
     def duration(self) -> int:

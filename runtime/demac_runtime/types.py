@@ -69,12 +69,14 @@ class Struct:
 class Opaque:
     """Bytes that the host does not interpret: a union, a struct with bit-fields, `long double`, and so on.
 
-    `local` marks what means something on one machine only: a pointer, a slot or a ref.
+    `local` marks what only the program can make: a pointer, a slot or a ref. `handle` is `slot` or `ref` for
+    exactly one of those.
     """
 
     name: str
     size: int
     local: bool = False
+    handle: str = ""
 
     @property
     def dtype(self) -> np.dtype:

@@ -6,6 +6,7 @@ import pytest
 
 from demac_firmware import flags
 from demac_hdl.core.decoder import Service
+from demac_host import mail
 from demac_host.fpga import blocks
 from demac_host.fpga.schedulers import HardwareScheduler, SoftwareScheduler, software
 from demac_runtime.faults import Fault
@@ -33,10 +34,18 @@ COMMON = {
     "CODIR_MAX_CORES": MAX_CORES,
     "offsetof(struct machine, run)": blocks.MACHINE.size,
     "offsetof(struct run, frame)": blocks.RUN.size,
+    **{
+        f"offsetof(struct post_office, {name.lower()})": getattr(blocks.GuestBlock, name)
+        - blocks.GuestBlock.OFFICE
+        for name in ("WRITTEN", "READ", "RING")
+    },
+    **{f"CODIR_MAIL_{purpose.name}": purpose for purpose in mail.Purpose},
+    "sizeof(codir_letter)": mail.HEADER.size,
 }
 HARDWARE = {
     **{f"CODIR_OP_{op.name}": op for op in Op if op <= Op.RETIRE},
     **{f"CODIR_{flag.upper()}": END_FLAGS.pack(**{flag: 1}) for flag in END_FLAGS.widths},
+    "CODIR_FAR_SLOTS": blocks.FAR_SLOTS,
     "CODIR_BUSY": SLOT_STATE.pack(busy=1),
     "CODIR_ONCE": SLOT_STATE.pack(once=1),
     "1 << CODIR_COUNT_SHIFT": SLOT_STATE.pack(count=1),

@@ -25,6 +25,12 @@ class Interface:
     contained: bool
     movable: bool
     uses_globals: bool
+    side: str | None
+    node: Expression | None
+
+    @property
+    def placed(self) -> bool:
+        return bool(self.side or self.node)
 
 
 def interface(procedure: ir.ProcedureOp, survey: Survey, mutable_global: str | None) -> Interface:
@@ -45,13 +51,21 @@ def interface(procedure: ir.ProcedureOp, survey: Survey, mutable_global: str | N
             obstacles.append(f"`{node.name}` holds a pointer" + " in its elements" * parameter.pointer)
     if mutable_global:
         obstacles.append(f"it reaches {mutable_global}")
+    node_of = None
     for clause in children(procedure, ir.NodeOp):
         _check_clause(clause.value, survey)
+        node_of = bound(survey.expressions[clause.value], PlainSpeller().value(clause.value))
         if obstacles:
             cause = f"`node(...)` needs a self-contained procedure, and `{procedure.function.data}` is not: "
             raise source_error(location(clause), cause + obstacles[0])
+    side = procedure.on.data if procedure.on is not None and not obstacles else None
     return Interface(
-        tuple(parameters), not obstacles, not obstacles and not has_handle, mutable_global is not None
+        tuple(parameters),
+        contained=not obstacles,
+        movable=not obstacles and not has_handle,
+        uses_globals=mutable_global is not None,
+        side=side if side in ("host", "cores") else None,
+        node=node_of,
     )
 
 

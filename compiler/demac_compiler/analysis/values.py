@@ -72,7 +72,8 @@ def value_type(c_type: Type) -> ValueType:
         return Array(value_type(element), canonical.element_count)
     if canonical.kind == TypeKind.RECORD and not _is_ref(canonical) and (fields := _fields(canonical)):
         return Struct(name, size, tuple(fields))
-    return Opaque(name, size, local=bool(holds(c_type)))
+    handle = "slot" if is_slot(without_atomic(canonical)) else "ref" if _is_ref(canonical) else ""
+    return Opaque(name, size, local=bool(holds(c_type)), handle=handle)
 
 
 def _fields(record: Type, start: int = 0) -> list[Field] | None:

@@ -80,8 +80,10 @@ class FpgaBackend(Backend):
 
 
 _FOR_THE_DRIVER = {
-    f"codir_{name}" for name in ("launch", "deliver", "machine", "code_end", "writable", "globals", "end")
-} | {"malloc"}
+    *(f"codir_{task}" for task in ("launch", "deliver", "run_errand", "forget")),
+    *(f"codir_{place}" for place in ("machine", "code_end", "writable", "globals", "end")),
+    "malloc",
+}
 
 
 def _link(inputs: list[Path], output: Path, wrapped: Sequence[str]) -> list[str]:

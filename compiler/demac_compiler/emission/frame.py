@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from xdsl.ir import SSAValue
 
+from ..analysis.interface import Interface
 from ..codir import dialect as ir
 from ..codir.structure import children, definer, location, mentions
 from ..codir.writer import PlainSpeller, Writer, substitute
@@ -99,22 +100,52 @@ def last_parameters(plan: Plan) -> str:
     return f"codir_ending *codir_later, {parameter_list(plan)}"
 
 
-def write_invoker(writer: Writer, plan: Plan, *, movable: bool) -> None:
+def arguments_end(plan: Plan) -> str:
+    """A C expression for the bytes of a frame up to the end of its last argument."""
+    frame = frame_type(plan)
+    last = ["done", *(op.identifier.data for op in children(plan.op, ir.ParameterOp))][-1]
+    return f"__builtin_offsetof({frame}, {last}) + sizeof((({frame} *)0)->{last})"
+
+
+def write_invoker(writer: Writer, plan: Plan, interface: Interface) -> None:
     """An invoke is a call of this function, which is inlined within its own file."""
     writer.lines("", *(f"CODIR_TASK void {name}(void *);" for name in plan.tasks.values()), "")
     attributes, speller = "__attribute__((always_inline, unused, nodebug))", PlainSpeller()
-    arguments = f"&codir_f->codir_header, {plan.tasks[plan.task]}, {int(movable)}"
+    arguments = f"&codir_f->codir_header, {plan.tasks[plan.task]}, {int(interface.movable)}"
     writer.put(location(plan.op), f"{attributes} {speller.signature(plan.op)}", indent=0)
-    _write_invoker_body(writer, plan, f"codir_invoke({arguments});")
+    _write_invoker_body(writer, plan, interface, f"codir_invoke({arguments});")
 
     parameters = last_parameters(plan)
     writer.put(location(plan.op), f"CODIR_SUPPORT void {last_stub(plan.function)}({parameters})", indent=0)
-    _write_invoker_body(writer, plan, f"codir_invoke_last(codir_later, {arguments});")
+    _write_invoker_body(writer, plan, interface, f"codir_invoke_last(codir_later, {arguments});")
 
 
-def _write_invoker_body(writer: Writer, plan: Plan, invoke: str) -> None:
+def _write_invoker_body(writer: Writer, plan: Plan, interface: Interface, invoke: str) -> None:
+    writer.lines("{")
+    if interface.placed:
+        _write_departure(writer, plan, interface.side)
     allocation = f"    {frame_type(plan)} *codir_f = codir_allocate(sizeof *codir_f);"
-    writer.lines("{", allocation, *store_arguments(plan), f"    {invoke}", "}")
+    writer.lines(allocation, *store_arguments(plan), f"    {invoke}", "}")
+
+
+def _write_departure(writer: Writer, plan: Plan, side: str | None) -> None:
+    """An invoke that belongs on another machine is mailed there, and never has a frame here."""
+    wanted = "-1"
+    for clause in children(plan.op, ir.NodeOp):
+        writer.put(
+            location(clause), f"__auto_type codir_k = +({PlainSpeller().value(clause.value)});", indent=4
+        )
+        wanted = "codir_node_of(codir_k < 0, codir_k)"
+    writer.lines(
+        f"    const int codir_wanted = {wanted};",
+        f"    if (codir_is_elsewhere(codir_wanted, {f'CODIR_ON_{side.upper()}' if side else 0})) {{",
+        f"        _Alignas(16) char codir_room[{arguments_end(plan)}] = {{0}};",
+        f"        {frame_type(plan)} *codir_f = (void *)codir_room;",
+        *(f"    {line}" for line in store_arguments(plan)),
+        f"        codir_mail_invoke({plan.task}, codir_wanted, codir_room, sizeof codir_room);",
+        "        return;",
+        "    }",
+    )
 
 
 def store_arguments(plan: Plan) -> Iterator[str]:

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from xdsl.ir import Operation
 
 from ..codir import dialect as ir
-from ..codir.structure import callee, children, definer, invokes, location, mentions, mentions_in
+from ..codir.structure import callee, definer, invokes, location, mentions, mentions_in
 from ..codir.writer import PlainSpeller, Writer, stub
 from . import base_case
-from .frame import argument_list, frame_type, parameter_list, store_arguments
+from .frame import argument_list, arguments_end, frame_type, parameter_list, store_arguments
 from .function import Function
 from .nesting import Nest
 from .plan import Plan
@@ -39,8 +39,7 @@ def _signature(plan: Plan) -> str:
 def _write_invokers(writer: Writer, plan: Plan, nest: Nest, *, movable: bool) -> None:
     """`codir_call` runs an invoke now. `codir_fork` does that, or else offers it to thieves."""
     number, frame, at, arguments = plan.task, frame_type(plan), location(plan.op), argument_list(plan)
-    last = ["done", *(op.identifier.data for op in children(plan.op, ir.ParameterOp))][-1]
-    end = f"__builtin_offsetof({frame}, {last}) + sizeof((({frame} *)0)->{last})"
+    end = arguments_end(plan)
     layout = f"sizeof({frame}), __builtin_offsetof({frame}, done), {end}"
     writer.lines(
         f'_Static_assert({end} <= sizeof(codir_offer), "an offer holds the arguments");',

@@ -37,7 +37,7 @@ class _Task(Function):
     def __init__(self, writer: Writer, plan: Plan, *, peels: bool = False) -> None:
         super().__init__(writer, plan)
         self._peels = peels
-        self._opens_lazily = False
+        self._opens_lazily = self._in_family = False
         self._last_acts: set[Operation] = set()
 
     def name(self, value: SSAValue) -> str:
@@ -51,6 +51,11 @@ class _Task(Function):
         return "goto codir_finish"
 
     def piece(self, op: Operation) -> str:
+        if self._in_family and isinstance(op, ir.InvokeOp):
+            return f"({self._act(op)}, codir_set_aside(codir_later))"
+        return self._act(op)
+
+    def _act(self, op: Operation) -> str:
         # Only within the start task itself, so that a fault still names the right codelet.
         is_peeled = self._peels and isinstance(op, ir.InvokeOp) and callee(op) is self.plan.op
         if op not in self._last_acts and not is_peeled:
@@ -159,7 +164,7 @@ class _Task(Function):
         return f"codir_end({HEADER}, {gave}, {flags or 0});"
 
     def _body(self, op: ir.Body, index: str = "") -> None:
-        self._last_acts = last_acts(op, self._can_wait)
+        self._last_acts, self._in_family = last_acts(op, self._can_wait), bool(index)
         self._say("_Bool codir_gave = 0;")
         if index:
             self._say(f"{{ {self._index(op)} = {index};")

@@ -19,6 +19,7 @@ enum { ATOMIC_ADD, ATOMIC_SWAP, ATOMIC_COMPARE, ATOMIC_EXCHANGE };
 
 enum {
     FAULT_SLOT_OVERRUN = 4,
+    FAULT_BAD_ADDRESS = 5,
     FAULT_ASSERTION = 9,
     FAULT_ABORT = 10,
     FAULT_DIVISION = 11,
@@ -54,6 +55,16 @@ struct procedure {
     uint32_t first, end;
 };
 
+/* What a node's guest has besides. The cores and the host write to different lines. */
+struct post_office {
+    codir_place place;
+    uint32_t capacity; /* of the ring, a power of two */
+    _Alignas(64) uint32_t lock;
+    uint32_t written;
+    _Alignas(64) volatile uint32_t read;
+    _Alignas(64) char ring[];
+};
+
 /* One run. The driver writes it before the launch, and reads it after the end. */
 struct run {
     codir_task start;
@@ -62,6 +73,7 @@ struct run {
     uint32_t printed_capacity, printed_reserved, printed_size;
     const char *assertion, *assertion_file;
     uint32_t assertion_line;
+    struct post_office *post_office; /* null outside a cluster */
     uint32_t frame[];
 };
 

@@ -8,8 +8,8 @@
 SHARED struct machine codir_machine;
 
 int codir_cores(void) { return codir_machine.cores; }
-int codir_node(void) { return 0; }
-int codir_nodes(void) { return 1; }
+int codir_node(void) { return codir_here()->node; }
+int codir_nodes(void) { return codir_here()->nodes; }
 
 unsigned long long codir_nanoseconds(void)
 {

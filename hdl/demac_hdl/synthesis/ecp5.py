@@ -20,7 +20,7 @@ _METHOD = ("--placer", "static", "--router", "router2")
 
 @dataclass(frozen=True)
 class Routed:
-    """A routed design, and the highest clock at which it meets timing. `missed` are those of earlier seeds."""
+    """A routed design, and the highest clock at which it meets timing. `missed` are earlier seeds' clocks."""
 
     resources: Resources
     megahertz: float

@@ -51,10 +51,11 @@ class Event:
 
 @dataclass(frozen=True)
 class Status:
-    """The tasks that are running, and whether the run has nothing left but its exports."""
+    """The running tasks, whether only exports are left, and if so how often `done` has been signalled."""
 
     running: tuple[int, ...]
     stalled: bool
+    returned: int
 
 
 class Child:
@@ -68,7 +69,7 @@ class Child:
         self.arena = SharedFile("buffers")
         self.printed = SharedFile("printed")
         self.records = SharedFile("trace")
-        self._exchange = SharedFile("exchange")
+        self.exchange = SharedFile("exchange")
         self._store = store
         self._mapped = self._address = self._store_mapped = self._store_address = self._arena_size = 0
         self._host = os.getpid()
@@ -79,18 +80,21 @@ class Child:
         code.write(image.code)
 
         self._requests, their_requests = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        self._events, their_events = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        with their_requests, their_events:
+        self.events, their_events = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self.mail, their_mail = socket.socketpair()
+        with their_requests, their_events, their_mail:
             shared = [
                 their_requests.fileno(),
                 their_events.fileno(),
-                self._exchange.descriptor,
+                self.exchange.descriptor,
                 self.arena.descriptor,
                 store.file.descriptor,
                 self.records.descriptor,
+                their_mail.fileno(),
             ]
             their_requests.setblocking(True)
             their_events.setblocking(True)
+            their_mail.setblocking(True)
             self._process = subprocess.Popen(
                 ["demac-cpu", *map(str, [self._host, target.workers, target.memory, *shared, target.seed])],
                 executable=f"/proc/self/fd/{code.descriptor}",
@@ -100,9 +104,10 @@ class Child:
                 start_new_session=True,  # the terminal's Ctrl-C is for the host to act on
             )
         self._requests.settimeout(_REPLY_SECONDS)
-        self._events.setblocking(True)
+        self.events.setblocking(True)
+        self.mail.setblocking(False)
         self._news = select.poll()
-        self._news.register(self._events, select.POLLIN)
+        self._news.register(self.events, select.POLLIN)
         try:
             self._usage = Path(f"/proc/{self._process.pid}/statm").open("rb", buffering=0)  # noqa: SIM115
         except OSError:
@@ -117,12 +122,16 @@ class Child:
             if self._process.returncode is None and os.getpid() == self._host:
                 os.killpg(self._process.pid, signal.SIGKILL)
 
-    def close(self) -> int:
-        """Kills and reaps the process. Returns its exit status, or minus the signal that ended it."""
+    def reap(self) -> int:
+        """Kills the process. Returns its exit status, or minus the signal that ended it."""
         self.kill()
         with self._reaping:
-            status = self._process.wait()
-        for end in (self._requests, self._events, self._usage):
+            return self._process.wait()
+
+    def close(self) -> int:
+        """Reaps the process, and closes the ways to it."""
+        status = self.reap()
+        for end in (self._requests, self.events, self.mail, self._usage):
             end.close()
         return status
 
@@ -148,7 +157,7 @@ class Child:
         if not self._news.poll(1000 * seconds):
             return None
         try:
-            data = self._events.recv(LONGEST_EVENT)
+            data = self.events.recv(LONGEST_EVENT)
         except OSError as error:
             raise ChildLost from error
         if len(data) < MESSAGE.size:
@@ -161,13 +170,13 @@ class Child:
         """The address of the arena's first `size` bytes in the process, or 0 if they do not fit there."""
         if size > self._mapped or not self._address:
             self._mapped = max(size, _LEAST_MAPPING)
-            self._address, _ = self._ask(Request.MAP, _ARENA, self._mapped)
+            self._address, *_ = self.ask(Request.MAP, _ARENA, self._mapped)
         return self._address
 
     def map_store(self) -> int:
         """The address of the machine's store in the process."""
         if (size := self._store.size) > self._store_mapped:
-            self._store_address, _ = self._ask(Request.MAP, _STORE, size)
+            self._store_address, *_ = self.ask(Request.MAP, _STORE, size)
             self._store_mapped = size if self._store_address else 0
         if not self._store_address:
             raise MemoryError("the arrays that were put cannot be mapped")
@@ -181,12 +190,16 @@ class Child:
             self.arena.resize(size)
         self._arena_size = size
 
+    def grow_arena(self, size: int) -> None:
+        self.arena.resize(size)
+        self._arena_size = size
+
     def populate(self, size: int) -> None:
         """Maps the arena's pages all at once, which is far quicker than a fault for each."""
-        self._ask(Request.POPULATE, self._address, size)
+        self.ask(Request.POPULATE, self._address, size)
 
     def start(self, procedure: Procedure, frame: bytes, workers: int) -> None:
-        self._exchange.write(frame)
+        self.exchange.write(frame)
         self._tell(
             Request.START, procedure.task, procedure.frame_size, len(frame), procedure.done_offset, workers
         )
@@ -197,44 +210,44 @@ class Child:
     def status(self, *, in_a_hurry: bool = False) -> Status:
         """It also flushes what has been printed."""
         self._requests.settimeout(_STATUS_SECONDS if in_a_hurry else _REPLY_SECONDS)
-        count, stalled = self._ask(Request.STATUS)
-        tasks = TASK.iter_unpack(self._exchange.read(count * TASK.size))
-        return Status(tuple(task for (task,) in tasks), bool(stalled))
+        count, stalled, returned, *_ = self.ask(Request.STATUS)
+        tasks = TASK.iter_unpack(self.exchange.read(count * TASK.size))
+        return Status(tuple(task for (task,) in tasks), bool(stalled), returned)
 
     def export(self) -> tuple[int, int] | None:
         """Takes a movable invoke out of a queue, and returns its frame's address and its task."""
-        address, task = self._ask(Request.EXPORT)
+        address, task, *_ = self.ask(Request.EXPORT)
         return (address, task) if address else None
 
     def read(self, address: int, size: int) -> bytes:
-        if not (0 <= address < 1 << 63 and size < 1 << 63 and self._ask(Request.READ, address, size)[0]):
+        if not (0 <= address < 1 << 63 and size < 1 << 63 and self.ask(Request.READ, address, size)[0]):
             raise BadAddress(address)
-        return self._exchange.read(size)
+        return self.exchange.read(size)
 
     def accept(self, frame: int, procedure: Procedure, writes: Sequence[tuple[int, bytes]]) -> None:
         offset = 0
         for address, data in writes:
-            self._exchange.write(WRITE.pack(address if 0 <= address < 1 << 63 else -1, len(data)), offset)
-            self._exchange.write(data, offset + WRITE.size)
+            self.exchange.write(WRITE.pack(address if 0 <= address < 1 << 63 else -1, len(data)), offset)
+            self.exchange.write(data, offset + WRITE.size)
             offset += WRITE.size + len(data)
-        self._ask(Request.ACCEPT, frame, procedure.done_offset, len(writes))
+        self.ask(Request.ACCEPT, frame, procedure.done_offset, len(writes))
 
     def give_back(self, frame: int) -> None:
         self._tell(Request.GIVE_BACK, frame)
 
     def waiting(self, slots: Sequence[tuple[int, int, bool]]) -> list[tuple[int, ...]]:
         """For each start task, offset and `indexed`: instances, fewest missing, and that frame and index."""
-        self._exchange.write(b"".join(WAITING.pack(*slot, 0, 0, 0, 0) for slot in slots))
-        self._ask(Request.WAITING, len(slots))
-        return [row[3:] for row in WAITING.iter_unpack(self._exchange.read(len(slots) * WAITING.size))]
+        self.exchange.write(b"".join(WAITING.pack(*slot, 0, 0, 0, 0) for slot in slots))
+        self.ask(Request.WAITING, len(slots))
+        return [row[3:] for row in WAITING.iter_unpack(self.exchange.read(len(slots) * WAITING.size))]
 
     def clear(self) -> None:
         """Frees what the last run left in the shared files."""
         if self._arena_size > SMALL:
             self.arena.resize(0)
             self._arena_size = 0
-        if self._exchange.size() > SMALL:
-            self._exchange.resize(0)
+        if self.exchange.size() > SMALL:
+            self.exchange.resize(0)
 
     def take_printed(self) -> bytes:
         if not (size := self.printed.size()):
@@ -252,7 +265,8 @@ class Child:
             self.kill()
             raise ChildLost from error
 
-    def _ask(self, request: Request, *words: int) -> tuple[int, int]:
+    def ask(self, request: Request, *words: int) -> list[int]:
+        """The words of the reply."""
         reply = b""
         try:
             self._tell(request, *words)
@@ -264,5 +278,4 @@ class Child:
                 self.kill()
         if not reply:
             raise ChildLost
-        _, first, second, *_ = MESSAGE.unpack(reply)
-        return first, second
+        return list(MESSAGE.unpack(reply)[1:])

@@ -16,10 +16,10 @@ from demac_runtime.errors import DeadlockError, Error, FaultError, OutOfMemoryEr
 from demac_runtime.exports import Export, pack
 from demac_runtime.faults import Fault
 from demac_runtime.results import Run, Stats
-from demac_runtime.targets import MB, CpuTarget
+from demac_runtime.targets import CpuTarget
 from demac_runtime.trace import RECORD, Kind, Trace
 
-from ..diagnosis import fault_error, task_text, timeout_error
+from ..diagnosis import deadlock_error, fault_error, task_text, timeout_error
 from ..job import Job
 from . import failures, findings
 from .arena import Arena
@@ -32,9 +32,6 @@ _WATCH_SECONDS = 0.02
 
 _BRIEF_SECONDS = 100e-6
 """A run that is over by then is not worth sleeping for."""
-
-_MOST_KEPT = 32 * MB
-"""A child that holds more than this after a run, in leaked heap or grown queues, is not used again."""
 
 
 @dataclass(frozen=True)
@@ -214,7 +211,7 @@ class Execution:
                 return event
             elif event.kind is EventKind.DEADLOCK:
                 with self._talking:
-                    raise failures.deadlocked(self._image, child)
+                    raise deadlock_error(self._image, failures.waiting(self._image, child))
             elif event.kind is EventKind.FINDING:
                 raise findings.explain(self._image, event)
             else:
@@ -236,13 +233,7 @@ class Execution:
         if time.monotonic() >= self.job.deadline:
             running = self._last_running(child)
             raise timeout_error(self._image, self.job.timeout or 0, running, len(self._exports))
-        private, printed = child.private_memory(), child.printed.size()
-        if private + printed > self._target.memory:
-            places = ", ".join(task_text(self._image, task) for task in set(self._last_running(child)))
-            what = "what it has printed" if printed > private else "its heap and frames"
-            raise failures.over_limit(
-                f"{what}, in {places}," if places else what, private + printed, self._target.memory
-            )
+        failures.check_memory(self._image, child, self._target.memory, lambda: self._last_running(child))
 
     def _last_running(self, child: Child) -> tuple[int, ...]:
         """What a run that is about to be stopped is doing, if that can be learnt quickly."""
@@ -267,7 +258,7 @@ class Execution:
             and not self.job.future.cancelled()
             and not self.job.call.procedure.uses_globals
             and not self._target.watch
-            and child.private_memory() <= min(_MOST_KEPT, self._target.memory // 2)
+            and self._pool.would_keep(child)
         )
         status = 0 if reusable else child.close()
         printed = child.take_printed()

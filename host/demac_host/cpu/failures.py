@@ -1,12 +1,13 @@
 """Turns what a child process reports, or the way it ended, into the error of its run."""
 
 import signal
+from collections.abc import Callable, Iterable
 
-from demac_runtime.errors import DeadlockError, FaultError, Location, OutOfMemoryError, RunError, size_text
+from demac_runtime.errors import FaultError, Location, OutOfMemoryError, RunError, size_text
 from demac_runtime.faults import Fault, fault_text
 from demac_runtime.image import Image
 
-from ..diagnosis import Waiting, deadlock_error, fault_error, task_text
+from ..diagnosis import Waiting, fault_error, task_text
 from .child import Child, Event
 from .protocol import EventKind
 
@@ -66,7 +67,15 @@ def ended(status: int) -> RunError:
     return RunError(cause)
 
 
-def deadlocked(image: Image, child: Child) -> DeadlockError:
+def check_memory(image: Image, child: Child, limit: int, running: Callable[[], Iterable[int | None]]) -> None:
+    private, printed = child.private_memory(), child.printed.size()
+    if private + printed > limit:
+        places = ", ".join(task_text(image, task) for task in set(running()))
+        what = "what it has printed" if printed > private else "its heap and frames"
+        raise over_limit(f"{what}, in {places}," if places else what, private + printed, limit)
+
+
+def waiting(image: Image, child: Child) -> list[Waiting]:
     """Asks the process what waits."""
     rows = [
         (procedure, codelet)
@@ -76,7 +85,7 @@ def deadlocked(image: Image, child: Child) -> DeadlockError:
     counts = child.waiting(
         [(p.task, c.offset or 0, c.indexed) if c else (p.task, -1, False) for p, c in rows]
     )
-    waiting = [
+    return [
         Waiting(
             procedure,
             codelet,
@@ -88,4 +97,3 @@ def deadlocked(image: Image, child: Child) -> DeadlockError:
         for (procedure, codelet), (instances, missing, frame, index) in zip(rows, counts, strict=True)
         if instances
     ]
-    return deadlock_error(image, waiting)

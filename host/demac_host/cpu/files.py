@@ -3,8 +3,12 @@
 import mmap
 import os
 import weakref
+from collections.abc import Sequence
+from itertools import accumulate
 
 _EXECUTABLE = 0x10  # MFD_EXEC, which kernels before 6.3 reject and hardened later ones require
+_MOST_JOINED = 1 << 20
+_LONGEST_READ = 1 << 30
 
 
 class SharedFile:
@@ -30,10 +34,18 @@ class SharedFile:
             written = os.pwrite(self.descriptor, rest, offset)
             rest, offset = rest[written:], offset + written
 
+    def write_all(self, parts: Sequence[bytes | bytearray | memoryview]) -> None:
+        """Writes them one after another from the start. Only small ones are joined first."""
+        if sum(map(len, parts)) <= _MOST_JOINED:
+            self.write(b"".join(parts))
+            return
+        for part, offset in zip(parts, accumulate(map(len, parts), initial=0), strict=False):
+            self.write(memoryview(part), offset)
+
     def read(self, size: int, offset: int = 0) -> bytes:
-        data = os.pread(self.descriptor, size, offset)
-        # One read stops short of 2 GB.
-        return data if len(data) == size else bytes(self.view(offset + size)[offset:])
+        if size > _LONGEST_READ:  # one read stops short of 2 GB
+            return bytes(self.view(offset + size)[offset:])
+        return os.pread(self.descriptor, size, offset)
 
     def discard(self, offset: int, size: int) -> None:
         """Frees the pages of a range, which starts on one."""

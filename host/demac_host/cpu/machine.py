@@ -6,17 +6,19 @@ import threading
 import weakref
 from collections import deque
 
-from demac_runtime.errors import RequestError, ToolError
+from demac_runtime.errors import RequestError, TargetError, ToolError
 from demac_runtime.exports import Export
 from demac_runtime.image import Architecture
 from demac_runtime.results import Run
 from demac_runtime.targets import CpuTarget
 
+from ..guests import Venue
 from ..job import Job
 from ..machine import MAX_RUNS, Description, Machine
 from .execution import Execution
 from .pool import Pool
 from .store import Stored
+from .venue import CpuVenue
 
 
 class CpuMachine(Machine):
@@ -39,6 +41,11 @@ class CpuMachine(Machine):
             return None
         exports = (execution.export() for execution in self._snapshot() if not execution.stalled)
         return next((export for export in exports if export), None)
+
+    def venue(self) -> Venue:
+        if self._target.watch == "check":
+            raise TargetError("the checking mode follows one whole program, so it cannot be a cluster's node")
+        return CpuVenue(self._target, self._pool)
 
     def give_back(self, export: Export) -> None:
         if execution := self._home(export):

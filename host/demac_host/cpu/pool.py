@@ -4,12 +4,15 @@ import threading
 
 from demac_runtime.errors import RequestError
 from demac_runtime.image import Image
-from demac_runtime.targets import CpuTarget
+from demac_runtime.targets import MB, CpuTarget
 
 from .child import Child
 from .store import Store
 
 MOST_IDLE = 8
+
+_MOST_KEPT = 32 * MB
+"""A child that holds more than this after a run, in leaked heap or grown queues, is not used again."""
 
 
 class Pool:
@@ -40,6 +43,22 @@ class Pool:
         with self._lock:
             self._idle.insert(0, child)
         self._trim()
+
+    def would_keep(self, child: Child) -> bool:
+        return child.private_memory() <= min(_MOST_KEPT, self._target.memory // 2)
+
+    def retire(self, child: Child, *, reusable: bool) -> None:
+        """Keeps or ends the child of a guest that has ended."""
+        if reusable and self.would_keep(child):
+            child.take_printed()
+            child.clear()
+            self.put(child)
+        else:
+            child.close()
+
+    def discard(self, image: Image) -> None:
+        while child := self._take_idle(image.digest):
+            child.close()
 
     def close(self) -> None:
         self._room, self._store = 0, None

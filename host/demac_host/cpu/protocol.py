@@ -6,6 +6,9 @@ from struct import Struct
 WORDS = 5
 MESSAGE = Struct(f"={1 + WORDS}q")
 WRITE = Struct("=2q")
+REGION = Struct("=4q")
+ACT = Struct("=5q")
+WANTED = Struct("=3q")
 WAITING = Struct("=7q")
 TASK = Struct("=i")
 LONGEST_EVENT = 4096
@@ -22,6 +25,19 @@ class Request(IntEnum):
     GIVE_BACK = 7
     WAITING = 8
     POPULATE = 9
+    RECEIVE = 10
+    DELIVER = 11
+    GATHER = 12
+    TAKE = 13
+    DISMISS = 14
+
+
+class ActKind(IntEnum):
+    WRITE = 0
+    SIGNAL = 1
+    EXPECT = 2
+    START = 3
+    OFFER = 4
 
 
 class EventKind(IntEnum):

@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
 from demac_runtime.calls import Call
 from demac_runtime.fpga.addresses import GLOBAL, HOST_SLOT
+from demac_runtime.image import Image
 
+from ..guests import Act, Bytes, Place, Signal, Start, Write
 from .device import Device
 from .plan import Plan, whole_lines
+
+FAR_SLOTS = 0x1000_0000
+"""No memory is here. The firmware takes these addresses for the slots of other nodes."""
 
 _PRINTED_SHARE = 256
 
 MACHINE = struct.Struct("<4I")
-RUN = struct.Struct("<9I")
+RUN = struct.Struct("<10I")
 _DELIVERY = struct.Struct("<4I")
-_PIECE = struct.Struct("<3I")
+_PIECE = _ERRAND = struct.Struct("<3I")
+_ACT = struct.Struct("<3Ii")
+_OFFICE = struct.Struct("<Q5I")
 
 
 def machine_block(device: Device, plan: Plan) -> bytes:
@@ -66,7 +74,7 @@ class RunBlock:
         struct.pack_into("<I", frame, procedure.done_offset, HOST_SLOT)
         start = self.call.image.tasks[procedure.task]
         head = RUN.pack(
-            start, procedure.arguments_end, GLOBAL + printed, self.printed_capacity, 0, 0, 0, 0, 0
+            start, procedure.arguments_end, GLOBAL + printed, self.printed_capacity, 0, 0, 0, 0, 0, 0
         )
         device.write(offset, head + frame)
         for buffer, at in zip(self.call.buffers, buffers, strict=True):
@@ -80,14 +88,68 @@ class RunBlock:
         }
 
     def printed(self, device: Device, offset: int) -> bytes:
-        size = RUN.unpack(device.view(offset, RUN.size))[5]
-        return bytes(device.view(offset + self.starts[-2], min(size, self.printed_capacity)))
+        return _printed(device, offset, self.starts[-2], self.printed_capacity)
 
     @staticmethod
     def assertion(device: Device, offset: int) -> tuple[int, int, int]:
         """The addresses of a failed assertion's text and file name, and its line."""
-        text, file, line = RUN.unpack(device.view(offset, RUN.size))[6:]
+        text, file, line = RUN.unpack(device.view(offset, RUN.size))[6:9]
         return text, file, line
+
+
+@dataclass(frozen=True)
+class GuestBlock:
+    """A `struct run` with no entry, then a `struct post_office` with its ring, then room for its text."""
+
+    OFFICE, WRITTEN, READ, RING = 64, 132, 192, 256
+
+    ring: int
+    printed_capacity: int
+
+    @staticmethod
+    def of(memory: int) -> GuestBlock:
+        return GuestBlock(
+            1 << max(8, min(16, memory.bit_length() - 11)), whole_lines(memory // _PRINTED_SHARE)
+        )
+
+    @property
+    def size(self) -> int:
+        return self.RING + self.ring + self.printed_capacity
+
+    def write(self, device: Device, offset: int, place: Place) -> None:
+        printed, office = (GLOBAL + offset + start for start in (self.RING + self.ring, self.OFFICE))
+        head = RUN.pack(0, 0, printed, self.printed_capacity, 0, 0, 0, 0, 0, office)
+        device.write(
+            offset, head.ljust(self.OFFICE, b"\0") + _OFFICE.pack(*place.words, self.ring), self.RING
+        )
+
+    def printed(self, device: Device, offset: int) -> bytes:
+        return _printed(device, offset, self.RING + self.ring, self.printed_capacity)
+
+
+def _printed(device: Device, offset: int, start: int, capacity: int) -> bytes:
+    size = RUN.unpack(device.view(offset, RUN.size))[5]
+    return bytes(device.view(offset + start, min(size, capacity)))
+
+
+def errand(acts: Sequence[Act], image: Image, run: int, offset: int) -> bytes:
+    """A `struct errand` for `offset`, with its data, for the run whose block lies at `run`."""
+    rows: list[tuple[int, int, Bytes, int]] = []
+    for act in acts:
+        if isinstance(act, Write):
+            (address, size, count, stride), data = act
+            rows += [(0, address + k * stride, data[k * size : (k + 1) * size], size) for k in range(count)]
+        elif isinstance(act, Start):
+            rows.append((3, image.tasks[act.procedure.task], act.frame, len(act.frame)))
+        else:
+            rows.append((1 if isinstance(act, Signal) else 2, act.slot, b"", act[1]))
+    table, contents = bytearray(_ERRAND.pack(0, len(rows), GLOBAL + run)), bytearray()
+    start = GLOBAL + offset + _ERRAND.size + _ACT.size * len(rows)
+    for kind, to, piece, size in rows:
+        contents += bytes((to - len(contents)) % 4)  # aligned alike, so that it is copied by words
+        table += _ACT.pack(kind, to % (1 << 32), start + len(contents), size)
+        contents += piece
+    return bytes(table + contents)
 
 
 def delivery(writes: list[tuple[int, bytes]], frame: int, done: int, offset: int) -> bytes:

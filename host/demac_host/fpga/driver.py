@@ -2,24 +2,21 @@
 
 from collections import deque
 from collections.abc import Callable
+from copy import copy
 
-from demac_runtime.errors import FaultError, OutOfMemoryError, RunError
+from demac_runtime.errors import OutOfMemoryError
 from demac_runtime.exports import Export
-from demac_runtime.fpga.records import POOL_STOP, RUNS, TASK, Op
+from demac_runtime.fpga.records import TASK
 from demac_runtime.fpga.registers import Register
 from demac_runtime.image import Image
 
 from ..job import Job
 from .blocks import RunBlock
-from .inspection import live_frames
 from .loaded import LoadedImage
 from .runs import FpgaRun
 from .schedulers import Scheduler
 from .store import Store
 from .tracing import TraceReader
-
-# How many unmovable tasks an export looks behind, in each queue.
-_LOOK_BEHIND = 8
 
 
 class Driver:
@@ -35,7 +32,6 @@ class Driver:
         self.waiting: deque[Job] = deque()
         self.runs: dict[int, FpgaRun] = {}
         self._loaded: LoadedImage | None = None
-        self._turn = 0
         self._traces = TraceReader(target, is_open)
         self.store = Store(self.device)
 
@@ -56,21 +52,15 @@ class Driver:
         # Read first: a run that ends because it was killed must not pass for one that is over.
         active = device[Register.ACTIVE]
         faults = device.take_faults()
-        status = device.status()
-        if status["bus_error"]:  # the likely cause of any fault
-            self._fail_all("global memory answered with a bus error")
-        elif status["pool_overflow"] and self._loaded:
-            self._fail_all(
-                f"memory exhausted: more tasks are queued than the {len(self._loaded.plan.pool) // 8} places "
-                "available. The target key `memory` raises it",
-                OutOfMemoryError,
-            )
-        for report in faults:
+        breakdown = self._loaded.breakdown(faults) if self._loaded else None
+        # After a failed bus or pool, the faults are mere consequences.
+        for report in faults if not breakdown or any(report.shielded for report in faults) else ():
             if report.run in self.runs:
                 self.runs[report.run].fault(report)
-            if report.shielded:
-                self._fail_all("another run on this machine failed while it held a lock of the C library")
-                break
+        if breakdown:
+            for run in self.runs.values():
+                run.fail(copy(breakdown))
+            self._stop(unclean=True)
 
         for run in list(self.runs.values()):
             if active >> run.number & 1:
@@ -96,20 +86,13 @@ class Driver:
             return None
         if self.device.trace_depth:  # what ran elsewhere would not be seen
             return None
-        device, found = self.device, None
-        offering = device[Register.OFFERING]
-        self._turn += 1
-        for core in (POOL_STOP, *((self._turn + step) % device.cores for step in range(device.cores))):
-            unmovable: list[int] = []
-            while offering >> core & 1 and found is None and len(unmovable) < _LOOK_BEHIND:
-                task = device.request(Op.STEAL, core)
-                if task is None:
-                    break
-                found = self.runs[TASK.unpack(task)["run"]].export(task)
-                unmovable += [] if found else [task]
-            for task in unmovable:
-                device.enqueue(Op.RESUME, task)
-        return found
+        found: list[Export | None] = []
+
+        def claim(task: int) -> bool:
+            found.append(self.runs[TASK.unpack(task)["run"]].export(task))
+            return found[-1] is not None
+
+        return found[-1] if self._loaded.steal(claim) else None
 
     def exporter(self, export: Export) -> FpgaRun | None:
         """The run that is waiting for an export, if any still is."""
@@ -143,22 +126,13 @@ class Driver:
         if call.procedure.uses_globals and self.runs:
             loaded.reset_globals()
 
-        free = set(range(RUNS)) - set(self.runs)
-        if free <= loaded.untidy:
-            loaded.abandoned.update(frame.address for frame in live_frames(loaded, loaded.untidy))
-            loaded.untidy.clear()
-        number = min(free - loaded.untidy)
+        number = loaded.free_number(self.runs)
         self.runs[number] = FpgaRun(job, loaded, block, offset, number=number, traces=self._traces)
         self._watch()
         return True
 
     def _watch(self) -> None:
         self.device[Register.WATCH] = sum(1 << number for number in self.runs)
-
-    def _fail_all(self, cause: str, kind: type[RunError] = FaultError) -> None:
-        for run in self.runs.values():
-            run.fail(kind(cause))
-        self._stop(unclean=True)
 
     def _stop(self, *, unclean: bool) -> None:
         loaded, self._loaded = self._loaded, None

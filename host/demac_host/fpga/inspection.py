@@ -1,8 +1,11 @@
 """Explaining a failed run, from the machine's registers and memory."""
 
+from __future__ import annotations
+
 import struct
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,7 +19,9 @@ from demac_runtime.image import Procedure
 from ..diagnosis import Waiting, fault_error, task_text
 from .blocks import RunBlock
 from .device import FaultReport
-from .loaded import LoadedImage
+
+if TYPE_CHECKING:
+    from .loaded import LoadedImage
 
 _LONGEST_TEXT = 1024
 
@@ -72,7 +77,7 @@ def waiting(loaded: LoadedImage, frames: list[Frame]) -> Iterator[Waiting]:
             yield Waiting(procedure, None, 0, contents)
 
 
-def explain(loaded: LoadedImage, report: FaultReport, block: RunBlock, offset: int) -> RunError:
+def explain(loaded: LoadedImage, report: FaultReport, printed_capacity: int, offset: int) -> RunError:
     """The error for a fault of the run whose block lies at `offset`."""
     image, plan, fault = loaded.image, loaded.plan, report.fault
     code = loaded.scheduler.blame(plan, report)
@@ -84,7 +89,7 @@ def explain(loaded: LoadedImage, report: FaultReport, block: RunBlock, offset: i
     shortages = {
         Fault.FRAMES_EXHAUSTED: f"more frames of {plan.cell} bytes than fit in the {frames} available",
         Fault.HEAP_EXHAUSTED: f"{size_text(report.detail)} more, and the heap has {heap} available in all",
-        Fault.PRINTED_TOO_MUCH: f"to print more than the {size_text(block.printed_capacity)} available",
+        Fault.PRINTED_TOO_MUCH: f"to print more than the {size_text(printed_capacity)} available",
     }
     if fault in shortages:
         where = "the run" if task is None else task_text(image, task)
@@ -94,7 +99,7 @@ def explain(loaded: LoadedImage, report: FaultReport, block: RunBlock, offset: i
 
     at, note, detail = None if report.pc is None else loaded.line_at(report.pc), "", report.detail
     if fault is Fault.ASSERTION:
-        text, file, line = block.assertion(loaded.device, offset)
+        text, file, line = RunBlock.assertion(loaded.device, offset)
         at, note = Location(_text(loaded, file), line), f"`{_text(loaded, text)}`"
     elif fault is Fault.STACK_OVERFLOW:
         needed = (plan.stack_top - detail + addresses.FRAME_REACH) % (1 << addresses.WINDOW_BITS)

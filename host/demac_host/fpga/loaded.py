@@ -1,8 +1,10 @@
 """`LoadedImage`: an image in the machine, from one reset to the next."""
 
-from demac_runtime.errors import Location
+from collections.abc import Callable, Collection
+
+from demac_runtime.errors import FaultError, Location, OutOfMemoryError, RunError
 from demac_runtime.fpga.addresses import GLOBAL
-from demac_runtime.fpga.records import RUNS
+from demac_runtime.fpga.records import POOL_STOP, RUNS, Op
 from demac_runtime.fpga.registers import Register
 from demac_runtime.image import Image, Procedure
 
@@ -10,8 +12,13 @@ from ..spans import Spans
 from .blocks import machine_block
 from .bridge import SharedBuffer
 from .counters import Counters
+from .device import FaultReport
+from .inspection import live_frames
 from .plan import Plan
 from .schedulers import Scheduler
+
+# How many tasks that cannot leave a thief looks behind, in each queue.
+_LOOK_BEHIND = 8
 
 
 class LoadedImage:
@@ -29,6 +36,7 @@ class LoadedImage:
         self.counters = Counters(device)
         self.untidy: set[int] = set()
         self.abandoned: set[int] = set()
+        self._turn = self._victim = 0
         self.offsets = {name.removeprefix("codir_"): address - GLOBAL for name, address in image.symbols}
         self._tasks = {address - GLOBAL: index for index, address in enumerate(image.tasks)}
 
@@ -47,6 +55,52 @@ class LoadedImage:
     def reset_globals(self) -> None:
         start, end = self.offsets["globals"], self.offsets["end"]
         self.device.write(start, self.image.code[start:], end - start)
+
+    def free_number(self, used: Collection[int]) -> int:
+        """A number for a new run."""
+        free = set(range(RUNS)).difference(used)
+        if free <= self.untidy:
+            self.abandoned.update(frame.address for frame in live_frames(self, self.untidy))
+            self.untidy.clear()
+        return min(free - self.untidy)
+
+    def forget(self, number: int) -> None:
+        """Frees the number of a killed run that has no task left."""
+        self.untidy.add(number)
+        self.counters.take(number, 0)
+        self.device.set_killed(number, False)
+
+    def breakdown(self, faults: list[FaultReport]) -> RunError | None:
+        """What has put an end to every run, if anything has."""
+        status = self.device.status()
+        if status["bus_error"]:  # the likely cause of any fault
+            return FaultError("global memory answered with a bus error")
+        if status["pool_overflow"]:
+            return OutOfMemoryError(
+                f"memory exhausted: more tasks are queued than the {len(self.plan.pool) // 8} places "
+                "available. The target key `memory` raises it"
+            )
+        if any(report.shielded for report in faults):
+            return FaultError("another run on this machine failed while it held a lock of the C library")
+        return None
+
+    def steal(self, claim: Callable[[int], bool], again: bool = False) -> bool:
+        """Steals old tasks until one is claimed, and resumes the others. `again` keeps to one queue."""
+        device, found = self.device, False
+        offering = device[Register.OFFERING]
+        self._turn += not again
+        cores = (POOL_STOP, *((self._turn + step) % device.cores for step in range(device.cores)))
+        for core in (self._victim,) if again else cores:
+            unclaimed: list[int] = []
+            while offering >> core & 1 and not found and len(unclaimed) < (1 if again else _LOOK_BEHIND):
+                task = device.request(Op.STEAL, core)
+                if task is None:
+                    break
+                found, self._victim = claim(task), core
+                unclaimed += [] if found else [task]
+            for task in unclaimed:
+                device.enqueue(Op.RESUME, task)
+        return found
 
     def task_at(self, code: int) -> int | None:
         """The index of the task whose code is at an offset, unless it is the firmware's."""

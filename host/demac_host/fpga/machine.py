@@ -7,11 +7,12 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
-from demac_runtime.errors import Error, RequestError, ToolError
+from demac_runtime.errors import Error, RequestError, TargetError, ToolError
 from demac_runtime.exports import Export
 from demac_runtime.image import Architecture
 from demac_runtime.results import Run
 
+from ..guests import Venue
 from ..job import Job
 from ..machine import Description, Machine
 from .bridge import Bridge
@@ -20,6 +21,7 @@ from .driver import Driver
 from .runs import FpgaRun
 from .schedulers import scheduler_of
 from .store import Stored
+from .venue import FpgaVenue
 
 T = TypeVar("T")
 
@@ -48,6 +50,7 @@ class FpgaMachine(Machine):
         except BaseException:
             bridge.close()
             raise
+        self._scheduler = scheduler
         self._driver = Driver(scheduler, target=target, is_open=lambda: not self._closed)
         architecture = Architecture.fpga(floating=device.floating, scheduled=device.scheduled)
         watch = "trace" if device.trace_depth and not device.scheduled else ""
@@ -62,6 +65,11 @@ class FpgaMachine(Machine):
 
     def export(self) -> Export | None:
         return self._ask(self._driver.export)
+
+    def venue(self) -> Venue:
+        if not self._scheduler.can_export or self._driver.device.trace_depth:
+            raise TargetError("a cluster's node needs the hardware scheduler, and no trace unit")
+        return FpgaVenue(self._scheduler)
 
     def give_back(self, export: Export) -> None:
         self._settle(export, lambda exporter: exporter.give_back(export))

@@ -20,7 +20,7 @@ from .loaded import LoadedImage
 from .tracing import TraceReader
 
 # Far sooner than a core's 32-bit counters can wrap.
-_RECOUNT_SECONDS = 5
+RECOUNT_SECONDS = 5
 
 
 class FpgaRun:
@@ -52,14 +52,14 @@ class FpgaRun:
             loaded = self._loaded
             running = map(loaded.task_at, loaded.scheduler.running(loaded.plan, self.number))
             self.fail(timeout_error(loaded.image, self.job.timeout, running, len(self.exports)))
-        elif time.monotonic() >= self._counted_at + _RECOUNT_SECONDS:
+        elif time.monotonic() >= self._counted_at + RECOUNT_SECONDS:
             self._loaded.counters.update(self.number)
             self._counted_at = time.monotonic()
 
     def fault(self, report: FaultReport) -> None:
         if not self.failed:
             self._device.settle()
-            self.fail(inspection.explain(self._loaded, report, self._block, self._offset))
+            self.fail(inspection.explain(self._loaded, report, self._block.printed_capacity, self._offset))
 
     def fail(self, error: Exception | None) -> None:
         """Kills the run's tasks, and gives its future the error, if there is one."""
@@ -95,9 +95,7 @@ class FpgaRun:
         """Gives up the run's number and memory, on a machine that goes on with other runs."""
         if self.failed:
             self._device.settle()
-            self._loaded.untidy.add(self.number)
-            self._loaded.counters.take(self.number, 0)
-            self._device.set_killed(self.number, False)
+            self._loaded.forget(self.number)
         for offset in (self._offset, *self._deliveries):
             self._loaded.blocks.give(offset)
 

@@ -24,12 +24,12 @@ void codir_open_offers(codir_worker *worker)
     worker->fence = UINTPTR_MAX;
 }
 
-static const codir_callee *callee_of(const codir_offer *offer)
+const codir_callee *codir_callee_of(const codir_offer *offer)
 {
     return __atomic_load_n(&offer->callee, __ATOMIC_ACQUIRE);
 }
 
-bool codir_has_offer(const codir_worker *worker) { return callee_of(CODIR_PEEK(worker->oldest)); }
+bool codir_has_offer(const codir_worker *worker) { return codir_callee_of(CODIR_PEEK(worker->oldest)); }
 
 static codir_frame *copy_of(const codir_callee *callee, const void *source)
 {
@@ -45,7 +45,7 @@ static codir_frame *copy_of(const codir_callee *callee, const void *source)
 static codir_frame *take_offer(codir_worker *worker)
 {
     codir_offer *offer = worker->oldest;
-    const codir_callee *callee = callee_of(offer);
+    const codir_callee *callee = codir_callee_of(offer);
     if (!callee)
         return NULL;
     codir_frame *frame = copy_of(callee, offer);
@@ -58,7 +58,7 @@ size_t codir_take_offers(codir_worker *worker, codir_head **entries, size_t most
 {
     size_t wanted = 1, count = 0;
     const codir_offer *ahead = worker->oldest + SHORT_QUEUE;
-    for (; wanted < most && callee_of(ahead); ahead += STOLEN_SHARE)
+    for (; wanted < most && codir_callee_of(ahead); ahead += STOLEN_SHARE)
         wanted++;
     while (count < wanted && (entries[count] = take_offer(worker)))
         count++;
@@ -69,7 +69,7 @@ size_t codir_take_offers(codir_worker *worker, codir_head **entries, size_t most
 codir_frame *codir_take_movable_offer(codir_worker *worker)
 {
     const codir_callee *callee;
-    for (const codir_offer *offer = worker->oldest; (callee = callee_of(offer)) && !callee->movable;)
+    for (const codir_offer *offer = worker->oldest; (callee = codir_callee_of(offer)) && !callee->movable;)
         offer++;
     for (codir_frame *frame; callee && (frame = take_offer(worker));) {
         codir_counted_early++;
@@ -78,6 +78,19 @@ codir_frame *codir_take_movable_offer(codir_worker *worker)
         codir_append(&codir_self, &frame, 1);
     }
     return NULL;
+}
+
+/* How many of the oldest offers, up to `most`, are for the same procedure and `done` as a frame. An offer that
+ * its owner takes back stays as it is until the owner has the lock. */
+size_t codir_count_siblings(const codir_worker *worker, const codir_frame *frame, size_t done_offset, size_t most)
+{
+    size_t count = 0;
+    const codir_callee *callee;
+    for (const codir_offer *offer = worker->oldest; count < most && (callee = codir_callee_of(offer)); offer++, count++)
+        if (callee->start != frame->task
+            || memcmp((const char *)offer + done_offset, (const char *)frame + done_offset, sizeof(codir_slot)))
+            break;
+    return count;
 }
 
 /* Queues this worker's offers, oldest first, so that whatever it queues next is newer. It needs the lock. */

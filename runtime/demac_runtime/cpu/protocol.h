@@ -11,13 +11,18 @@ enum request {
     REQUEST_MAP,       /* (file, bytes) -> (address, or 0): maps the argument buffers (0) or the store (1) */
     REQUEST_START,     /* (task, frame size, arguments end, done offset, workers); exchange: the frame */
     REQUEST_SHARE,     /* (workers): how many the run may use from now on */
-    REQUEST_STATUS,    /* () -> (tasks, only exports are left); exchange: each running task, as an int32_t */
+    REQUEST_STATUS,    /* () -> (tasks, stalled, signals to `done`); exchange: each running task, an int32_t */
     REQUEST_EXPORT,    /* () -> (frame or 0, task) */
     REQUEST_READ,      /* (address, bytes) -> (succeeded); exchange: the bytes */
     REQUEST_ACCEPT,    /* (frame, done offset, writes) -> (); exchange: each a `struct write` and its bytes */
     REQUEST_GIVE_BACK, /* (frame) */
     REQUEST_WAITING,   /* (rows) -> (); exchange: each a `struct waiting`, which the reply fills in */
     REQUEST_POPULATE,  /* (address, bytes) -> (): maps those pages now */
+    REQUEST_RECEIVE,   /* (home, node, nodes, away, shares) -> (the first far slot, `done`): begins a guest */
+    REQUEST_DELIVER,   /* (acts, far slots) -> (succeeded, bad address); exchange: each a `struct deed` and its bytes */
+    REQUEST_GATHER,    /* (regions) -> (succeeded, bad address); exchange: each a `struct region`, then all bytes */
+    REQUEST_TAKE,      /* (kinds, most) -> (invokes, task); exchange: each a `struct wanted`, then their frames */
+    REQUEST_DISMISS,   /* () -> (tps, codelets): ends a guest that has stalled */
 };
 
 enum event {
@@ -50,6 +55,28 @@ struct message {
 
 struct write {
     int64_t address, bytes;
+};
+
+struct region {
+    int64_t address, bytes, rows, stride;
+};
+
+enum act_kind {
+    ACT_WRITE,   /* the bytes to the region */
+    ACT_SIGNAL,  /* (slot, 0, times) */
+    ACT_EXPECT,  /* (slot, 0, count) */
+    ACT_START,   /* (task, arguments end, 1, frame size), and the frame */
+    ACT_OFFER,   /* the same, for an invoke that may be taken again */
+};
+
+struct deed {
+    int64_t kind;
+    struct region region;
+};
+
+/* A procedure whose invokes may be taken. Each goes to the host as its address, and then its arguments. */
+struct wanted {
+    int64_t task, done_offset, arguments_end;
 };
 
 /* A codelet's slots in all live frames of a procedure. An offset of -1 is for frames with no waiting slot. */

@@ -4,8 +4,8 @@
 #include <time.h>
 
 int codir_cores(void) { return codir_core_count; }
-int codir_node(void) { return 0; }
-int codir_nodes(void) { return 1; }
+int codir_node(void) { return codir_own_place.node; }
+int codir_nodes(void) { return codir_own_place.nodes; }
 
 unsigned long long codir_nanoseconds(void)
 {

@@ -78,7 +78,7 @@ codir_frame *codir_take_movable(codir_worker *worker)
     codir_head **bottom = worker->bottom;
     for (size_t older = 0, length = length_of(worker); older < length; older++) {
         codir_head *entry = bottom[older];
-        if (entry->kind == CODIR_FRAME && entry->count == CODIR_MOVABLE) {
+        if (codir_is_movable(entry)) {
             memmove(bottom + 1, bottom, older * sizeof *bottom);
             CODIR_POKE(worker->bottom, bottom + 1);
             return entry;

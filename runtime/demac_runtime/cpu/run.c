@@ -47,15 +47,11 @@ bool codir_join_run(void)
     return false;
 }
 
-static void end_run(void)
+/* Takes the counts of a run that has nothing left, and makes ready for the next. */
+static struct message wind_up(void)
 {
     uint64_t nanoseconds = codir_nanoseconds() - begun;
     uint64_t codelets = -atomic_exchange(&codir_counted_early, 0), tps = accepted + codelets;
-    codir_flush_printed();
-    if (root.head.count == ROOT_COUNT) {
-        codir_send_event((struct message){.kind = EVENT_DEADLOCK}, "", "");
-        return;
-    }
     EACH_WORKER(index) {
         codir_worker *worker = codir_workers[index];
         tps += worker->bare_starts + worker->firing_starts;
@@ -65,8 +61,15 @@ static void end_run(void)
     codir_reset_frames();
     /* The next run starts on another thread, and should not rely on a socket to order memory. */
     activity = 0;
-    struct message event = {EVENT_FINISHED, {(int64_t)tps, (int64_t)codelets, (int64_t)nanoseconds}};
-    codir_send_event(event, "", "");
+    return (struct message){EVENT_FINISHED, {(int64_t)tps, (int64_t)codelets, (int64_t)nanoseconds}};
+}
+
+int codir_count_returned(void) { return ROOT_COUNT - root.head.count; }
+
+static void end_run(void)
+{
+    codir_flush_printed();
+    codir_send_event(codir_count_returned() ? wind_up() : (struct message){.kind = EVENT_DEADLOCK}, "", "");
 }
 
 void codir_drop_activity(size_t count)
@@ -80,7 +83,7 @@ void codir_drop_activity(size_t count)
 
 /* The main thread is active while it has tasks of its own, just as a worker is. It wakes a worker last,
  * because that worker may take its core, and a short run could not end while this thread was still active. */
-static void hand_over(void)
+void codir_hand_over(void)
 {
     codir_shelve_all();
     codir_drop_activity(1);
@@ -88,13 +91,32 @@ static void hand_over(void)
         codir_wake_one();
 }
 
-void codir_begin_run(
-    int task, size_t frame_size, const char *arguments, size_t arguments_end, size_t done_offset)
+static void prepare(uint64_t count)
 {
-    codir_add_activity(1);
+    activity += count;
     memset(codir_self.free_frames, 0, sizeof codir_self.free_frames);
     root.head.count = ROOT_COUNT;
     accepted = 0;
+}
+
+/* A guest counts as an export, so it stalls where another run would end. */
+codir_slot codir_begin_guest(void)
+{
+    prepare(ONE_EXPORT);
+    stall_unread = false;
+    return codir_counter_slot(&root);
+}
+
+struct message codir_end_guest(void)
+{
+    codir_flush_printed();
+    return wind_up();
+}
+
+void codir_begin_run(
+    int task, size_t frame_size, const char *arguments, size_t arguments_end, size_t done_offset)
+{
+    prepare(1);
     codir_entry_bytes = frame_size;
 
     codir_frame *frame = codir_allocate(frame_size);
@@ -105,7 +127,7 @@ void codir_begin_run(
     frame->count = CODIR_PINNED;
     begun = codir_nanoseconds();
     codir_append(&codir_self, &frame, 1);
-    hand_over();
+    codir_hand_over();
 }
 
 codir_frame *codir_export(void)
@@ -127,7 +149,7 @@ codir_frame *codir_export(void)
             break;
         }
     }
-    hand_over();
+    codir_hand_over();
     return frame;
 }
 
@@ -140,12 +162,12 @@ void codir_accept(codir_frame *frame, size_t done_offset)
     codir_recycle(frame, frame->size_class);
     codir_adopt(frame->size_class);
     codir_signal(done);
-    hand_over();
+    codir_hand_over();
 }
 
 void codir_give_back(codir_frame *frame)
 {
     activity -= ONE_EXPORT - 1;
     codir_append(&codir_self, &frame, 1);
-    hand_over();
+    codir_hand_over();
 }

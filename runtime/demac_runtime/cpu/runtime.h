@@ -37,12 +37,23 @@ extern int codir_core_count;
 extern uint64_t codir_memory_limit, codir_seed;
 bool codir_is_argument(uintptr_t address);
 void codir_send_event(struct message event, const char *first, const char *second);
+void codir_reply(struct message reply);
+bool codir_transfer(bool to_host, void *memory, int64_t bytes, int64_t offset);
+void *codir_fetch(int64_t bytes);
+
+static inline void *as_pointer(int64_t word) { return (void *)(uintptr_t)word; }
+static inline int64_t as_word(const void *address) { return (int64_t)(uintptr_t)address; }
+
+/* lodging.c: the requests that only a guest gets */
+void codir_answer_guest(enum request kind, const int64_t *words);
 
 /* run.c: a run from its entry's invoke to its end */
 void codir_begin_run(
     int task, size_t frame_size, const char *arguments, size_t arguments_end, size_t done_offset);
 extern size_t codir_entry_bytes;
-__attribute__((weak)) void codir_map_records(int file); /* only a traced program has it */
+__attribute__((weak)) void codir_map_records(int file); /* only a traced program has these three */
+__attribute__((weak)) void codir_watch_arrival(const codir_frame *frame);
+__attribute__((weak)) void codir_watch_departure(const void *frame);
 void codir_add_activity(size_t count);
 bool codir_join_run(void);
 void codir_drop_activity(size_t count);
@@ -51,6 +62,22 @@ bool codir_is_stalled(void);
 codir_frame *codir_export(void);
 void codir_accept(codir_frame *frame, size_t done_offset);
 void codir_give_back(codir_frame *frame);
+void codir_hand_over(void);
+codir_slot codir_begin_guest(void);
+int codir_count_returned(void);
+struct message codir_end_guest(void);
+
+/* guest.c. `keep` is shown each frame that is taken, before it is recycled. */
+extern codir_place codir_own_place;
+extern int codir_mail_socket;
+void *codir_open_far_slots(size_t count);
+size_t codir_take_invokes(const struct wanted *table, size_t kinds, size_t most, const struct wanted **kind,
+    void (*keep)(codir_frame *, const struct wanted *, size_t place));
+
+static inline bool codir_is_movable(const codir_head *entry)
+{
+    return entry->kind == CODIR_FRAME && entry->count == CODIR_MOVABLE;
+}
 
 /* workers.c: the threads. Entry 0 is the shelf, a queue with no thread for tasks that no worker holds. */
 extern codir_worker *codir_workers[1 + MAX_WORKERS];
@@ -88,7 +115,9 @@ codir_frame *codir_take_movable(codir_worker *worker);
  * functions that take offers need the owner's lock. */
 extern _Atomic uint64_t codir_counted_early;
 void codir_open_offers(codir_worker *worker);
+const codir_callee *codir_callee_of(const codir_offer *offer);
 bool codir_has_offer(const codir_worker *worker);
+size_t codir_count_siblings(const codir_worker *worker, const codir_frame *frame, size_t done_offset, size_t most);
 size_t codir_take_offers(codir_worker *worker, codir_head **entries, size_t most);
 codir_frame *codir_take_movable_offer(codir_worker *worker);
 

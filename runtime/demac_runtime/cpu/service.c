@@ -39,17 +39,12 @@ void codir_send_event(struct message event, const char *first, const char *secon
     send_parts(events, parts, sizeof parts / sizeof *parts);
 }
 
-static void reply(int64_t first, int64_t second)
-{
-    struct message message = {.words = {first, second}};
-    send_parts(requests, &(struct iovec){&message, sizeof message}, 1);
-}
+void codir_reply(struct message reply) { send_parts(requests, &(struct iovec){&reply, sizeof reply}, 1); }
 
-static void *pointer(int64_t word) { return (void *)(uintptr_t)word; }
-static int64_t word(const void *address) { return (int64_t)(uintptr_t)address; }
+static void reply(int64_t first, int64_t second) { codir_reply((struct message){.words = {first, second}}); }
 
 /* The kernel does the copying, so a bad address from the program is an error here and not a crash. */
-static bool transfer(bool to_host, void *memory, int64_t bytes, int64_t offset)
+bool codir_transfer(bool to_host, void *memory, int64_t bytes, int64_t offset)
 {
     for (int64_t done = 0; done < bytes;) {
         char *at = (char *)memory + done;
@@ -63,10 +58,10 @@ static bool transfer(bool to_host, void *memory, int64_t bytes, int64_t offset)
     return true;
 }
 
-static void *fetch(int64_t bytes)
+void *codir_fetch(int64_t bytes)
 {
     void *copy = malloc((size_t)bytes);
-    if (!copy || !transfer(false, copy, bytes, 0))
+    if (!copy || !codir_transfer(false, copy, bytes, 0))
         codir_refused(FAULT_HEAP_EXHAUSTED, (uint64_t)bytes);
     return copy;
 }
@@ -91,12 +86,12 @@ static void map_file(int64_t file, size_t bytes)
         || mmap(area + ARENA_GUARD_BYTES, bytes, access, MAP_SHARED | MAP_FIXED, files[file], 0) == MAP_FAILED)
         area = NULL;
     areas[file] = area;
-    reply(area ? word(area + ARENA_GUARD_BYTES) : 0, 0);
+    reply(area ? as_word(area + ARENA_GUARD_BYTES) : 0, 0);
 }
 
 static void start(const int64_t *words)
 {
-    char *arguments = fetch(words[2]);
+    char *arguments = codir_fetch(words[2]);
     codir_share((int)words[4]);
     codir_begin_run((int)words[0], (size_t)words[1], arguments, (size_t)words[2], (size_t)words[3]);
     free(arguments);
@@ -111,23 +106,24 @@ static void report_status(void)
         if (task)
             tasks[count++] = codir_task_index(task);
     }
+    bool stalled = codir_is_stalled();
     codir_flush_printed();
-    transfer(true, tasks, count * (int64_t)sizeof *tasks, 0);
-    reply(count, codir_is_stalled());
+    codir_transfer(true, tasks, count * (int64_t)sizeof *tasks, 0);
+    codir_reply((struct message){.words = {count, stalled, stalled ? codir_count_returned() : 0}});
 }
 
 static void export_one(void)
 {
     codir_frame *frame = codir_export();
-    reply(word(frame), frame ? codir_task_index(frame->task) : 0);
+    reply(as_word(frame), frame ? codir_task_index(frame->task) : 0);
 }
 
 static void accept_results(codir_frame *frame, size_t done_offset, int64_t writes)
 {
     struct write next = {0};
     for (int64_t offset = 0; writes-- > 0; offset += (int64_t)sizeof next + next.bytes) {
-        if (!transfer(false, &next, sizeof next, offset)
-            || !transfer(false, pointer(next.address), next.bytes, offset + (int64_t)sizeof next)) {
+        if (!codir_transfer(false, &next, sizeof next, offset)
+            || !codir_transfer(false, as_pointer(next.address), next.bytes, offset + (int64_t)sizeof next)) {
             codir_self.running = frame->task;
             codir_fault(FAULT_BAD_ADDRESS, next.address);
         }
@@ -139,9 +135,9 @@ static void accept_results(codir_frame *frame, size_t done_offset, int64_t write
 static void report_waiting(int64_t count)
 {
     int64_t bytes = count * (int64_t)sizeof(struct waiting);
-    struct waiting *rows = fetch(bytes);
+    struct waiting *rows = codir_fetch(bytes);
     codir_count_waiting(rows, (size_t)count);
-    transfer(true, rows, bytes, 0);
+    codir_transfer(true, rows, bytes, 0);
     free(rows);
     reply(0, 0);
 }
@@ -154,11 +150,12 @@ static void answer(enum request kind, const int64_t *words)
     case REQUEST_SHARE: codir_share((int)words[0]); break;
     case REQUEST_STATUS: report_status(); break;
     case REQUEST_EXPORT: export_one(); break;
-    case REQUEST_READ: reply(transfer(true, pointer(words[0]), words[1], 0), 0); break;
-    case REQUEST_ACCEPT: accept_results(pointer(words[0]), (size_t)words[1], words[2]); break;
-    case REQUEST_GIVE_BACK: codir_give_back(pointer(words[0])); break;
+    case REQUEST_READ: reply(codir_transfer(true, as_pointer(words[0]), words[1], 0), 0); break;
+    case REQUEST_ACCEPT: accept_results(as_pointer(words[0]), (size_t)words[1], words[2]); break;
+    case REQUEST_GIVE_BACK: codir_give_back(as_pointer(words[0])); break;
     case REQUEST_WAITING: report_waiting(words[0]); break;
-    case REQUEST_POPULATE: reply(madvise(pointer(words[0]), (size_t)words[1], POPULATE_WRITE), 0); break;
+    case REQUEST_POPULATE: reply(madvise(as_pointer(words[0]), (size_t)words[1], POPULATE_WRITE), 0); break;
+    default: codir_answer_guest(kind, words);
     }
 }
 
@@ -190,7 +187,7 @@ static int descriptor(const char *text)
 
 int main(int count, char **arguments)
 {
-    if (count != 11) {
+    if (count != 12) {
         fputs("This is a codelet program, which `demac run` starts.\n", stderr);
         return 2;
     }
@@ -203,7 +200,8 @@ int main(int count, char **arguments)
     files[0] = descriptor(arguments[7]);
     files[1] = descriptor(arguments[8]);
     int records = descriptor(arguments[9]);
-    codir_seed = strtoull(arguments[10], NULL, 10);
+    codir_mail_socket = descriptor(arguments[10]);
+    codir_seed = strtoull(arguments[11], NULL, 10);
 
     prctl(PR_SET_NAME, "demac-cpu");
     die_with_host();

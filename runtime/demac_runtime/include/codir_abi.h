@@ -62,6 +62,11 @@
  *
  * Checking: where CODIR_CHECKS is 1, tasks also call the codir_check_ functions of <codir_watched.h>.
  *
+ * Sharing: a machine that would start an invoke before its siblings exist defines this.
+ *   void codir_set_aside(codir_ending *)   Follows an invoke in an `each`, so that other nodes can steal it.
+ *
+ * Mail: see <codir_mail.h>.
+ *
  * And codir_make_ref, codir_send and the queries of <codir.h>. */
 #ifndef CODIR_ABI_H
 #define CODIR_ABI_H
@@ -88,7 +93,17 @@ enum codir_failure {
     CODIR_BAD_COUNT = 3, /* detail is a negative `each` size, or a count or reset out of range */
 };
 
+#ifndef CODIR_PLACED
+#define CODIR_PLACED 0
+#endif
+
 #include <codir_machine.h>
+
+#include <codir_mail.h>
+
+#ifndef codir_set_aside
+#define codir_set_aside(later) ((void)0)
+#endif
 
 #ifndef CODIR_RUNS_IN_PLACE
 #define CODIR_RUNS_IN_PLACE 0

@@ -89,14 +89,30 @@ CODIR_INLINE void codir_open_member(codir_frame *codir_owner, codir_member *codi
 #define codir_member_slot(frame, member) ((codir_slot)((char *)(member) + codir_core_of(frame)))
 #define codir_slot_member(slot) ((codir_member *)((unsigned)(slot) & ~15u))
 
-CODIR_INLINE void codir_signal(codir_slot codir_it) { CODIR_OP(CODIR_OP_SIGNAL, codir_it, 0); }
+/* A far slot is a number at which there is no memory. */
+enum { CODIR_FAR_SLOTS = 0x10000000 };
+#define codir_is_far(slot) ((unsigned)(slot) - CODIR_FAR_SLOTS < CODIR_FAR_SLOTS)
+void codir_signal_far(codir_slot codir_it);
+void codir_expect_far(codir_slot codir_it, int codir_count);
+
+CODIR_INLINE void codir_signal(codir_slot codir_it)
+{
+    if (CODIR_PLACED && codir_is_far(codir_it))
+        codir_signal_far(codir_it);
+    else
+        CODIR_OP(CODIR_OP_SIGNAL, codir_it, 0);
+}
+
 CODIR_INLINE void codir_rearm(codir_slot codir_it, int codir_reset) { CODIR_OP(CODIR_OP_REARM, codir_it, codir_reset); }
 
 CODIR_INLINE void codir_expect(codir_slot codir_it, int codir_count)
 {
     if (codir_count <= -CODIR_MAX_COUNT || codir_count >= CODIR_MAX_COUNT)
         codir_fail(CODIR_BAD_COUNT, codir_count);
-    CODIR_OP(CODIR_OP_ADJUST, codir_it, codir_count);
+    if (CODIR_PLACED && codir_is_far(codir_it))
+        codir_expect_far(codir_it, codir_count);
+    else
+        CODIR_OP(CODIR_OP_ADJUST, codir_it, codir_count);
 }
 
 #define codir_end(frame, gave_done, flags)                                 \

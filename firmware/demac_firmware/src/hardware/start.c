@@ -58,6 +58,54 @@ CODIR_TASK void codir_deliver(void *self)
     CODIR_LAST_OP(CODIR_OP_FREE, frame, 0);
 }
 
+void codir_signal_far(codir_slot slot) { codir_post(&(codir_letter){CODIR_MAIL_SIGNAL, 0, (uintptr_t)slot, 0, 0}, 0); }
+
+void codir_expect_far(codir_slot slot, int count)
+{
+    codir_post(&(codir_letter){CODIR_MAIL_EXPECT, count, (uintptr_t)slot, 0, 0}, 0);
+}
+
+/* What the host has for a node's guest. It sends the next once this is `taken`, which keeps them in order. */
+struct errand {
+    uint32_t taken, count;
+    struct run *run;
+    struct act {
+        enum { ACT_WRITE, ACT_SIGNAL, ACT_EXPECT, ACT_START } kind;
+        void *to; /* an address, a slot or a start task */
+        const char *from;
+        int size; /* in bytes, or a count */
+    } acts[];
+};
+
+static void perform(const struct act *act)
+{
+    if (act->kind == ACT_WRITE) {
+        memcpy(act->to, act->from, (size_t)act->size);
+    } else if (act->kind == ACT_START) {
+        codir_frame *frame = codir_allocate(0);
+        memcpy(frame + 1, act->from + sizeof *frame, (size_t)act->size - sizeof *frame);
+        codir_invoke(frame, (codir_task)act->to, 0);
+    } else if (act->kind == ACT_EXPECT) {
+        codir_is_far(act->to) ? codir_expect_far(act->to, act->size) : codir_expect(act->to, act->size);
+    } else {
+        for (int times = 0; times < act->size; times++)
+            codir_is_far(act->to) ? codir_signal_far(act->to) : codir_signal(act->to);
+    }
+}
+
+CODIR_TASK void codir_run_errand(void *self)
+{
+    struct errand *errand = block_of(self);
+    runs[CURRENT_RUN] = errand->run;
+    for (uint32_t index = 0, count = errand->count; index < count; index++)
+        perform(errand->acts + index);
+    word_swap(&errand->taken, 1);
+    CODIR_LAST_OP(CODIR_OP_RETIRE, self, 0);
+}
+
+/* Stands in for a start task that has left for good. */
+CODIR_TASK void codir_forget(void *self) { CODIR_LAST_OP(CODIR_OP_FREE, self, 0); }
+
 CODIR_TASK void codir_clean_up(void *self)
 {
     codir_frame *frame = block_of(self);

@@ -132,9 +132,15 @@ CODIR_INLINE void codir_send(const void *from, codir_ref to, __SIZE_TYPE__ bytes
 
 #ifdef CODIR_WATCHED
 #include <codir_watched.h>
+#define codir_catch_up(later) ((void)0)
 #else
 #include <codir_ending.h>
 #include <codir_nesting.h>
 #endif
+
+extern _Bool codir_is_sharing;
+CODIR_SLOW void codir_shelve_newest(void);
+#define codir_set_aside(later) \
+    (CODIR_UNLIKELY(codir_is_sharing) ? (codir_catch_up(later), codir_shelve_newest()) : (void)0)
 
 #endif

@@ -30,7 +30,7 @@ typedef struct codir_head {
         /* Written whole, because a store of less than a word is slower. */
         unsigned tag;
         struct {
-            unsigned short owner; /* the name of the worker whose lock guards `count`, or CODIR_SHARED */
+            unsigned short owner; /* the name of the worker whose lock guards `count`, CODIR_SHARED or CODIR_FAR */
             unsigned char kind;
             union {
                 unsigned char size_class; /* of a frame's memory; it never changes */
@@ -72,7 +72,8 @@ enum { CODIR_BUSY_SHIFT = 30, CODIR_BUSY = 1 << CODIR_BUSY_SHIFT };
 /* Frame sizes go up in steps of 16 bytes to CODIR_FINE_LIMIT, and in powers of two from there. */
 enum { CODIR_FINE_BITS = 10, CODIR_FINE_LIMIT = 1 << CODIR_FINE_BITS, CODIR_SIZE_CLASSES = 96 };
 
-enum { CODIR_CACHE_LINE = 64, CODIR_FIRST_KEY = 0xC000, CODIR_NO_KEY = 0xBFFF, CODIR_SHARED = 0xBFFE };
+enum { CODIR_CACHE_LINE = 64 };
+enum { CODIR_FIRST_KEY = 0xC000, CODIR_NO_KEY = 0xBFFF, CODIR_SHARED = 0xBFFE, CODIR_FAR = 0xBFFD };
 
 /* How to make a frame for an invoke of a procedure that nests. */
 typedef struct {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 /* Keep in step with demac_runtime/trace.py. A worker takes a chunk at a time, and an unused record is zeros. */
-enum kind { START = 1, FIRING, INVOKE, SIGNAL, END, CAPPED };
+enum kind { START = 1, FIRING, INVOKE, SIGNAL, END, CAPPED, MOVE_FROM = 8, MOVE_TO };
 enum { CHUNK = 64, MOST_RECORDS = 400000 / CHUNK * CHUNK };
 
 static struct record {
@@ -82,6 +82,15 @@ void codir_watch_invoke(codir_frame *frame, codir_task start, bool movable)
 {
     note(INVOKE, frame, NULL);
     codir_invoke(frame, start, movable);
+}
+
+/* The host pairs these off, by their order, with the other node's. */
+void codir_watch_arrival(const codir_frame *frame) { note(MOVE_TO, frame, NULL); }
+
+void codir_watch_departure(const void *frame)
+{
+    note(INVOKE, frame, NULL);
+    note(MOVE_FROM, frame, NULL);
 }
 
 void codir_watch_signal(codir_slot slot)

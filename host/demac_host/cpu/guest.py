@@ -1,0 +1,258 @@
+"""`CpuGuest`: a node's guest, in a child process."""
+
+from __future__ import annotations
+
+import mmap
+import socket
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import numpy as np
+
+from demac_runtime.errors import FaultError, OutOfMemoryError, RunError, size_text
+from demac_runtime.image import Image, Procedure
+from demac_runtime.targets import physical_memory
+from demac_runtime.trace import RECORD
+
+from ..diagnosis import Waiting
+from ..guests import Act, Bytes, Expect, Guest, Place, Region, Signal, Start, Taken, Write
+from ..mail import Letter, Mailbag, Purpose
+from ..spans import Spans
+from . import failures
+from .child import SMALL, Child, ChildLost
+from .protocol import ACT, REGION, WANTED, ActKind, EventKind, Request
+
+_MOST_MAIL = 1 << 20
+_ADDRESSES = 1 << 63
+
+
+class CpuGuest(Guest):
+    """Its sections lie in the child's arena. `on_end` is told whether the child can be used again."""
+
+    def __init__(
+        self,
+        image: Image,
+        child: Child,
+        place: Place,
+        room: int | None,
+        on_end: Callable[[CpuGuest, bool], None],
+    ) -> None:
+        self.image, self.child, self._on_end = image, child, on_end
+        self.far_stride = image.architecture.pointer_size + 8
+        self.busy_cores = self.workers = 0
+        self.memory_limit: int | None = None
+        """What the next check is to compare its memory with."""
+        self._bag, self._printed_size, self._arena_size = Mailbag(), 0, 0
+        self._times = [time.monotonic_ns(), 0]
+        self._uses_globals = self._has_ended = False
+        wide = image.architecture.pointer_size == 8
+        space = (
+            min(physical_memory(), 1 << (46 if wide else 28)) if room is None else room + 2 * mmap.PAGESIZE
+        )
+        self._spans = Spans(range(space), 64)
+        with self._explained():
+            self._arena = child.map_arena(space) if (room or 0) <= physical_memory() else 0
+            if not self._arena:
+                raise OutOfMemoryError(
+                    f"out of memory: the sections need {size_text(space)}, and this computer has "
+                    f"{size_text(physical_memory())} in all"
+                )
+            self.far_slots, self.done, *_ = child.ask(Request.RECEIVE, *place.words)
+
+    def reserve(self, size: int, contents: Sequence[Write]) -> int:
+        offset, arena = self._spans.take(size), self.child.arena
+        if offset is None:
+            raise OutOfMemoryError(f"out of memory: there is no room for {size_text(size)} more of sections")
+        try:
+            if not self._arena_size:
+                self.child.empty_arena(offset + size)
+            elif offset + size > self._arena_size:
+                self.child.grow_arena(offset + size)
+            if size <= SMALL:
+                block = bytearray(size)
+                for region, data in contents:
+                    for at, row in _rows(region, data):
+                        block[at : at + len(row)] = row
+                arena.write(memoryview(block), offset)
+            else:
+                if offset < self._arena_size:
+                    arena.write(bytes(min(size, self._arena_size - offset)), offset)
+                for region, data in contents:
+                    for at, row in _rows(region, data):
+                        arena.write(row, offset + at)
+        except OSError as error:
+            raise OutOfMemoryError(f"the system has no room for the sections: {error}") from None
+        self._arena_size = max(self._arena_size, offset + size)
+        return self._arena + offset
+
+    def release(self, address: int) -> None:
+        self._spans.give(address - self._arena)
+
+    def deliver(self, acts: Sequence[Act], far_slots: int) -> None:
+        parts: list[Bytes] = []
+        forwarded: list[Letter] = []
+        count = 0
+        for act in acts:
+            if isinstance(act, Write):
+                if self._is_large_and_shared(act.region):
+                    self.child.arena.write(memoryview(act.data), act.region.address - self._arena)
+                    continue
+                parts += (ACT.pack(ActKind.WRITE, *_checked(act.region)), act.data)
+            elif isinstance(act, Start):
+                procedure, kind = act.procedure, ActKind.OFFER if act.may_leave else ActKind.START
+                self._uses_globals |= procedure.uses_globals
+                parts += (ACT.pack(kind, procedure.task, len(act.frame), 1, procedure.frame_size), act.frame)
+            elif 0 <= act.slot - self.far_slots < far_slots * self.far_stride:
+                forwarded += _letters_for(act)  # the child's main thread must never wait to post
+                continue
+            else:
+                kind = ActKind.SIGNAL if isinstance(act, Signal) else ActKind.EXPECT
+                parts.append(ACT.pack(kind, _checked(Region(act.slot, 0)).address, 0, act[1], 0))
+            count += 1
+        with self._explained():
+            self.child.exchange.write_all(parts)
+            succeeded, address, *_ = self.child.ask(Request.DELIVER, count, far_slots)
+        if not succeeded:
+            raise FaultError(f"bad address {address:#x} for data that came from another node")
+        self.quiet = False
+        if forwarded:
+            self._collect_mail(everything=True)
+            self._bag.letters += forwarded
+
+    def read(self, regions: Sequence[Region]) -> list[Bytes]:
+        asked = [region for region in regions if not self._is_large_and_shared(region)]
+        data = memoryview(b"")
+        if asked:
+            total = sum(region.size * region.rows for region in asked)
+            if total > physical_memory():
+                raise FaultError(
+                    f"its sections hold {size_text(total)}, which is more than this computer has"
+                )
+            self.child.exchange.write(b"".join([REGION.pack(*_checked(region)) for region in asked]))
+            with self._explained():
+                succeeded, address, *_ = self.child.ask(Request.GATHER, len(asked))
+            if not succeeded:
+                raise _bad_section(address)
+            data = memoryview(self.child.exchange.read(total, len(asked) * REGION.size))
+        pieces: list[Bytes] = []
+        at = 0
+        for region in regions:
+            if self._is_large_and_shared(region):
+                pieces.append(self.child.arena.read(region.size, region.address - self._arena))
+            else:
+                pieces.append(data[at : (at := at + region.size * region.rows)])
+        return pieces
+
+    def take(self, procedures: Sequence[Procedure], most: int) -> Taken | None:
+        if self.quiet:
+            return None
+        exchange = self.child.exchange
+        exchange.write(b"".join([WANTED.pack(p.task, p.done_offset, p.arguments_end) for p in procedures]))
+        with self._explained():
+            count, task, *_ = self.child.ask(Request.TAKE, len(procedures), most)
+        if not count:
+            return None
+        procedure = next(p for p in procedures if p.task == task)
+        step = 8 + procedure.arguments_end
+        data, starts = exchange.read(count * step), range(0, count * step, step)
+        addresses = [int.from_bytes(data[at : at + 8], "little") for at in starts]
+        return Taken(procedure, [data[at + 8 : at + step] for at in starts], addresses)
+
+    def check(self) -> list[Letter]:
+        with self._explained():
+            if event := self.child.next_event(0):
+                if event.kind is not EventKind.STALLED:
+                    raise failures.reported(self.image, event)
+                status = self.child.status()
+                self.quiet, self.returned = status.stalled, status.returned
+        if limit := self.memory_limit:
+            self.memory_limit = None
+            failures.check_memory(self.image, self.child, limit, self.running)
+        self._collect_mail(everything=self.quiet)
+        return self._bag.empty()
+
+    def running(self) -> list[int | None]:
+        with suppress(ChildLost):
+            return [] if self.quiet or self._has_ended else list(self.child.status().running)
+        return []
+
+    def waiting(self) -> list[Waiting]:
+        with self._explained():
+            return failures.waiting(self.image, self.child)
+
+    def printed(self) -> bytes:
+        self.running()  # which flushes
+        start, self._printed_size = self._printed_size, self.child.printed.size()
+        return (
+            self.child.printed.read(self._printed_size - start, start) if self._printed_size > start else b""
+        )
+
+    def finish(self) -> tuple[int, int]:
+        with self._explained():
+            tps, codelets, *_ = self.child.ask(Request.DISMISS)
+        self._end(reusable=not self._uses_globals)
+        return tps, codelets
+
+    def cancel(self) -> None:
+        self._end(reusable=False)
+
+    def records(self) -> np.ndarray:
+        records = np.frombuffer(self.child.records.view(self.child.records.size()), RECORD)
+        return records[(records["time"] >= self._times[0]) & (records["time"] <= self._times[1])]
+
+    def _end(self, *, reusable: bool) -> None:
+        if not self._has_ended:
+            self._has_ended, self._times[1] = True, time.monotonic_ns()
+            self._on_end(self, reusable)
+
+    def _is_large_and_shared(self, region: Region) -> bool:
+        """Whether it is quicker for the host to copy the region itself, and it can."""
+        address, size, rows, _ = region
+        return size > SMALL and rows == 1 and 0 <= address - self._arena <= self._arena_size - size
+
+    def _collect_mail(self, *, everything: bool) -> None:
+        with suppress(OSError):
+            while data := self.child.mail.recv(_MOST_MAIL, socket.MSG_DONTWAIT):
+                self._bag.feed(data)
+                if not everything:
+                    break
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Turns the loss of the child into the reason for it."""
+        try:
+            yield
+        except ChildLost:
+            raise self._last_words() from None
+
+    def _last_words(self) -> RunError:
+        with suppress(ChildLost):
+            while event := self.child.next_event(0):
+                if event.kind is not EventKind.STALLED:
+                    return failures.reported(self.image, event)
+        return failures.ended(self.child.reap())
+
+
+def _rows(region: Region, data: Bytes) -> Iterator[tuple[int, memoryview]]:
+    view = memoryview(data)
+    for row in range(region.rows):
+        yield region.address + row * region.stride, view[row * region.size : (row + 1) * region.size]
+
+
+def _letters_for(act: Signal | Expect) -> list[Letter]:
+    if isinstance(act, Signal):
+        return [Letter(Purpose.SIGNAL, 0, act.slot)] * act.times
+    return [Letter(Purpose.EXPECT, act.more, act.slot)]
+
+
+def _checked(region: Region) -> Region:
+    if not (
+        0 <= region.address < _ADDRESSES and region.size < _ADDRESSES and abs(region.stride) < _ADDRESSES
+    ):
+        raise _bad_section(region.address)
+    return region
+
+
+def _bad_section(address: int) -> FaultError:
+    return FaultError(f"bad address {address % (1 << 64):#x}: it is not in the program's memory")

@@ -22,7 +22,7 @@ from demac_runtime.errors import (
     ToolError,
 )
 from demac_runtime.resident import Resident
-from demac_runtime.results import CoreStats, Run, Stats
+from demac_runtime.results import CoreStats, NodeStats, Run, Stats
 
 from .machine import Export, Machine, connect
 from .program import Entry, Program, load
@@ -40,6 +40,7 @@ __all__ = [
     "FaultError",
     "LimitError",
     "Machine",
+    "NodeStats",
     "OutOfMemoryError",
     "Program",
     "RequestError",

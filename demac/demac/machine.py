@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 import demac_host.machine
 from demac_runtime import exports, interrupts
 from demac_runtime.errors import RequestError, TargetError
-from demac_runtime.image import Architecture
+from demac_runtime.image import Architecture, Image
 from demac_runtime.resident import Resident
 from demac_runtime.results import Run
-from demac_runtime.targets import SimTarget, Target, parse_target
+from demac_runtime.targets import ClusterTarget, MpiTarget, SimTarget, Target, parse_target
 
 from .program import Entry, Program, only_candidate
 
@@ -36,9 +36,11 @@ class Export:
 class Machine:
     """A connection to a machine. Use it in a `with` statement, or `close` it. Any thread may call it."""
 
-    def __init__(self, machine: demac_host.machine.Machine) -> None:
+    def __init__(
+        self, machine: demac_host.machine.Machine, programs: dict[str, Program] | None = None
+    ) -> None:
         self._machine = machine
-        self._programs: dict[str, Program] = {}  # by the digests of their images, for exports
+        self._programs = {} if programs is None else programs  # by the digests of their images
         self.description = machine.description
 
     def run(
@@ -131,17 +133,37 @@ def connect(target: str = "cpu") -> Machine:
     """Opens the machine that a target string names, such as `cpu:workers=2` or `sim:cores=8`."""
     if not isinstance(target, str):
         raise TargetError(f"a target is a string such as `cpu` or `sim:cores=4`, not {target!r}")
-    return Machine(open_target(parse_target(target)))
+    programs: dict[str, Program] = {}
+
+    def compile_again(image: Image, architecture: Architecture, watch: str) -> Image:
+        return programs[image.digest]._image(architecture, watch)
+
+    return Machine(open_target(parse_target(target), compile_again), programs)
 
 
 def architecture_of(target: Target) -> Architecture:
+    """A cluster's is its first node's."""
+    if isinstance(target, ClusterTarget | MpiTarget):
+        from .clusters import machines_of
+
+        return architecture_of(parse_target(machines_of(target)[0][0]))
     if isinstance(target, SimTarget):
         return Architecture.fpga(floating=target.floating, scheduled=target.scheduled)
     return Architecture.host()
 
 
-def open_target(target: Target) -> demac_host.machine.Machine:
-    """Each kind's packages are imported only when it is used, which keeps start-up short."""
+def open_target(
+    target: Target, compiler: Callable[[Image, Architecture, str], Image] | None = None
+) -> demac_host.machine.Machine:
+    """A cluster needs a `compiler`, which gives the program of an image for another architecture and `watch`.
+
+    Each kind's packages are imported only when it is used, which keeps start-up short.
+    """
+    if isinstance(target, ClusterTarget | MpiTarget):
+        from .clusters import open_cluster
+
+        assert compiler is not None
+        return open_cluster(target, compiler)
     if isinstance(target, SimTarget):
         from demac_sim.machine import open_machine
 

@@ -15,10 +15,10 @@ import typer
 from demac_compiler import build
 from demac_runtime import interrupts
 from demac_runtime.calls import prepare
-from demac_runtime.errors import RequestError, RunError
+from demac_runtime.errors import RequestError, RunError, size_text
 from demac_runtime.image import Procedure
 from demac_runtime.results import Run
-from demac_runtime.targets import parse_target
+from demac_runtime.targets import MpiTarget, parse_target
 from demac_toolchain.progress import step
 
 from .. import files, reports
@@ -55,7 +55,12 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Compile a program and run it. A value is a number, a list such as [1,2,3], or a .npy file."""
-    target, request = parse_target(on), parse(words)
+    target = parse_target(on)
+    if isinstance(target, MpiTarget):
+        from ..clusters import join_ranks
+
+        join_ranks()
+    request = parse(words)
     if timeout is not None and not timeout > 0:
         raise RequestError(f"--timeout must be a number of seconds above zero, not {timeout:g}")
     if out is not None:
@@ -72,7 +77,7 @@ def command(
         image = build.build(sources, architecture_of(target), target.watch)
         procedure = image.procedure(request.entry or only_candidate(image.procedures))
         prepare(image, procedure, request.arguments)  # a mistake should not wait for a simulator's build
-        machine, times = open_target(target), []
+        machine, times = open_target(target, lambda _, *kind: build.build(sources, *kind)), []
         try:
             with step(f"Running {procedure.name} on {target}"):
                 for _ in range(repeat):
@@ -166,6 +171,12 @@ def _summarise(run: Run, procedure: Procedure, saved: dict[str, str], stats: dic
     parts.append(f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.2f} ms")
     median = f" (median of {len(stats['repeats'])})" if "repeats" in stats else ""
     print(f"{', '.join(parts)}{median} on {run.target}")
+    if nodes := stats.get("nodes"):
+        shares = (f"{node['name']} {node['tps'] / stats['tps']:.0%}" for node in nodes[:16])
+        sent = size_text(sum(node["bytes_sent"] for node in nodes))
+        print(f"nodes: {', '.join(shares)}{', ...' * (len(nodes) > 16)} of the procedures; {sent} sent")
+    if lost := stats.get("lost"):
+        print(f"lost: {', '.join(lost)}")
     if cores := stats.get("cores"):
         total = {name: sum(core[name] for core in cores) for name in cores[0]}
         shares = (

@@ -1,0 +1,180 @@
+"""The ZeroMQ communicator. Every connection is authenticated and encrypted with CURVE."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from math import inf
+
+import zmq
+from zmq.utils import z85
+
+from demac_host.guests import Bytes
+from demac_runtime.errors import ToolError
+
+from ..frames import LONGEST
+from . import Communicator
+
+SILENCE_SECONDS = 3.0
+"""A node that answers no heartbeat for so long is lost. ZeroMQ's thread answers, whatever Python does."""
+
+_HEAD_SILENCE_SECONDS = 10.0
+_HEARTBEAT_MILLISECONDS = 500
+_ROUTE = "route:"
+_MOST_EAGER, _MOST_AT_ONCE, _MOST_QUEUED = 32, 256, 4096
+_CURVE_OVERHEAD = 64
+_FAILURES = zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
+_IN, _NO_WAIT, _MORE = int(zmq.POLLIN), int(zmq.NOBLOCK), int(zmq.SNDMORE)
+
+
+@dataclass(frozen=True)
+class Keys:
+    """One pair that every node listens with, and one that the head and every node connect with."""
+
+    node_public: str
+    node_secret: str = field(repr=False)
+    client_public: str
+    client_secret: str = field(repr=False)
+
+    @staticmethod
+    def new() -> Keys:
+        return Keys(*(key.decode() for _ in range(2) for key in zmq.curve_keypair()))
+
+
+class ZeroMq(Communicator):
+    """A node listens on a ROUTER. Anyone reaches it through a DEALER, at an address like `tcp://host:port`."""
+
+    patience = 15.0
+
+    def __init__(self, keys: Keys) -> None:
+        if not zmq.has("curve"):
+            raise ToolError(
+                "this pyzmq was built without CURVE, which every connection needs; use the one on PyPI"
+            )
+        self._keys, self._context = keys, zmq.Context()
+        self._context.set(zmq.MAX_SOCKETS, self._context.get(zmq.SOCKET_LIMIT))
+        self._router: zmq.Socket | None = None
+        self._guard: zmq.Socket | None = None
+        self._dealers: dict[str, tuple[zmq.Socket, zmq.Socket]] = {}
+        self._addresses: dict[zmq.Socket, str] = {}
+        self._watched: list[tuple[zmq.Socket | int, int]] = []
+        self._broken: list[str] = []
+        self._serial = 0
+
+    def listen(self, host: str, port: int) -> int:
+        """Gives the port, which is any free one if `port` is 0."""
+        self._guard = self._context.socket(zmq.REP)
+        self._guard.bind("inproc://zeromq.zap.01")
+        self._router = router = self._socket(zmq.ROUTER, _HEAD_SILENCE_SECONDS)
+        router.curve_server, router.curve_secretkey = True, self._keys.node_secret.encode()
+        router.zap_domain, router.router_mandatory, router.ipv6 = b"demac", True, ":" in host
+        try:
+            router.bind(f"tcp://{f'[{host}]' if ':' in host else host}:{port or '*'}")
+        except zmq.ZMQError as error:
+            raise ToolError(f"cannot listen at {host}, port {port}: {error.strerror}") from None
+        self._watch()
+        return int(router.get_string(zmq.LAST_ENDPOINT).rpartition(":")[2])
+
+    def send(self, address: str, frame: bytes) -> bool:
+        try:
+            if self._router and address.startswith(_ROUTE):
+                self._router.send(bytes.fromhex(address[len(_ROUTE) :]), _NO_WAIT | _MORE)
+                self._router.send(frame, _NO_WAIT, copy=False)
+            else:
+                self._dealer(address).send(frame, _NO_WAIT, copy=False)
+        except zmq.Again:
+            pass
+        except zmq.ZMQError:
+            return False
+        return True
+
+    def wait(self, seconds: float, files: Sequence[int]) -> tuple[list[tuple[str, Bytes]], list[int]]:
+        timeout = -1 if seconds == inf else round(1000 * min(seconds, 3600) + 0.3)
+        frames: list[tuple[str, Bytes]] = []
+        readable = []
+        for ready, _ in zmq.zmq_poll([*self._watched, *[(file, _IN) for file in files]], timeout):
+            if isinstance(ready, int):
+                readable.append(ready)
+            elif ready is self._guard:
+                self._authenticate(ready)
+            elif ready.type == zmq.PAIR:
+                ready.recv_multipart()
+                self._broken.append(self._addresses[ready])
+            else:
+                self._read(ready, frames)
+        return frames, readable
+
+    def expect(self, address: str, *, peers: int) -> None:
+        if peers <= _MOST_EAGER:
+            with suppress(zmq.ZMQError):
+                self._dealer(address)
+
+    def broken(self) -> list[str]:
+        broken, self._broken = self._broken, []
+        return broken
+
+    def forget(self, address: str) -> None:
+        if sockets := self._dealers.pop(address, None):
+            sockets[0].disable_monitor()
+            for socket in sockets:
+                del self._addresses[socket]
+                socket.close(0)
+            self._watch()
+
+    def close(self) -> None:
+        for dealer, _ in self._dealers.values():
+            dealer.disable_monitor()
+        self._context.destroy(linger=100)
+
+    def _socket(self, kind: int, silence: float) -> zmq.Socket:
+        socket = self._context.socket(kind)
+        socket.linger, socket.maxmsgsize = 0, LONGEST + _CURVE_OVERHEAD
+        socket.sndhwm, socket.rcvhwm = _MOST_QUEUED, 0
+        socket.heartbeat_ivl, socket.heartbeat_timeout = _HEARTBEAT_MILLISECONDS, int(1000 * silence)
+        socket.handshake_ivl = int(1000 * _HEAD_SILENCE_SECONDS)
+        return socket
+
+    def _dealer(self, address: str) -> zmq.Socket:
+        if address not in self._dealers:
+            keys, dealer = self._keys, self._socket(zmq.DEALER, SILENCE_SECONDS)
+            dealer.curve_serverkey, dealer.ipv6 = keys.node_public.encode(), "[" in address
+            dealer.curve_publickey, dealer.curve_secretkey = (
+                keys.client_public.encode(),
+                keys.client_secret.encode(),
+            )
+            self._serial += 1
+            monitor = dealer.get_monitor_socket(_FAILURES, f"inproc://monitor{self._serial}")
+            self._dealers[address] = dealer, monitor
+            self._addresses |= {dealer: address, monitor: address}
+            self._watch()
+            dealer.connect(address)
+        return self._dealers[address][0]
+
+    def _watch(self) -> None:
+        self._watched = [(socket, _IN) for socket in (self._guard, self._router, *self._addresses) if socket]
+
+    def _read(self, socket: zmq.Socket, frames: list[tuple[str, Bytes]]) -> None:
+        with suppress(zmq.Again):
+            for _ in range(_MOST_AT_ONCE):
+                address = (
+                    _ROUTE + socket.recv(_NO_WAIT).hex()
+                    if socket is self._router
+                    else self._addresses[socket]
+                )
+                part = socket.recv(_NO_WAIT, copy=False)
+                is_whole = not part.more
+                while part.more:
+                    part = socket.recv(copy=False)
+                frames.append((address, part.buffer if is_whole else b""))
+
+    def _authenticate(self, guard: zmq.Socket) -> None:
+        """Answers a request of ZeroMQ's authentication protocol, ZAP."""
+        version, request, _, host, _, mechanism, *credentials = guard.recv_multipart()
+        is_ours = mechanism == b"CURVE" and credentials == [z85.decode(self._keys.client_public.encode())]
+        if not is_ours:
+            logging.getLogger("demac").warning(
+                "refused a connection from %s: it has another key", host.decode()
+            )
+        guard.send_multipart([version, request, b"200" if is_ours else b"400", b"", b"", b""])

@@ -1,0 +1,1 @@
+"""The head node, which users talk to."""

@@ -1,0 +1,125 @@
+"""A user's call as a parcel, and a job's outcome as the user's run or error."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from demac_host.diagnosis import deadlock_of, timeout_of
+from demac_runtime import errors
+from demac_runtime.bounds import evaluate
+from demac_runtime.calls import Buffer, Call
+from demac_runtime.errors import ArgumentError, DeadlockError, FaultError, RunError, RunTimeoutError
+from demac_runtime.image import Access
+from demac_runtime.results import NodeStats, Stats
+
+from ..logic.coordinator import Outcome
+from ..messages import Parcel, Results, Tally
+from ..parcels import ACCESSES, EXTENT, Incoming, blob_of
+from ..values import Layout
+
+_ERRORS = {kind.kind: kind for kind in (FaultError, errors.OutOfMemoryError, errors.ToolError)}
+_MOST_LINES = 48
+
+
+@dataclass
+class HeadArray:
+    """What `put` keeps. It stays at the head, and crosses to a node like any other argument."""
+
+    data: bytes
+
+    def read(self) -> bytes:
+        return self.data
+
+
+def _contents(buffer: Buffer) -> bytes | None:
+    return buffer.storage.read() if buffer.storage else buffer.data
+
+
+def parcel_of(call: Call) -> Parcel:
+    """Each array goes whole, as one section."""
+    layout, rows, blobs = Layout.of(call.procedure, call.image.architecture), [], []
+    for buffer in (buffer for buffer in call.buffers if buffer.size):
+        number, data = call.procedure.parameters.index(buffer.parameter), _contents(buffer)
+        access = Access.IN if buffer.shape is None else Access.OUT if data is None else Access.INOUT
+        blobs += [] if data is None else [blob_of(data, read_only=access is Access.IN)]
+        first, length = -buffer.origin // layout.sizes[number], buffer.size // layout.sizes[number]
+        blob = -1 if data is None else len(blobs) - 1
+        rows.append(EXTENT.pack(0, number, ACCESSES.index(access), first, length, 1, 0, blob))
+    frame = call.frame([1 - buffer.origin for buffer in call.buffers])  # any that is not null
+    return Parcel(call.procedure.name, layout.text, 1, frame, b"".join(rows), tuple(blobs))
+
+
+def node_of(call: Call, nodes: int) -> int | None:
+    """What the entry's `node` clause says, if it has one."""
+
+    def load(name: str, index: int) -> Any:
+        buffer = next(buffer for buffer in call.buffers if buffer.parameter.name == name)
+        elements = np.frombuffer(_contents(buffer) or b"", buffer.parameter.type.dtype)
+        return elements[index + buffer.origin // buffer.parameter.type.dtype.itemsize]
+
+    if call.procedure.node is None:
+        return None
+    try:
+        return int(evaluate(call.procedure.node, call.values.__getitem__, load)) % nodes
+    except (ArithmeticError, IndexError, ArgumentError) as error:
+        raise ArgumentError(
+            f"the `node` clause of the entry `{call.procedure.name}` has no value: {error}"
+        ) from None
+
+
+def outputs_of(call: Call, results: Results) -> dict[str, Any]:
+    layout = Layout.of(call.procedure, call.image.architecture)
+    incoming, pieces, outputs = Incoming(results.layout, layout, (), lambda _: 0), iter(results.pieces), {}
+    for buffer in (buffer for buffer in call.buffers if buffer.shape is not None):
+        number = call.procedure.parameters.index(buffer.parameter)
+        data = incoming.elements(next(pieces), number) if buffer.size else b""
+        if buffer.storage:
+            buffer.storage.data = bytes(data)
+        outputs[buffer.parameter.name] = buffer.output(data)
+    return outputs
+
+
+def _tallies(outcome: Outcome) -> list[Tally]:
+    return [*outcome.tallies, *(report.tally for _, report in sorted(outcome.reports.items()))]
+
+
+def printed_in(outcome: Outcome) -> bytes:
+    return b"".join(tally.printed for tally in _tallies(outcome))
+
+
+def stats_of(outcome: Outcome) -> Stats:
+    """A node that was lost and came back is one node."""
+    tps, sent = Counter[str](), Counter[str]()
+    for station, count in (pair for tally in _tallies(outcome) for pair in tally.tps):
+        tps[outcome.names[station]] += count
+    for station, report in outcome.reports.items():
+        sent[outcome.names.get(station, "")] += report.bytes_sent
+    return Stats(
+        tps=sum(tps.values()),
+        codelets=sum(tally.codelets for tally in _tallies(outcome)),
+        seconds=outcome.seconds,
+        nodes=tuple(NodeStats(name, tps[name], sent[name]) for name in dict.fromkeys(outcome.names.values())),
+        lost=tuple(
+            dict.fromkeys(outcome.names[station] for station in outcome.lost if station in outcome.names)
+        ),
+    )
+
+
+def error_of(outcome: Outcome, timeout: float | None) -> errors.Error:
+    assert outcome.failure is not None
+    lines = [
+        f"{line} on node `{outcome.names[station]}`"
+        for station, report in sorted(outcome.reports.items())
+        for line in report.lines
+    ]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES} more"]
+    if outcome.failure.kind == DeadlockError.kind:
+        return deadlock_of(lines)
+    if outcome.failure.kind == RunTimeoutError.kind:
+        return timeout_of(timeout or 0, lines)
+    return _ERRORS.get(outcome.failure.kind, RunError)(outcome.failure.message)

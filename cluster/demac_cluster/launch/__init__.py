@@ -1,0 +1,1 @@
+"""Starting and stopping nodes, on this computer or over ssh."""

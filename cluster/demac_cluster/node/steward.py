@@ -1,0 +1,156 @@
+"""`Steward`: carries out a node manager's instructions on a machine, and tells it what the guests do."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable
+from itertools import count
+
+from demac_host.diagnosis import running_lines, waiting_lines
+from demac_host.guests import Bytes, Guest, Place, Venue
+from demac_runtime.errors import OutOfMemoryError
+from demac_runtime.image import Image
+
+from ..logic import events as e
+from ..logic.manager import Manager
+from ..logic.sections import SectionCache
+from ..messages import CORES, HOST, Envelope, Member, Tally
+from ..parcels import Unpacked
+from ..traces import Journal
+from ..values import Layout
+from .lodger import Lodger
+
+
+class Steward:
+    """One member in one job. A failure of the program comes out of any method as its `RunError`."""
+
+    def __init__(
+        self,
+        member: Member,
+        image: Image,
+        venue: Venue,
+        cache: SectionCache,
+        *,
+        job: int,
+        nodes: int,
+        send: Callable[[Envelope], None],
+    ) -> None:
+        self.member, self.image, self.venue = member, image, venue
+        self.manager = Manager(
+            member, image.procedures, cache, most_guests=venue.most_guests, seed=job + member.id
+        )
+        self._job, self._nodes, self._send = job, nodes, send
+        self._layouts: dict[str | int, Layout] = {
+            **{procedure.name: Layout.of(procedure, image.architecture) for procedure in image.procedures},
+            **{site: Layout.of_elements(element, image.architecture) for site, element in image.sent},
+        }
+        self._lodgers: dict[int, Lodger] = {}
+        self._homes: dict[Guest, int] = {}
+        self._loans, self._events = count(1), deque[e.Event]()
+        self.is_traced = False
+        self._departed: list[Lodger] = []
+
+    def handle(self, event: e.Event) -> None:
+        self._events.append(event)
+        self._drain()
+
+    def attend(self, guest: Guest) -> None:
+        """Passes on a guest's news, if it is this job's."""
+        if (home := self._homes.get(guest)) is None:
+            return
+        lodger = self._lodgers[home]
+        self._events += lodger.events(guest.check())
+        self._drain()
+        if guest.quiet and home in self._lodgers:
+            self.handle(e.Quiet(home, lodger.is_done))
+
+    def tick(self, now: float) -> None:
+        if self._lodgers and self.venue.has_idle_cores(self._job):
+            self.handle(e.Spare())
+        elif now >= self.manager.deadline:
+            self.handle(e.Tick())
+
+    def last_words(self, wanted: str) -> tuple[list[Tally], list[str]]:
+        """What the guests that remain have to say to a `Close`."""
+        guests, lines = [lodger.guest for lodger in self._lodgers.values()], []
+        if wanted == "waiting":
+            lines = waiting_lines(self.image, [each for guest in guests for each in guest.waiting()])
+        elif wanted == "running":
+            lines = running_lines(self.image, [task for guest in guests for task in guest.running()])
+        lodgers = list(self._lodgers.values()) if wanted else []
+        return [lodger.tally(finish=wanted == "tallies" and lodger.guest.quiet) for lodger in lodgers], lines
+
+    def evict(self) -> list[Bytes]:
+        """Cancels every guest, and gives the records of all that there have been."""
+        for home in list(self._lodgers):
+            self._remove(home).guest.cancel()
+        departed, self._departed = self._departed, []
+        return [lodger.journal.complete(lodger.guest.records()) for lodger in departed]
+
+    def _drain(self) -> None:
+        while self._events:
+            for instruction in self.manager.handle(self._events.popleft(), time.monotonic()):
+                self._perform(instruction)
+
+    def _perform(self, instruction: e.Instruction) -> None:
+        match instruction:
+            case Envelope():
+                self._send(instruction)
+            case e.Take():
+                self._take(instruction)
+            case e.Admit():
+                self._admit(instruction)
+            case e.Settle(home, loan, results, tally):
+                self._lodgers[home].settle(loan, results, tally)
+            case e.Apply(post):
+                self._lodgers[post.home].apply(post)
+            case e.Finish(home, may_end):
+                self._finish(self._lodgers[home], may_end=may_end)
+            case e.Drop(home) if home in self._lodgers:
+                self._remove(home).guest.cancel()
+
+    def _finish(self, lodger: Lodger, *, may_end: bool) -> None:
+        results, lodger.sealed = lodger.results(lodger.sealed) if lodger.sealed else None, None
+        ends = may_end and not (lodger.may_be_signalled and lodger.guest.waiting())
+        self._events.appendleft(e.Finished(lodger.home, results, lodger.tally(finish=ends), ends))
+        if ends:
+            self._remove(lodger.home)
+
+    def _take(self, order: e.Take) -> None:
+        for home in order.homes:
+            lodger = self._lodgers[home]
+            if taken := lodger.guest.take(order.procedures, order.most):
+                loan, parcel = lodger.lend(taken.procedure, taken.frames)
+                lodger.journal.taken(loan, taken.addresses)
+                self._events.appendleft(e.Took(order.thief, home, loan, parcel))
+                return
+        self._events.appendleft(e.Took(order.thief))
+
+    def _admit(self, order: e.Admit) -> None:
+        home, members = order.home, self.manager.members
+        unpacked = Unpacked.of(order.parcel, self._layouts[order.parcel.procedure])
+        try:
+            if home not in self._lodgers:
+                other = HOST if self.member.side == CORES else CORES
+                away = other if other in members.sides else None
+                place = Place(home, self.member.node, self._nodes, away, len(members.live) > 1)
+                guest = self.venue.receive(
+                    self.image, place, self._job, unpacked.size if order.sealed else None
+                )
+                self._lodgers[home] = Lodger(
+                    guest, home, self._layouts, self._loans, Journal(home, self.is_traced)
+                )
+                self._homes[guest] = home
+            self._lodgers[home].admit(order.key, order.parcel, unpacked, sealed=order.sealed)
+        except OutOfMemoryError as error:
+            if not order.sealed:
+                raise
+            self._events.appendleft(e.Refused(home, order.key, str(error)))
+
+    def _remove(self, home: int) -> Lodger:
+        lodger = self._lodgers.pop(home)
+        del self._homes[lodger.guest]
+        lodger.journal.ended_at = time.monotonic_ns()
+        self._departed += [lodger] * self.is_traced
+        return lodger

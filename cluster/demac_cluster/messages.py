@@ -65,11 +65,11 @@ class Results:
 
 @dataclass(frozen=True)
 class Tally:
-    """What some work adds to its run: invokes by station, firings, and printed text."""
+    """What some work adds to its run: invokes by station, firings, and text with when it was printed."""
 
     tps: tuple[tuple[int, int], ...] = ()
     codelets: int = 0
-    printed: Bytes = b""
+    printed: tuple[tuple[int, Bytes], ...] = ()
 
 
 # Between members.
@@ -336,6 +336,9 @@ Message = (
 
 @dataclass(frozen=True)
 class Envelope:
+    """`clock` is the sending station's Lamport clock, by which the head puts printed text in causal order."""
+
     sender: int
     to: int
     message: Message
+    clock: int = 0

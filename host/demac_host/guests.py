@@ -126,7 +126,7 @@ class Guest(ABC):
 
     @abstractmethod
     def printed(self) -> bytes:
-        """What it has printed since the last call. It never raises."""
+        """What is new of its text, at least up to its last letter, `take`, `running`, or turning quiet."""
 
     @abstractmethod
     def finish(self) -> tuple[int, int]:

@@ -11,6 +11,7 @@ CRAMPED_SOFTWARE = "sim:cores=3,scratchpad=4K,cache=256,latency=3,fpu=off,schedu
 TRACED_SIMS = (f"{CRAMPED},trace=on", f"{SOFTWARE},trace=on")
 
 CPUS = ("cpu:workers=1", "cpu:workers=2", "cpu:workers=4")
+CLUSTERS = ("cluster:nodes=3,each=[cpu:workers=1]", "cluster:nodes=3,each=sim")
 CHECKED = "cpu:check=on,seed=5"
 SLOW_SIMS = (
     "sim:cores=1,scheduler=software",

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import demac
-from tests.suite.targets import CHECKED, CPUS, SIMS, marked, marks_of
+from tests.suite.targets import CHECKED, CLUSTERS, CPUS, SIMS, marked, marks_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -76,9 +76,11 @@ def annotated():
 
 
 def combinations():
-    for target in (*CPUS, CHECKED, *SIMS):
+    for target in (*CPUS, CHECKED, *SIMS, *CLUSTERS):
         for case in (*examples(), *annotated()):
-            marks = [pytest.mark.slow] if case.long and target in SIMS[1:] else marks_of(target)
+            marks = (
+                [pytest.mark.slow] if case.long and target in (*SIMS[1:], CLUSTERS[1]) else marks_of(target)
+            )
             yield pytest.param(target, case, id=f"{target}-{case.sources[0].stem}-{case.entry}", marks=marks)
 
 
@@ -89,7 +91,11 @@ def program(sources):
 
 @pytest.mark.parametrize(("target", "case"), list(combinations()))
 def test_program_gives_its_known_answer(machines, target, case):
-    run = machines(target).run(program(case.sources)[case.entry], case.arguments)
+    check(machines(target), case)
+
+
+def check(machine, case):
+    run = machine.run(program(case.sources)[case.entry], case.arguments)
 
     outputs = {name: run.outputs[name] for name in case.outputs}
     assert {
@@ -99,7 +105,7 @@ def test_program_gives_its_known_answer(machines, target, case):
     assert case.codelets in (None, run.stats.codelets)
 
 
-@pytest.mark.parametrize("target", marked(*CPUS, *SIMS))
+@pytest.mark.parametrize("target", marked(*CPUS, *SIMS, *CLUSTERS))
 def test_stuck_program_is_a_deadlock(machines, load, target):
     with pytest.raises(demac.DeadlockError) as failure:
         machines(target).run(load("stuck").stuck, n=2)

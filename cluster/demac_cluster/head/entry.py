@@ -88,7 +88,8 @@ def _tallies(outcome: Outcome) -> list[Tally]:
 
 
 def printed_in(outcome: Outcome) -> bytes:
-    return b"".join(tally.printed for tally in _tallies(outcome))
+    pieces = [piece for tally in _tallies(outcome) for piece in tally.printed]
+    return b"".join(text for _, text in sorted(pieces, key=lambda piece: piece[0]))
 
 
 def stats_of(outcome: Outcome) -> Stats:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from math import inf
 
 from demac_runtime.errors import DeadlockError, RunError, RunTimeoutError, listing
@@ -21,6 +22,13 @@ CANCELLED = "cancelled"
 
 _PARTING_SECONDS = 0.5
 """How long a job that has failed waits for what its nodes have to say."""
+
+
+class _Stage(IntEnum):
+    OPENING = 0  # until every first node has its images
+    ENROLLING = 1  # until each has the roster, which a pulse of wave 0 shows
+    RUNNING = 2
+    CLOSING = 3
 
 
 @dataclass(frozen=True)
@@ -86,7 +94,7 @@ class Coordinator:
         self._waves, self._out = Waves(), list[Envelope]()
         self._began_at, self._ends_at = inf, inf
         self._flushed_at: int | None = None
-        self._is_closing, self._is_traced = False, is_traced
+        self._stage, self._is_traced = _Stage.OPENING, is_traced
         self.outcome.names = {each.station: each.members[0][0].name for each in first}
         self.outcome.lost = [each.station for each in first if not each.address]
 
@@ -96,7 +104,11 @@ class Coordinator:
 
     @property
     def takes_joiners(self) -> bool:
-        return self._began_at != inf and not self._is_closing
+        return self._stage is _Stage.RUNNING
+
+    @property
+    def _is_closing(self) -> bool:
+        return self._stage is _Stage.CLOSING
 
     def handle(self, event: Envelope | Invitation | Loss | Interruption | Tick, now: float) -> list[Envelope]:
         """The first event should be a `Tick`."""
@@ -121,7 +133,7 @@ class Coordinator:
         elif self._is_closing:
             return
         match message:
-            case m.Ready() if self._began_at == inf:
+            case m.Ready() | m.Pulse(wave=0) if self._stage < _Stage.RUNNING:
                 self._awaited.discard(station)
             case m.Ready():
                 self._enrolled.append(self._invited[station])
@@ -175,7 +187,7 @@ class Coordinator:
         if station in self.outcome.lost or station in self.outcome.reports:
             return
         self.outcome.lost.append(station)
-        if self.takes_joiners and station in self.outcome.names:
+        if _Stage.OPENING < self._stage < _Stage.CLOSING and station in self.outcome.names:
             self._announce(now)
 
     def _announce(self, now: float) -> None:
@@ -192,8 +204,11 @@ class Coordinator:
             self._close(m.Fail(RunError.kind, f"every node is lost: {names}"), "", now)
 
     def _advance(self, now: float) -> None:
-        if self._began_at == inf and not self._is_closing:
+        if self._stage is _Stage.OPENING:
             self._gather(now)
+        if self._stage is _Stage.ENROLLING and not self._awaited:
+            self._stage, self._began_at, self._ends_at = _Stage.RUNNING, now, now + (self._timeout or inf)
+            self._manage(self._entry, now)
         if not self._is_closing and now >= self._ends_at:
             self._close(m.Fail(RunTimeoutError.kind, ""), "running", now)
         while not self._is_closing and now >= self._waves.deadline:
@@ -210,10 +225,11 @@ class Coordinator:
                 self._awaited.add(invitation.station)
                 self._invite(invitation)
         if not self._awaited:
-            self._began_at, self._ends_at = now, now + (self._timeout or inf)
+            self._stage = _Stage.ENROLLING
             self._announce(now)
-            if not self._is_closing:
-                self._manage(self._entry, now)
+            last = {station_of(member.id): member.id for member in self._manager.members.live}
+            self._awaited.update(last)
+            self._out += [Envelope(HEAD, member, m.Probe(0, flush=False)) for member in last.values()]
 
     def _when_still(self, now: float) -> None:
         """A guest that has given `done` may be waiting for a loan that never will. That is no deadlock."""
@@ -229,7 +245,7 @@ class Coordinator:
     def _close(self, failure: m.Fail | None, wanted: str, now: float) -> None:
         if self._is_closing:
             return
-        self._is_closing, self.outcome.failure = True, failure
+        self._stage, self.outcome.failure = _Stage.CLOSING, failure
         self._awaited = set(self._invited).difference(self.outcome.lost)
         is_patient = failure is None or wanted == "waiting" or (self._is_traced and failure.kind != CANCELLED)
         self._ends_at = inf if is_patient else now + _PARTING_SECONDS

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -19,6 +18,7 @@ from ..messages import Change, Data, Handle, Parcel, Post, Results, Tally, membe
 from ..parcels import Incoming, Outgoing, Output, Unpacked
 from ..traces import Journal
 from ..values import Layout
+from .tallies import Account, Clock
 
 _LARGEST_BATCH = 256
 
@@ -50,6 +50,7 @@ class Lodger:
         layouts: Mapping[str | int, Layout],
         loans: Iterator[int],
         journal: Journal,
+        clock: Clock,
     ) -> None:
         self.guest, self.home, self.journal = guest, home, journal
         self.sealed: _Borrowed | None = None
@@ -62,9 +63,7 @@ class Lodger:
         self._known: dict[Handle, int] = {}
         self._vacant: list[int] = []
         self._spent: list[int] = []
-        self._tps: Counter[int] = Counter()
-        self._codelets = 0
-        self._text = bytearray()
+        self._account, self._clock = Account(), clock
 
     @property
     def is_done(self) -> bool:
@@ -93,6 +92,7 @@ class Lodger:
     def lend(self, procedure: Procedure, frames: Sequence[bytes]) -> tuple[int, Parcel]:
         """Packs invokes that have the same `done`."""
         layout, number = self._layouts[procedure.name], next(self._loan_numbers)
+        self._note_text()
         try:
             parcel, outputs = parcels.pack(self.guest, procedure, layout, frames, self._outgoing(layout))
         except FaultError as error:
@@ -108,10 +108,7 @@ class Lodger:
             writes = parcels.writes(results, lent.outputs, incoming)
         except FaultError as error:
             raise FaultError(f"the results of `{lent.layout.frame.name}` cannot come back: {error}") from None
-        self._tps.update(dict(tally.tps))
-        self._codelets += tally.codelets
-        if tally.printed:
-            self._text += self.guest.printed() + tally.printed
+        self._account.add(tally)
         self.journal.settled(loan, lent.done)
         self.guest.deliver([*writes, Signal(lent.done, lent.count)], len(self._far))
 
@@ -132,6 +129,8 @@ class Lodger:
     def events(self, letters: Sequence[Letter]) -> list[Event]:
         """What the guest's letters mean to its manager."""
         events: list[Event] = []
+        if letters:
+            self._note_text()
         for is_invoke, run in groupby(letters, lambda letter: letter.purpose == Purpose.INVOKE):
             if is_invoke:
                 events += self._place(list(run))
@@ -154,14 +153,16 @@ class Lodger:
 
     def tally(self, *, finish: bool = False) -> Tally:
         """What is counted and printed since the last tally. The guest's own counts come with `finish`."""
-        text = bytes(self._text + self.guest.printed())
+        self._note_text()
         if finish:
             tps, codelets = self.guest.finish()
-            self._tps[station_of(member_of(self.home))] += tps
-            self._codelets += codelets
-        tally = Tally(tuple(self._tps.items()), self._codelets, text)
-        self._tps, self._codelets, self._text = Counter(), 0, bytearray()
-        return tally
+            self._account.add(Tally(((station_of(member_of(self.home)), tps),), codelets))
+        return self._account.withdraw()
+
+    def _note_text(self) -> None:
+        """It comes before anything leaves, so that the text is stamped earlier than all that follows."""
+        if text := self.guest.printed():
+            self._account.add(Tally(printed=((self._clock.tick(), text),)))
 
     def _done_of(self, procedure: Procedure, frame: bytes) -> int:
         return int.from_bytes(frame[procedure.done_offset : procedure.done_offset + self._width], "little")

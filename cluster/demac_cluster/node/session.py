@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -23,6 +23,7 @@ from ..logic.links import Links
 from ..logic.sections import SectionCache
 from ..messages import HEAD, Envelope, station_of
 from .steward import Steward
+from .tallies import Account, Clock
 
 _BEAT_SECONDS = 0.25
 """A send is how a node learns that the head has gone."""
@@ -53,7 +54,7 @@ class Session:
         self._addresses, self._lost, self._reported = {HEAD: head}, set[int](), set[int]()
         self._early: deque[Frame] = deque(maxlen=_MOST_EARLY)
         self._local: deque[Envelope] = deque()
-        self._beat_at, self._name = 0.0, ""
+        self._beat_at, self._name, self._clock = 0.0, "", Clock()
         self._has_failed = self._is_closed = False
 
     @property
@@ -120,6 +121,7 @@ class Session:
 
     def _deliver(self, envelope: Envelope, now: float) -> None:
         message = envelope.message
+        self._clock.witness(envelope.clock)
         if isinstance(message, m.Open):
             self._open(message)
         elif isinstance(message, m.Close):
@@ -143,9 +145,10 @@ class Session:
                 self._cache,
                 job=self.job,
                 nodes=message.nodes,
+                clock=self._clock,
+                is_traced=message.is_traced,
                 send=self._send,
             )
-            self.stewards[member.id].is_traced = message.is_traced
         _log.info("job %x: opened", self.job)
 
     def _enrol(self, roster: m.Roster) -> None:
@@ -159,15 +162,13 @@ class Session:
             self._links.drop(station)
 
     def _close(self, wanted: str) -> None:
-        tps, codelets, printed, lines = Counter[int](), 0, bytearray(), []
+        account, lines = Account(), []
         with self._guarded():
             for steward in self.stewards.values():
                 tallies, own = steward.last_words(wanted)
                 lines += own
                 for tally in tallies:
-                    tps.update(dict(tally.tps))
-                    codelets += tally.codelets
-                    printed += tally.printed
+                    account.add(tally)
         traces = tuple(
             (member, data) for member, steward in self.stewards.items() for data in steward.evict()
         )
@@ -175,11 +176,7 @@ class Session:
         for peer in self._addresses.keys() - {HEAD}:
             self._links.drop(peer)
             self._lost.add(peer)
-        self._tell_head(
-            m.Closed(
-                m.Tally(tuple(tps.items()), codelets, printed), tuple(lines), self._links.bytes_sent, traces
-            )
-        )
+        self._tell_head(m.Closed(account.withdraw(), tuple(lines), self._links.bytes_sent, traces))
         self._is_closed = True
         _log.info("job %x: closed, having sent %d bytes", self.job, self._links.bytes_sent)
 
@@ -195,7 +192,8 @@ class Session:
         if station == self.station:
             self._local.append(envelope)
         elif station in self._addresses:
-            self._links.send(station, codec.encode(envelope))
+            stamped = Envelope(envelope.sender, envelope.to, envelope.message, self._clock.time)
+            self._links.send(station, codec.encode(stamped))
         else:
             raise RunError("a `SEND` was given a ref that no `REF` has made")
 

@@ -20,6 +20,7 @@ from ..parcels import Unpacked
 from ..traces import Journal
 from ..values import Layout
 from .lodger import Lodger
+from .tallies import Clock
 
 
 class Steward:
@@ -34,6 +35,8 @@ class Steward:
         *,
         job: int,
         nodes: int,
+        clock: Clock,
+        is_traced: bool,
         send: Callable[[Envelope], None],
     ) -> None:
         self.member, self.image, self.venue = member, image, venue
@@ -48,7 +51,7 @@ class Steward:
         self._lodgers: dict[int, Lodger] = {}
         self._homes: dict[Guest, int] = {}
         self._loans, self._events = count(1), deque[e.Event]()
-        self.is_traced = False
+        self._clock, self._is_traced = clock, is_traced
         self._departed: list[Lodger] = []
 
     def handle(self, event: e.Event) -> None:
@@ -76,8 +79,11 @@ class Steward:
         guests, lines = [lodger.guest for lodger in self._lodgers.values()], []
         if wanted == "waiting":
             lines = waiting_lines(self.image, [each for guest in guests for each in guest.waiting()])
-        elif wanted == "running":
-            lines = running_lines(self.image, [task for guest in guests for task in guest.running()])
+        elif wanted:
+            running = [
+                task for guest in guests for task in guest.running()
+            ]  # which also brings out their text
+            lines = running_lines(self.image, running) if wanted == "running" else []
         lodgers = list(self._lodgers.values()) if wanted else []
         return [lodger.tally(finish=wanted == "tallies" and lodger.guest.quiet) for lodger in lodgers], lines
 
@@ -139,7 +145,7 @@ class Steward:
                     self.image, place, self._job, unpacked.size if order.sealed else None
                 )
                 self._lodgers[home] = Lodger(
-                    guest, home, self._layouts, self._loans, Journal(home, self.is_traced)
+                    guest, home, self._layouts, self._loans, Journal(home, self._is_traced), self._clock
                 )
                 self._homes[guest] = home
             self._lodgers[home].admit(order.key, order.parcel, unpacked, sealed=order.sealed)
@@ -152,5 +158,5 @@ class Steward:
         lodger = self._lodgers.pop(home)
         del self._homes[lodger.guest]
         lodger.journal.ended_at = time.monotonic_ns()
-        self._departed += [lodger] * self.is_traced
+        self._departed += [lodger] * self._is_traced
         return lodger

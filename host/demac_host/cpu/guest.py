@@ -182,11 +182,13 @@ class CpuGuest(Guest):
             return failures.waiting(self.image, self.child)
 
     def printed(self) -> bytes:
-        self.running()  # which flushes
-        start, self._printed_size = self._printed_size, self.child.printed.size()
-        return (
-            self.child.printed.read(self._printed_size - start, start) if self._printed_size > start else b""
-        )
+        file, start = self.child.printed, self._printed_size
+        if (size := file.size()) == start:
+            return b""
+        if file.read(1, size - 1) != b"\n":  # a full buffer may have cut a line in two
+            self.running()
+        self._printed_size = file.size()
+        return file.read(self._printed_size - start, start)
 
     def finish(self) -> tuple[int, int]:
         with self._explained():

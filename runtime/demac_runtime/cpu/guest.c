@@ -42,6 +42,7 @@ void codir_post(const codir_letter *letter, const void *contents)
     struct iovec parts[] = {{(void *)letter, sizeof *letter}, {(void *)contents, (size_t)letter->bytes}};
     if (!codir_own_place.home) /* only a damaged ref can get here */
         codir_fault(FAULT_BAD_ADDRESS, (int64_t)letter->address);
+    codir_flush_printed(); /* it comes before whatever the letter leads to */
     pthread_mutex_lock(&mutex);
     if (letter->kind == CODIR_MAIL_INVOKE && codir_watch_departure)
         codir_watch_departure(contents);
@@ -60,6 +61,15 @@ void *codir_open_far_slots(size_t count)
     for (; far_count < count && far_count < MOST_FAR_SLOTS; far_count++)
         far_slots[far_count] = (codir_head){.owner = CODIR_FAR, .kind = CODIR_SLOT};
     return far_slots;
+}
+
+void codir_change_far(codir_counter *slot, enum change how, int amount)
+{
+    if (slot->head.kind != CODIR_SLOT || slot->head.owner != CODIR_FAR)
+        codir_fault(FAULT_BAD_SLOT, (int64_t)(uintptr_t)slot);
+    codir_leave();
+    unsigned kind = how == SIGNAL_ONCE ? CODIR_MAIL_SIGNAL : CODIR_MAIL_EXPECT;
+    codir_post(&(codir_letter){kind, amount, (uintptr_t)slot, 0, 0}, NULL);
 }
 
 /* Without this, a worker would start each member's invoke before it made the next, and leave nothing to steal. */

@@ -87,6 +87,8 @@ static void take(int64_t kinds, int64_t most)
     const struct wanted *kind = NULL;
     struct wanted *table = codir_fetch(kinds * (int64_t)sizeof *table);
     size_t count = codir_take_invokes(table, (size_t)kinds, (size_t)most, &kind, keep);
+    if (count)
+        codir_flush_printed();
     codir_reply((struct message){.words = {(int64_t)count, count ? kind->task : 0}});
     free(table);
 }

@@ -124,6 +124,7 @@ codir_frame *codir_take_movable_offer(codir_worker *worker);
 /* slots.c and shared.c */
 enum change { SIGNAL_ONCE, EXPECT_MORE, REARM };
 void codir_change_shared(codir_counter *slot, enum change how, int amount);
+void codir_change_far(codir_counter *slot, enum change how, int amount); /* or else it is a bad one */
 void codir_return_holds(void); /* before a worker stops being active */
 int codir_end_shared(codir_frame *frame, bool gave_done);
 

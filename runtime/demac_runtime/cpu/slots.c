@@ -13,14 +13,10 @@ static inline void change(codir_counter *slot, enum change how, int amount)
 {
     bool is_shared = slot->head.owner == CODIR_SHARED;
     bool has_owner = (unsigned)(slot->head.owner - CODIR_FIRST_KEY) < (unsigned)codir_worker_count;
-    if (slot->head.kind == CODIR_SLOT && slot->head.owner == CODIR_FAR) {
-        codir_leave();
-        unsigned kind = how == SIGNAL_ONCE ? CODIR_MAIL_SIGNAL : CODIR_MAIL_EXPECT;
-        codir_post(&(codir_letter){kind, amount, (uintptr_t)slot, 0, 0}, NULL);
+    if (slot->head.kind != CODIR_SLOT || !(is_shared || has_owner)) {
+        codir_change_far(slot, how, amount);
         return;
     }
-    if (slot->head.kind != CODIR_SLOT || !(is_shared || has_owner))
-        codir_fault(FAULT_BAD_SLOT, (int64_t)(uintptr_t)slot);
     if (is_shared) {
         codir_change_shared(slot, how, amount);
         return;

@@ -33,7 +33,11 @@ const codir_place *codir_here(void);
 /* Letters arrive in the order in which they were posted. It waits while the host is behind. */
 void codir_post(const codir_letter *letter, const void *contents);
 
-#if CODIR_PLACED
+#if CODIR_PLACED && CODIR_CHECKS
+#define codir_node_of(is_negative, value) 0
+#define codir_is_elsewhere(wanted, side) 0
+#define codir_mail_invoke(start, wanted, frame, end) ((void)0)
+#elif CODIR_PLACED
 #define CODIR_MAILING static inline __attribute__((always_inline, unused, nodebug))
 
 CODIR_MAILING int codir_node_of(_Bool codir_is_negative, unsigned long long codir_value)

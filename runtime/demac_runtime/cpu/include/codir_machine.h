@@ -138,9 +138,11 @@ CODIR_INLINE void codir_send(const void *from, codir_ref to, __SIZE_TYPE__ bytes
 #include <codir_nesting.h>
 #endif
 
+#if !CODIR_CHECKS
 extern _Bool codir_is_sharing;
 CODIR_SLOW void codir_shelve_newest(void);
 #define codir_set_aside(later) \
     (CODIR_UNLIKELY(codir_is_sharing) ? (codir_catch_up(later), codir_shelve_newest()) : (void)0)
+#endif
 
 #endif

@@ -149,7 +149,7 @@ def architecture_of(target: Target) -> Architecture:
         return architecture_of(parse_target(machines_of(target)[0][0]))
     if isinstance(target, SimTarget):
         return Architecture.fpga(floating=target.floating, scheduled=target.scheduled)
-    return Architecture.host()
+    return Architecture.cpu(target.emulate)
 
 
 def open_target(
@@ -170,4 +170,8 @@ def open_target(
         return open_machine(target)
     from demac_host.cpu import CpuMachine
 
+    if target.emulate:
+        from demac_toolchain import qemu
+
+        return CpuMachine(target, qemu.command(architecture_of(target)))
     return CpuMachine(target)

@@ -24,7 +24,11 @@ class Spans:
 
     @property
     def free(self) -> int:
-        return len(self._space) - sum(stop - start for start, stop in self._taken)
+        return self._space.stop - self._space.start - self.used  # `len` overflows on a 32-bit Python
+
+    @property
+    def used(self) -> int:
+        return sum(stop - start for start, stop in self._taken)
 
     @property
     def end(self) -> int:

@@ -26,6 +26,7 @@ class Architecture(Enum):
 
     X86_64 = "x86_64"
     AARCH64 = "aarch64"
+    ARMV7 = "armv7"
     RV32IM = "rv32im"
     RV32IM_ZFINX = "rv32im_zfinx"
     RV32IM_SOFTWARE = "rv32im-software"
@@ -33,11 +34,22 @@ class Architecture(Enum):
 
     @staticmethod
     def host() -> Architecture:
-        """This computer's architecture."""
-        name = platform.machine()
-        if sys.platform != "linux" or name not in ("x86_64", "aarch64"):
-            raise ToolError(f"demac runs on x86-64 and AArch64 Linux, not on {name} {sys.platform}")
-        return Architecture(name)
+        """This computer's architecture. A 64-bit kernel may run a 32-bit system, so Python's width counts."""
+        name, bits = platform.machine(), 64 if sys.maxsize > 1 << 32 else 32
+        if sys.platform == "linux":
+            if bits == 64 and name in ("x86_64", "aarch64"):
+                return Architecture(name)
+            if bits == 32 and name in ("armv7l", "armv8l", "aarch64"):
+                return Architecture.ARMV7
+        raise ToolError(
+            f"demac runs on x86-64, AArch64 and ARMv7 Linux, not on {name} {sys.platform} "
+            f"with a {bits}-bit Python"
+        )
+
+    @staticmethod
+    def cpu(emulate: str | None) -> Architecture:
+        """That of a `cpu` target with this value of `emulate`."""
+        return Architecture(emulate) if emulate else Architecture.host()
 
     @staticmethod
     def fpga(*, floating: bool, scheduled: bool) -> Architecture:
@@ -58,7 +70,7 @@ class Architecture(Enum):
 
     @property
     def pointer_size(self) -> int:
-        return 4 if self.is_fpga else 8
+        return 4 if self.is_fpga or self is Architecture.ARMV7 else 8
 
 
 class Access(Enum):

@@ -78,10 +78,14 @@ def _default_memory() -> int:
 
 @dataclass(frozen=True)
 class CpuTarget:
-    """Host threads. `memory` is what each run may use for frames, queues, stacks, heap and printed text."""
+    """Host threads. `memory` is what each run may use for frames, queues, stacks, heap and printed text.
+
+    With `emulate`, they are that architecture's, under QEMU.
+    """
 
     workers: int = _key(min(_usable_cpus(), 256), _whole(1, 256))
     memory: int = _key(_default_memory(), _size(16 * MB, 65536 * GB))
+    emulate: str | None = _key(None, _choice("armv7", "aarch64"))
     check: str = _key("off", _choice("on", "off"))
     seed: int = _key(0, _whole(0, 10**18 - 1))
     trace: str = _key("off", _choice("on", "off"))

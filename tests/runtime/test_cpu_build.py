@@ -33,7 +33,7 @@ def enumerators(name):
     return re.findall(rf"^ +{name.upper()}_(\w+)(?: = (\d+))?,", body, re.MULTILINE)
 
 
-@pytest.mark.parametrize("architecture", [Architecture.X86_64, Architecture.AARCH64])
+@pytest.mark.parametrize("architecture", [Architecture.X86_64, Architecture.AARCH64, Architecture.ARMV7])
 def test_the_runtime_compiles_without_warnings(architecture):
     # A system header's warnings are hidden, so the runtime's own headers become ordinary ones.
     flags = CpuBackend(architecture).clang_flags()

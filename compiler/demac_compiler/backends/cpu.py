@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import demac_runtime
@@ -13,7 +14,6 @@ from demac_toolchain import cache, zig
 from .base import SEMANTIC_FLAGS, Backend, Libraries, MissingSymbols
 
 _GLIBC_MINOR = 31
-_HEADER_FAMILY = {Architecture.X86_64: "x86", Architecture.AARCH64: "aarch64"}
 _ALWAYS_LINKED = frozenset({"c", "m", "pthread", "dl", "rt", "util"})
 
 _CODE_FLAGS = (
@@ -25,13 +25,49 @@ _CODE_FLAGS = (
     "-fomit-frame-pointer",
     "-ffunction-sections",
     "-fdata-sections",
-    # A large local array must hit the guard page, not leap over it.
-    "-fstack-clash-protection",
 )
 
+# A large local array must hit the guard page, not leap over it. Clang has no such probes for ARMv7.
+_PROBE_STACK = "-fstack-clash-protection"
+
+# ARM has no trap for a division by zero, so the code tests the divisor and calls faults.c.
+_TEST_DIVISORS = (
+    "-fsanitize=integer-divide-by-zero",
+    "-fno-sanitize-recover=integer-divide-by-zero",
+    "-fsanitize-minimal-runtime",
+)
+
+
+@dataclass(frozen=True)
+class _Platform:
+    """`family` names zig's folders of headers. The flags are for reading C, generating code, and linking."""
+
+    triple: str
+    family: str
+    source_flags: tuple[str, ...] = ()
+    code_flags: tuple[str, ...] = ()
+    link_flags: tuple[str, ...] = ()
+
+
+_PLATFORMS = {
+    Architecture.X86_64: _Platform("x86_64-linux-gnu", "x86", code_flags=(_PROBE_STACK,)),
+    Architecture.AARCH64: _Platform(
+        "aarch64-linux-gnu", "aarch64", code_flags=(_PROBE_STACK, *_TEST_DIVISORS)
+    ),
+    # Without NEON, which flushes subnormal numbers to zero.
+    Architecture.ARMV7: _Platform(
+        "arm-linux-gnueabihf",
+        "arm",
+        source_flags=("-mcpu=cortex-a9", "-mfpu=vfpv3-d16", "-D_FILE_OFFSET_BITS=64"),
+        code_flags=_TEST_DIVISORS,
+        link_flags=("-mcpu=cortex_a9-neon-d32",),
+    ),
+}
+
 # The checking mode's runtime answers the thread sanitiser's calls. Unoptimised, each has its own source line.
+# Clang's driver would refuse it on ARMv7, and beside `_TEST_DIVISORS`, for want of its own runtime.
 _CHECKING = (
-    *("-DCODIR_CHECKS=1", "-O0", "-gline-tables-only", "-fsanitize=thread"),
+    *("-DCODIR_CHECKS=1", "-O0", "-gline-tables-only", "-Xclang", "-fsanitize=thread"),
     *("-mllvm", "-tsan-instrument-read-before-write"),
 )
 _WATCHING = {"": (), "trace": ("-DCODIR_WATCHED",), "check": ("-DCODIR_WATCHED", *_CHECKING)}
@@ -42,14 +78,17 @@ class CpuBackend(Backend):
 
     def __init__(self, architecture: Architecture, watch: str = "") -> None:
         super().__init__(architecture, watch)
-        self._triple = f"{architecture.value}-linux-gnu"
+        self._platform = _PLATFORMS[architecture]
+        self._triple = self._platform.triple
+        self._code_flags = (*_CODE_FLAGS, *self._platform.code_flags)
 
     def clang_flags(self) -> list[str]:
-        library, family = zig.home() / "lib", _HEADER_FAMILY[self.architecture]
+        library, family = zig.home() / "lib", self._platform.family
         libc = (f"{family}-linux-gnu", "generic-glibc", f"{family}-linux-any", "any-linux-any")
         folders = [demac_runtime.INCLUDE, cpu.INCLUDE, library / "include"]
         folders += [library / "libc" / "include" / name for name in libc]
         flags = ["-target", self._triple, "-nostdinc", f"-D__GLIBC_MINOR__={_GLIBC_MINOR}", *SEMANTIC_FLAGS]
+        flags += self._platform.source_flags
         for folder in folders:
             flags += ["-isystem", str(folder)]
         # The headers of installed libraries come last, so that the C library's stay zig's.
@@ -75,6 +114,7 @@ class CpuBackend(Backend):
             "cc",
             "-target",
             f"{self._triple}.2.{_GLIBC_MINOR}",
+            *self._platform.link_flags,
             "-O2",
             *["-s"] * (self.watch != "check"),
             "-no-pie",
@@ -109,7 +149,7 @@ class CpuBackend(Backend):
         return ElfFile(executable).lines(range(1 << 16, 1 << 32))
 
     def _compile(self, source: Path, output: Path, *flags: str) -> None:
-        zig.run(["clang", *self.clang_flags(), *_CODE_FLAGS, *flags, "-c", source, "-o", output])
+        zig.run(["clang", *self.clang_flags(), *self._code_flags, *flags, "-c", source, "-o", output])
 
     def _runtime_key(self) -> str:
         sources = cache.tree_key(cpu.SOURCES, demac_runtime.INCLUDE)
@@ -119,7 +159,8 @@ class CpuBackend(Backend):
             self._triple,
             str(_GLIBC_MINOR),
             *SEMANTIC_FLAGS,
-            *_CODE_FLAGS,
+            *self._platform.source_flags,
+            *self._code_flags,
         )
 
     def _runtime(self, part: str) -> Path:

@@ -19,6 +19,7 @@ from .statements import Statement, Word, has_straight_operands, is_straight, own
 
 _OFFER_BYTES = 128
 _MOST_RUNG_BYTES = 256
+# With 64-bit pointers. They serve as upper bounds for ARMv7.
 _HEADER_BYTES, _COUNTER_BYTES, _SLOT_BYTES = 16, 24, 8
 # The code is written twice, which these would notice.
 _UNIQUE = frozenset({"static", "asm", "__asm", "__asm__", "__label__", "_Thread_local", "__thread"})

@@ -16,6 +16,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from demac_runtime.errors import OutOfMemoryError, size_text
 from demac_runtime.image import Image, Procedure
 from demac_runtime.targets import CpuTarget
 
@@ -27,6 +28,12 @@ _REPLY_SECONDS = 60.0
 _STATUS_SECONDS = 0.5
 _LEAST_MAPPING = 1 << 20
 _ARENA, _STORE = 0, 1
+
+_NARROW_MAPPING = (1 << 31) - 1
+"""The most that a 32-bit process can map in one piece, be it the child or this one."""
+
+_EMULATOR_BYTES = 12 << 20
+"""What an emulator needs for itself and its translations, which is not the program's to answer for."""
 
 SMALL = 1 << 16
 """Up to this size, it is quicker to keep a file's pages and copy them than to map and free them."""
@@ -64,8 +71,10 @@ class Child:
     It is made where no signal's handler can raise and lose the new process.
     """
 
-    def __init__(self, image: Image, target: CpuTarget, store: Store) -> None:
+    def __init__(self, image: Image, target: CpuTarget, store: Store, emulator: Sequence[str] = ()) -> None:
         self.digest = image.digest
+        self._is_narrow = image.architecture.pointer_size == 4
+        self._overhead = _EMULATOR_BYTES if emulator else 0
         self.arena = SharedFile("buffers")
         self.printed = SharedFile("printed")
         self.records = SharedFile("trace")
@@ -95,9 +104,11 @@ class Child:
             their_requests.setblocking(True)
             their_events.setblocking(True)
             their_mail.setblocking(True)
+            program = f"/proc/self/fd/{code.descriptor}"
+            words = map(str, [self._host, target.workers, target.memory, *shared, target.seed])
             self._process = subprocess.Popen(
-                ["demac-cpu", *map(str, [self._host, target.workers, target.memory, *shared, target.seed])],
-                executable=f"/proc/self/fd/{code.descriptor}",
+                [*emulator, program, *words] if emulator else ["demac-cpu", *words],
+                executable=None if emulator else program,
                 stdin=subprocess.DEVNULL,
                 stdout=self.printed.descriptor,
                 pass_fds=[code.descriptor, *shared],
@@ -138,7 +149,7 @@ class Child:
     def private_memory(self) -> int:
         """The bytes of memory that the process holds apart from its code and its argument buffers."""
         _, resident, shared, *_ = os.pread(self._usage.fileno(), 256, 0).split()
-        return (int(resident) - int(shared)) * mmap.PAGESIZE
+        return max(0, (int(resident) - int(shared)) * mmap.PAGESIZE - self._overhead)
 
     def is_alive(self) -> bool:
         """Whether a process that has no run is still there. It has nothing to say, so any news is its end."""
@@ -168,6 +179,11 @@ class Child:
 
     def map_arena(self, size: int) -> int:
         """The address of the arena's first `size` bytes in the process, or 0 if they do not fit there."""
+        if self._is_narrow and size > _NARROW_MAPPING:
+            raise OutOfMemoryError(
+                f"out of memory: the arguments need {size_text(size)}, and a 32-bit machine has addresses "
+                "for less than 2 GB of them"
+            )
         if size > self._mapped or not self._address:
             self._mapped = max(size, _LEAST_MAPPING)
             self._address, *_ = self.ask(Request.MAP, _ARENA, self._mapped)

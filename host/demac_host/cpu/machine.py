@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import weakref
 from collections import deque
+from collections.abc import Sequence
 
 from demac_runtime.errors import RequestError, TargetError, ToolError
 from demac_runtime.exports import Export
@@ -22,14 +23,19 @@ from .venue import CpuVenue
 
 
 class CpuMachine(Machine):
-    """Host threads. Creating one starts nothing, and an idle one has no thread in this process."""
+    """Host threads. Creating one starts nothing, and an idle one has no thread in this process.
 
-    def __init__(self, target: CpuTarget) -> None:
+    A target with `emulate` needs an `emulator`: the command that runs the executable which follows it.
+    """
+
+    def __init__(self, target: CpuTarget, emulator: Sequence[str] = ()) -> None:
+        if target.emulate and not emulator:
+            raise TargetError(f"`{target}` needs an emulator, which `demac.connect` provides")
         self.description = Description(
-            str(target), Architecture.host(), target.workers, target.memory, watch=target.watch
+            str(target), Architecture.cpu(target.emulate), target.workers, target.memory, watch=target.watch
         )
         self._target = target
-        self._pool = Pool(target)
+        self._pool = Pool(target, emulator)
         self._close_pool = weakref.finalize(self, self._pool.close)
         self._lock = threading.Lock()
         self._waiting: deque[Job] = deque()

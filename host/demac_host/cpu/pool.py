@@ -1,9 +1,10 @@
 """`Pool`: idle child processes, kept so that a run of an image that ran before starts at once."""
 
 import threading
+from collections.abc import Sequence
 
 from demac_runtime.errors import RequestError
-from demac_runtime.image import Image
+from demac_runtime.image import Architecture, Image
 from demac_runtime.targets import MB, CpuTarget
 
 from .child import Child
@@ -18,9 +19,9 @@ _MOST_KEPT = 32 * MB
 class Pool:
     """When it is full, the child that has been idle longest goes."""
 
-    def __init__(self, target: CpuTarget) -> None:
-        self._target = target
-        self._store: Store | None = Store()
+    def __init__(self, target: CpuTarget, emulator: Sequence[str] = ()) -> None:
+        self._target, self._emulator = target, emulator
+        self._store: Store | None = Store(Architecture.cpu(target.emulate))
         self._lock = threading.Lock()
         self._idle: list[Child] = []
         self._room = MOST_IDLE
@@ -37,7 +38,7 @@ class Pool:
             if child.is_alive():
                 return child
             child.close()
-        return Child(image, self._target, self.store)
+        return Child(image, self._target, self.store, self._emulator)
 
     def put(self, child: Child) -> None:
         with self._lock:

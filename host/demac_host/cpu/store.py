@@ -10,12 +10,14 @@ from collections import deque
 from dataclasses import dataclass
 
 from demac_runtime.errors import OutOfMemoryError, size_text
+from demac_runtime.image import Architecture
 from demac_runtime.targets import physical_memory
 
 from ..spans import Spans
 from .files import SharedFile
 
-_SPACE = range(1 << 46)
+_SPACE = {4: 1 << 30, 8: 1 << 46}
+"""By the size of a pointer. A child maps all of it in one piece, beside its own memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,22 +33,29 @@ class Stored:
 class Store:
     """An array is followed by a spare page, so that a write a little past it changes no other."""
 
-    def __init__(self) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         self.file = SharedFile("store")
         self.size, self._host = 0, os.getpid()
-        self._spans, self._lock = Spans(_SPACE, mmap.PAGESIZE), threading.Lock()
+        self._space = _SPACE[architecture.pointer_size]
+        self._spans, self._lock = Spans(range(self._space), mmap.PAGESIZE), threading.Lock()
         self._dropped: deque[int] = deque()  # a finaliser can run anywhere, so it takes no lock
 
     def put(self, data: memoryview) -> Stored:
         with self._lock:
             while self._dropped:
                 self._spans.give(self._dropped.popleft())
-            used, room = len(_SPACE) - self._spans.free, len(data) + mmap.PAGESIZE
-            offset = self._spans.take(room) if used + 2 * room <= physical_memory() else None
+            used, room = self._spans.used, len(data) + mmap.PAGESIZE
+            fits = used + 2 * room <= physical_memory()
+            offset = self._spans.take(room) if fits else None
             if offset is None:
+                limit = (
+                    f"it has addresses for {size_text(self._space)}"
+                    if fits
+                    else f"this computer has {size_text(physical_memory())} in all"
+                )
                 raise OutOfMemoryError(
                     f"out of memory: the array needs {size_text(len(data))}, the machine holds "
-                    f"{size_text(used)} already, and this computer has {size_text(physical_memory())} in all"
+                    f"{size_text(used)} already, and {limit}"
                 )
             self.size = max(self.size, self._spans.end)
             self.file.resize(self.size)

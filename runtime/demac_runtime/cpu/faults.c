@@ -89,6 +89,11 @@ _Noreturn void __assert_fail(const char *text, const char *file, unsigned line, 
     codir_report(fault_in(codir_self.running, FAULT_ASSERTION, line), text, file);
 }
 
+#if !defined __x86_64__
+/* ARM has no trap for it, so the compiler tests each divisor and calls this. */
+_Noreturn void __ubsan_handle_divrem_overflow_minimal_abort(void) { codir_fault(FAULT_DIVISION, 0); }
+#endif
+
 static uintptr_t program_counter(const ucontext_t *context)
 {
 #if defined __x86_64__
@@ -97,6 +102,17 @@ static uintptr_t program_counter(const ucontext_t *context)
     return context->uc_mcontext.pc;
 #else
     return context->uc_mcontext.arm_pc;
+#endif
+}
+
+/* Code for ARMv7 has no stack probes, so a large array can take the stack pointer past the guard. */
+static bool has_left_stack(const ucontext_t *context)
+{
+#if defined __arm__
+    return stack_end && !codir_is_on_stack(context->uc_mcontext.arm_sp);
+#else
+    (void)context;
+    return false;
 #endif
 }
 
@@ -109,7 +125,7 @@ static void on_signal(int number, siginfo_t *information, void *context)
         codir_fault(FAULT_DIVISION, 0);
     if (number == SIGILL || number == SIGTRAP)
         codir_fault(FAULT_ILLEGAL_INSTRUCTION, 0);
-    if (guard_begin <= address && address < guard_end)
+    if ((guard_begin <= address && address < guard_end) || has_left_stack(context))
         codir_fault(FAULT_STACK_OVERFLOW, 0);
     /* The first thing that an operation reads of a slot is its owner. */
     size_t owner = offsetof(codir_head, owner);

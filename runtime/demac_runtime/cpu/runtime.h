@@ -13,6 +13,7 @@
 #include "protocol.h"
 
 _Static_assert(sizeof(codir_head) == sizeof(void *) + 8, "a head has no padding");
+_Static_assert(__atomic_always_lock_free(sizeof(uint64_t), 0), "a run's activity is one atomic word");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "codir_claim puts the owner in a tag's low half");
 _Static_assert(offsetof(codir_worker, locked) == CODIR_CACHE_LINE, "a task touches one line of its worker");
 _Static_assert(offsetof(codir_member, frame) == offsetof(codir_counter, frame), "a member is a counter");
@@ -41,6 +42,7 @@ void codir_reply(struct message reply);
 bool codir_transfer(bool to_host, void *memory, int64_t bytes, int64_t offset);
 void *codir_fetch(int64_t bytes);
 
+/* Where pointers have 32 bits, a word wraps as the program's own arithmetic would, and has no sign. */
 static inline void *as_pointer(int64_t word) { return (void *)(uintptr_t)word; }
 static inline int64_t as_word(const void *address) { return (int64_t)(uintptr_t)address; }
 

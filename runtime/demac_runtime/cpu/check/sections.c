@@ -9,9 +9,10 @@ extern char __data_start[], _end[];
 #define EACH_SECTION(section, declared) \
     for (const codir_section *section = (declared)->sections; section < (declared)->sections + (declared)->count; section++)
 
-static intptr_t run_start(const codir_section *section, long long row)
+/* Addresses are unsigned, since a section on ARMv7 may lie across the middle of the address space. */
+static uintptr_t run_start(const codir_section *section, long long row)
 {
-    return (intptr_t)section->pointer + (section->first + row * section->stride) * section->element_bytes;
+    return (uintptr_t)section->pointer + (uintptr_t)((section->first + row * section->stride) * section->element_bytes);
 }
 
 static bool same_pointer(const codir_section *a, const codir_section *b) { return !strcmp(a->name, b->name); }
@@ -22,7 +23,7 @@ static intptr_t run_bytes(const codir_section *section) { return section->length
 static intptr_t room_in(const codir_section *section, uintptr_t address)
 {
     long long stride = section->stride * section->element_bytes, lowest = stride < 0 ? section->rows - 1 : 0;
-    intptr_t offset = (intptr_t)address - run_start(section, lowest);
+    intptr_t offset = (intptr_t)(address - run_start(section, lowest));
     if (offset < 0 || section->rows <= 0)
         return 0;
     if (stride) {
@@ -34,7 +35,7 @@ static intptr_t room_in(const codir_section *section, uintptr_t address)
 
 static long long element_at(const codir_section *section, uintptr_t address)
 {
-    intptr_t offset = (intptr_t)address - (intptr_t)section->pointer;
+    intptr_t offset = (intptr_t)(address - (uintptr_t)section->pointer);
     return (offset - (offset < 0) * (section->element_bytes - 1)) / section->element_bytes;
 }
 
@@ -63,8 +64,8 @@ static const codir_section *nearest(const struct declared *declared, uintptr_t a
     const codir_section *best = NULL;
     uintptr_t least = UINTPTR_MAX;
     EACH_SECTION(section, declared) {
-        uintptr_t first = (uintptr_t)run_start(section, 0);
-        uintptr_t last = (uintptr_t)(run_start(section, section->rows - 1) + run_bytes(section));
+        uintptr_t first = run_start(section, 0);
+        uintptr_t last = run_start(section, section->rows - 1) + (uintptr_t)run_bytes(section);
         uintptr_t distance = address < first ? first - address : address < last ? 0 : address - last + 1;
         if (distance < least)
             least = distance, best = section;
@@ -133,7 +134,7 @@ void codir_check_claims(const struct declared *inner, const struct declared *out
 {
     EACH_SECTION(section, inner)
         for (long long row = 0; row < section->rows && section->length > 0; row++) {
-            uintptr_t first = (uintptr_t)run_start(section, row);
+            uintptr_t first = run_start(section, row);
             size_t bytes = (size_t)run_bytes(section);
             int access = section->access & CODIR_OUT ? CODIR_OUT : CODIR_INOUT;
             uintptr_t outside = outer ? first_outside(outer, first, bytes, access) : 0;
@@ -159,7 +160,7 @@ void codir_check_results(const struct declared *declared, site where)
         size_t bytes = (size_t)section->element_bytes;
         for (long long row = 0; declared->movable && section->access == CODIR_OUT && row < section->rows; row++)
             for (long long index = 0; index < section->length; index++) {
-                uintptr_t address = (uintptr_t)run_start(section, row) + (size_t)index * bytes;
+                uintptr_t address = run_start(section, row) + (size_t)index * bytes;
                 bool is_input = false;
                 EACH_SECTION(other, declared)
                     is_input |= other->access & CODIR_IN && same_pointer(other, section) && room_in(other, address);

@@ -12,7 +12,7 @@ from tests.suite.targets import CLUSTERS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SIMS = CLUSTERS[1]
-WELL, ASSERTS, CRASHES, FORGETS, KILLS, SPINS = range(6)
+WELL, ASSERTS, CRASHES, FORGETS, SPINS = range(5)
 
 
 @pytest.fixture(params=CLUSTERS)

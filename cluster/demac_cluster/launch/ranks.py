@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import ctypes
 import os
 import signal
 import sys
@@ -81,7 +82,10 @@ def _follow(world: _World, open_target: Opener) -> NoReturn:
         world.serve(order[1], order[0] or "", open_target)
     world.library.Finalize()
     sys.stdout.flush()
-    os._exit(0)  # the rest of the user's program is the head's alone
+    # The rest of the user's program is the head's alone, even its `finally` blocks. MPICH needs C's own exit,
+    # in which it takes leave of its launcher.
+    ctypes.CDLL(None).exit(0)
+    os._exit(0)
 
 
 class RankFleet(Fleet):

@@ -30,7 +30,7 @@ void tree(int first, int end, int microseconds, long long *sum, codir_slot done)
     }
 }
 
-enum { WELL, ASSERTS, CRASHES, FORGETS, KILLS, SPINS };
+enum { WELL, ASSERTS, CRASHES, FORGETS, SPINS };
 
 /* It misbehaves on any node but 0, which has the entry. */
 #pragma codir tp out(node)
@@ -41,10 +41,6 @@ void visit(int manner, int *node, codir_slot done)
     assert(manner != ASSERTS);
     if (manner == CRASHES)
         *(volatile int *)0 = 1;
-    if (manner == KILLS) {
-        kill(getppid(), SIGKILL);
-        pause();
-    }
     for (volatile int spins = manner == SPINS; spins;) {
     }
     if (manner != FORGETS)
@@ -166,4 +162,53 @@ void assassin(codir_slot done)
     kill(getppid(), SIGKILL);
     pause();
     SIGNAL(done);
+}
+
+/* A leaf leaves a file here that is named after its node's process, and then waits for the file `go`. */
+typedef struct {
+    char path[200];
+} Folder;
+
+#pragma codir tp out(node)
+void attend(Folder folder, int *node, codir_slot done)
+{
+    char path[300];
+    snprintf(path, sizeof path, "%s/%d", folder.path, (int)getppid());
+    fclose(fopen(path, "w"));
+    snprintf(path, sizeof path, "%s/go", folder.path);
+    while (access(path, F_OK) != 0)
+        usleep(1000);
+    printf("attended\n");
+    SYNC(codir_node(), node, done);
+}
+
+#pragma codir tp out(nodes[0:n])
+void meeting(Folder folder, int n, int *nodes, codir_slot done)
+{
+    #pragma codir cod id(spread) dep(0, 0)
+    {
+        for (int i = 0; i < n; i++)
+            attend(folder, nodes + i, end);
+    }
+
+    #pragma codir cod id(end) dep(n, 0)
+    {
+        SIGNAL(done);
+    }
+}
+
+/* Its own node is kept busy, so the assassin is stolen. */
+#pragma codir tp
+void plot(codir_slot done)
+{
+    #pragma codir cod id(start) dep(0, 0)
+    {
+        assassin(end);
+        pause();
+    }
+
+    #pragma codir cod id(end) dep(1, 0)
+    {
+        SIGNAL(done);
+    }
 }

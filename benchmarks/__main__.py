@@ -7,13 +7,18 @@ Every answer is checked. The status is 1 if a target is missed.
 
 import sys
 
-from . import cpu, hardware, shell, sim
+from . import cluster, cpu, hardware, shell, sim
 
 PARTS = {
     "cpu": cpu.measure,
     "granularity": cpu.granularity,
     "responsiveness": cpu.responsiveness,
     "shell": shell.measure,
+    "nodes": cluster.speed_up,
+    "sleeping": cluster.sleeping,
+    "dask": cluster.throughput,
+    "messages": cluster.latency,
+    "simulated": cluster.simulation,
     "overhead": sim.overhead,
     "scaling": sim.scaling,
     "efficiency": sim.efficiency,
@@ -35,4 +40,5 @@ def main() -> int:
     return int(missed)
 
 
-sys.exit(main())
+if __name__ == "__main__":  # Dask's workers import this module
+    sys.exit(main())

@@ -1,22 +1,24 @@
 """`Settings`: what a node is started with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
 class Settings:
     """`opener` names the function that opens a target other than `cpu`, as `module:function`.
 
-    With a `log`, the node detaches, and stays until it is stopped. Without, it ends when its standard input
-    does. `port` 0 is any free one. `neighbours` is how many nodes share the computer's memory.
+    A node that `is_standing` logs to standard error, and stays until it is stopped. Any other ends when its
+    standard input does. `port` 0 is any free one. `neighbours` is how many nodes share the computer's memory,
+    and `sharers` how many divide its cores, by having a `cpu` that does not give `workers`.
     """
 
     name: str
     machines: Sequence[str]
-    keys: dict[str, str]
+    keys: dict[str, str] = field(repr=False)
     opener: str
     bind: str = "127.0.0.1"
     port: int = 0
-    log: str = ""
+    is_standing: bool = False
     neighbours: int = 1
+    sharers: int = 1

@@ -6,20 +6,23 @@ answers with a line that has its `port` and `pid`, or an `error` and its `kind`.
 
 from __future__ import annotations
 
+import ctypes
 import json
 import logging
 import os
 import signal
 import sys
 from importlib import import_module
-from pathlib import Path
 
 from demac_host.machine import Machine
+from demac_runtime import __version__
 from demac_runtime.errors import Error, TargetError
-from demac_runtime.targets import CpuTarget, Target, physical_memory
+from demac_runtime.targets import CpuTarget, Target, physical_memory, shared_target
 
 from ..launch.settings import Settings
 from .agent import Agent
+
+_log = logging.getLogger("demac")
 
 
 def _open_target(settings: Settings, target: Target) -> Machine:
@@ -34,18 +37,17 @@ def _open_target(settings: Settings, target: Target) -> Machine:
         raise TargetError(f"`{target}` needs all of demac, and {sys.executable} does not have it") from None
 
 
-def _detach(log: str) -> None:
-    """Leaves the session that started it, so that ssh can return."""
-    if os.fork():
-        os._exit(0)
-    os.setsid()
-    path = Path(log).expanduser()
-    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    if path.exists():
-        path.replace(path.with_suffix(".earlier.log"))
-    os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), sys.stderr.fileno())
-    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+def _supply_memfd() -> None:
+    """A Python that was built for an old C library, as conda's are, lacks a call of the CPU machine's."""
+
+    def memfd_create(name: str, flags: int = 1) -> int:
+        descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(name.encode(), flags)
+        if descriptor < 0:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        return descriptor
+
+    if not hasattr(os, "memfd_create"):
+        vars(os).update(memfd_create=memfd_create, MFD_CLOEXEC=1)
 
 
 def _answer(**values: object) -> None:
@@ -55,34 +57,37 @@ def _answer(**values: object) -> None:
 
 def main() -> None:
     settings = Settings(**json.loads(sys.stdin.readline()))
+    _supply_memfd()
+    if settings.is_standing:
+        logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     try:
-        if settings.log:
-            _detach(settings.log)
         from ..communicators.zeromq import Keys, ZeroMq
 
         communicator = ZeroMq(Keys(**settings.keys))
         port = communicator.listen(settings.bind, settings.port)
         cache = physical_memory() // 4 // settings.neighbours
-        agent = Agent(settings.name, settings.machines, lambda target: _open_target(settings, target), cache)
+        machines = [shared_target(text, settings.sharers) for text in settings.machines]
+        agent = Agent(settings.name, machines, lambda target: _open_target(settings, target), cache)
     except (Error, OSError, ImportError) as error:
+        if settings.is_standing:
+            _log.error("cannot start: %s", error)
         _answer(error=str(error), kind=error.kind if isinstance(error, Error) else "tool")
         sys.exit(1)
 
     stop = sys.stdin.fileno()  # a node that the head has started for itself ends with it
-    if settings.log:
+    if settings.is_standing:
         stop, signalled = os.pipe()
         os.set_blocking(signalled, False)
         signal.set_wakeup_fd(signalled)
         signal.signal(signal.SIGTERM, lambda *_: None)
-    logging.getLogger("demac").info(
-        "%s is up at %s:%d, with %s", settings.name, settings.bind, port, ", ".join(settings.machines)
-    )
+    _log.info("%s is up at %s, port %d, with %s", settings.name, settings.bind, port, " and ".join(machines))
+    _log.info("process %d, demac %s, Python %s", os.getpid(), __version__, sys.version.split()[0])
     _answer(port=port, pid=os.getpid())
     try:
         agent.serve(communicator, stop)
     finally:
         communicator.close()
-    logging.getLogger("demac").info("stopped")
+    _log.info("stopped")
 
 
 if __name__ == "__main__":

@@ -16,13 +16,14 @@ from demac_runtime.errors import Error, OutOfMemoryError, RequestError, RunError
 from demac_runtime.interrupts import STOP_SIGNALS
 from demac_toolchain import process
 
+from . import cluster, doctor, experiment, run
 from . import compile as compile_command
-from . import doctor, experiment, run
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("run")(run.command)
 app.command("compile")(compile_command.command)
 app.command("doctor")(doctor.command)
+app.add_typer(cluster.app, name="cluster")
 app.command("experiment")(experiment.command)
 
 

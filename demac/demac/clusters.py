@@ -8,12 +8,12 @@ from demac_cluster.communicators import Communicator
 from demac_cluster.head.commission import Compiler
 from demac_cluster.head.machine import ClusterMachine, Fleet
 from demac_host.machine import Description
-from demac_runtime.targets import ClusterTarget, MpiTarget, SimTarget, parse_target
+from demac_runtime.targets import ClusterTarget, CpuTarget, MpiTarget, SimTarget, parse_target
 from demac_toolchain.progress import step
 
 from .machine import architecture_of, open_target
 
-OPENER = "demac_sim.machine:open_machine"
+OPENER = "demac.machine:open_target"
 """How a node opens a machine that the cluster's own floor cannot."""
 
 
@@ -42,6 +42,10 @@ def build_simulators(machines: list[list[str]]) -> None:
             from demac_sim import machine, model
 
             model.library(machine.config_of(target))
+        elif isinstance(target, CpuTarget) and target.emulate:
+            from demac_toolchain import qemu
+
+            qemu.command(architecture_of(target))
 
 
 def open_cluster(target: ClusterTarget | MpiTarget, compiler: Compiler) -> ClusterMachine:

@@ -42,12 +42,9 @@ def test_a_fault_names_its_codelet_and_keeps_what_was_printed(cpu, how, words):
     assert run(cpu, "faults", "divide", a=6, b=3).outputs == {"quotient": 2}
 
 
-def test_division_by_zero_is_a_fault_where_the_processor_traps(cpu):
-    if Architecture.host() is Architecture.X86_64:
-        with pytest.raises(FaultError, match=r"division by zero.*`divide`"):
-            run(cpu, "faults", "divide", a=1, b=0)
-    else:
-        assert run(cpu, "faults", "divide", a=1, b=0).outputs == {"quotient": 0}
+def test_division_by_zero_is_a_fault(cpu):
+    with pytest.raises(FaultError, match=r"division by zero.*`divide`"):
+        run(cpu, "faults", "divide", a=1, b=0)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -22,11 +23,13 @@ SILENCE_SECONDS = 3.0
 
 _HEAD_SILENCE_SECONDS = 10.0
 _HEARTBEAT_MILLISECONDS = 500
+_SWEEP_SECONDS = 2.0
 _ROUTE = "route:"
 _MOST_EAGER, _MOST_AT_ONCE, _MOST_QUEUED = 32, 256, 4096
 _CURVE_OVERHEAD = 64
 _FAILURES = zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
 _IN, _NO_WAIT, _MORE = int(zmq.POLLIN), int(zmq.NOBLOCK), int(zmq.SNDMORE)
+_HAS_MORE, _EVENTS = int(zmq.RCVMORE), int(zmq.EVENTS)
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,11 @@ class Keys:
 
 
 class ZeroMq(Communicator):
-    """A node listens on a ROUTER. Anyone reaches it through a DEALER, at an address like `tcp://host:port`."""
+    """A node listens on a ROUTER. Anyone reaches it through a DEALER, at an address like `tcp://host:port`.
+
+    Only the head sends heartbeats and waits on its DEALERs. A node has one for each peer, and would spend most
+    of its time on them.
+    """
 
     patience = 15.0
 
@@ -61,29 +68,29 @@ class ZeroMq(Communicator):
         self._addresses: dict[zmq.Socket, str] = {}
         self._watched: list[tuple[zmq.Socket | int, int]] = []
         self._broken: list[str] = []
-        self._serial = 0
+        self._serial, self._swept_at = 0, 0.0
 
     def listen(self, host: str, port: int) -> int:
         """Gives the port, which is any free one if `port` is 0."""
         self._guard = self._context.socket(zmq.REP)
         self._guard.bind("inproc://zeromq.zap.01")
-        self._router = router = self._socket(zmq.ROUTER, _HEAD_SILENCE_SECONDS)
+        self._router = router = self._socket(zmq.ROUTER)
         router.curve_server, router.curve_secretkey = True, self._keys.node_secret.encode()
         router.zap_domain, router.router_mandatory, router.ipv6 = b"demac", True, ":" in host
         try:
             router.bind(f"tcp://{f'[{host}]' if ':' in host else host}:{port or '*'}")
         except zmq.ZMQError as error:
             raise ToolError(f"cannot listen at {host}, port {port}: {error.strerror}") from None
-        self._watch()
+        self._watched = [(self._guard, _IN), (router, _IN)]
         return int(router.get_string(zmq.LAST_ENDPOINT).rpartition(":")[2])
 
     def send(self, address: str, frame: bytes) -> bool:
         try:
             if self._router and address.startswith(_ROUTE):
                 self._router.send(bytes.fromhex(address[len(_ROUTE) :]), _NO_WAIT | _MORE)
-                self._router.send(frame, _NO_WAIT, copy=False)
+                self._router.send(frame, _NO_WAIT)
             else:
-                self._dealer(address).send(frame, _NO_WAIT, copy=False)
+                self._dealer(address).send(frame, _NO_WAIT)
         except zmq.Again:
             pass
         except zmq.ZMQError:
@@ -92,19 +99,7 @@ class ZeroMq(Communicator):
 
     def wait(self, seconds: float, files: Sequence[int]) -> tuple[list[tuple[str, Bytes]], list[int]]:
         timeout = -1 if seconds == inf else round(1000 * min(seconds, 3600) + 0.3)
-        frames: list[tuple[str, Bytes]] = []
-        readable = []
-        for ready, _ in zmq.zmq_poll([*self._watched, *[(file, _IN) for file in files]], timeout):
-            if isinstance(ready, int):
-                readable.append(ready)
-            elif ready is self._guard:
-                self._authenticate(ready)
-            elif ready.type == zmq.PAIR:
-                ready.recv_multipart()
-                self._broken.append(self._addresses[ready])
-            else:
-                self._read(ready, frames)
-        return frames, readable
+        return self._poll([*self._watched, *[(file, _IN) for file in files]], timeout)
 
     def expect(self, address: str, *, peers: int) -> None:
         if peers <= _MOST_EAGER:
@@ -112,6 +107,9 @@ class ZeroMq(Communicator):
                 self._dealer(address)
 
     def broken(self) -> list[str]:
+        if self._router and time.monotonic() >= self._swept_at + _SWEEP_SECONDS:
+            self._swept_at = time.monotonic()
+            self._poll([(socket, _IN) for socket in self._addresses], 0)
         broken, self._broken = self._broken, []
         return broken
 
@@ -121,53 +119,64 @@ class ZeroMq(Communicator):
             for socket in sockets:
                 del self._addresses[socket]
                 socket.close(0)
-            self._watch()
+            self._watched = [item for item in self._watched if item[0] not in sockets]
 
     def close(self) -> None:
         for dealer, _ in self._dealers.values():
             dealer.disable_monitor()
         self._context.destroy(linger=100)
 
-    def _socket(self, kind: int, silence: float) -> zmq.Socket:
+    def _socket(self, kind: int) -> zmq.Socket:
         socket = self._context.socket(kind)
         socket.linger, socket.maxmsgsize = 0, LONGEST + _CURVE_OVERHEAD
         socket.sndhwm, socket.rcvhwm = _MOST_QUEUED, 0
-        socket.heartbeat_ivl, socket.heartbeat_timeout = _HEARTBEAT_MILLISECONDS, int(1000 * silence)
-        socket.handshake_ivl = int(1000 * _HEAD_SILENCE_SECONDS)
+        socket.handshake_ivl, socket.tcp_keepalive = int(1000 * _HEAD_SILENCE_SECONDS), 1
         return socket
 
     def _dealer(self, address: str) -> zmq.Socket:
         if address not in self._dealers:
-            keys, dealer = self._keys, self._socket(zmq.DEALER, SILENCE_SECONDS)
+            keys, dealer = self._keys, self._socket(zmq.DEALER)
             dealer.curve_serverkey, dealer.ipv6 = keys.node_public.encode(), "[" in address
-            dealer.curve_publickey, dealer.curve_secretkey = (
-                keys.client_public.encode(),
-                keys.client_secret.encode(),
-            )
+            dealer.curve_publickey = keys.client_public.encode()
+            dealer.curve_secretkey = keys.client_secret.encode()
             self._serial += 1
             monitor = dealer.get_monitor_socket(_FAILURES, f"inproc://monitor{self._serial}")
             self._dealers[address] = dealer, monitor
             self._addresses |= {dealer: address, monitor: address}
-            self._watch()
+            if not self._router:
+                dealer.heartbeat_ivl = _HEARTBEAT_MILLISECONDS
+                dealer.heartbeat_timeout = int(1000 * SILENCE_SECONDS)
+                dealer.heartbeat_ttl = int(1000 * _HEAD_SILENCE_SECONDS)
+                self._watched += [(dealer, _IN), (monitor, _IN)]
             dealer.connect(address)
         return self._dealers[address][0]
 
-    def _watch(self) -> None:
-        self._watched = [(socket, _IN) for socket in (self._guard, self._router, *self._addresses) if socket]
+    def _poll(
+        self, watched: list[tuple[zmq.Socket | int, int]], timeout: int
+    ) -> tuple[list[tuple[str, Bytes]], list[int]]:
+        frames: list[tuple[str, Bytes]] = []
+        readable = []
+        for ready, _ in zmq.zmq_poll(watched, timeout):
+            if isinstance(ready, int):
+                readable.append(ready)
+            elif ready is self._guard:
+                self._authenticate(ready)
+            elif ready is self._router or ready is self._dealers[self._addresses[ready]][0]:
+                self._read(ready, frames)
+            else:
+                ready.recv_multipart()
+                self._broken.append(self._addresses[ready])
+        return frames, readable
 
     def _read(self, socket: zmq.Socket, frames: list[tuple[str, Bytes]]) -> None:
-        with suppress(zmq.Again):
-            for _ in range(_MOST_AT_ONCE):
-                address = (
-                    _ROUTE + socket.recv(_NO_WAIT).hex()
-                    if socket is self._router
-                    else self._addresses[socket]
-                )
-                part = socket.recv(_NO_WAIT, copy=False)
-                is_whole = not part.more
-                while part.more:
-                    part = socket.recv(copy=False)
-                frames.append((address, part.buffer if is_whole else b""))
+        for _ in range(_MOST_AT_ONCE):
+            address = _ROUTE + socket.recv().hex() if socket is self._router else self._addresses[socket]
+            data = socket.recv()
+            while socket.get(_HAS_MORE):  # a frame is one part
+                data = socket.recv()[:0]
+            frames.append((address, data))
+            if not int(socket.get(_EVENTS)) & _IN:
+                return
 
     def _authenticate(self, guard: zmq.Socket) -> None:
         """Answers a request of ZeroMQ's authentication protocol, ZAP."""

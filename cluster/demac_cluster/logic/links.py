@@ -16,8 +16,8 @@ from ..frames import CHUNK, Frame, Kind
 WINDOW_BYTES, WINDOW_CHUNKS = 16 * CHUNK, 256
 """What may be on its way to one peer without having been acknowledged."""
 
-_ACK_SECONDS = 0.02
-_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.25, 2.0
+_ACK_SECONDS = 0.2
+_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.5, 2.0
 
 _Chunk = tuple[int, int, Sequence[Bytes]]
 """Its size, its message's size if it is the first, and its parts."""

@@ -6,7 +6,6 @@ answers with a line that has its `port` and `pid`, or an `error` and its `kind`.
 
 from __future__ import annotations
 
-import ctypes
 import json
 import logging
 import os
@@ -26,7 +25,7 @@ _log = logging.getLogger("demac")
 
 
 def _open_target(settings: Settings, target: Target) -> Machine:
-    if isinstance(target, CpuTarget):
+    if isinstance(target, CpuTarget) and not target.emulate:
         from demac_host.cpu import CpuMachine
 
         return CpuMachine(target)
@@ -37,19 +36,6 @@ def _open_target(settings: Settings, target: Target) -> Machine:
         raise TargetError(f"`{target}` needs all of demac, and {sys.executable} does not have it") from None
 
 
-def _supply_memfd() -> None:
-    """A Python that was built for an old C library, as conda's are, lacks a call of the CPU machine's."""
-
-    def memfd_create(name: str, flags: int = 1) -> int:
-        descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(name.encode(), flags)
-        if descriptor < 0:
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-        return descriptor
-
-    if not hasattr(os, "memfd_create"):
-        vars(os).update(memfd_create=memfd_create, MFD_CLOEXEC=1)
-
-
 def _answer(**values: object) -> None:
     print(json.dumps(values), flush=True)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -57,7 +43,6 @@ def _answer(**values: object) -> None:
 
 def main() -> None:
     settings = Settings(**json.loads(sys.stdin.readline()))
-    _supply_memfd()
     if settings.is_standing:
         logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     try:

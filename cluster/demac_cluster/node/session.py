@@ -25,7 +25,7 @@ from ..messages import HEAD, Envelope, station_of
 from .steward import Steward
 from .tallies import Account, Clock
 
-_BEAT_SECONDS = 0.25
+_BEAT_SECONDS = 0.4
 """A send is how a node learns that the head has gone."""
 
 _MOST_BACKLOG, _MOST_HELD = 64 << 20, 1024

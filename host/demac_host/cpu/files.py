@@ -6,9 +6,22 @@ import weakref
 from collections.abc import Sequence
 from itertools import accumulate
 
+_CLOSE_ON_EXEC = 0x1
 _EXECUTABLE = 0x10  # MFD_EXEC, which kernels before 6.3 reject and hardened later ones require
 _MOST_JOINED = 1 << 20
 _LONGEST_READ = 1 << 30
+
+
+def _create(name: str, flags: int) -> int:
+    """A Python that was built for an old C library, as conda's are, lacks `os.memfd_create`."""
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create(name, flags)
+    import ctypes
+
+    descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(name.encode(), flags)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
 
 
 class SharedFile:
@@ -16,9 +29,9 @@ class SharedFile:
 
     def __init__(self, purpose: str, *, executable: bool = False) -> None:
         try:
-            descriptor = os.memfd_create(f"demac-{purpose}", os.MFD_CLOEXEC | _EXECUTABLE * executable)
+            descriptor = _create(f"demac-{purpose}", _CLOSE_ON_EXEC | _EXECUTABLE * executable)
         except OSError:
-            descriptor = os.memfd_create(f"demac-{purpose}")
+            descriptor = _create(f"demac-{purpose}", _CLOSE_ON_EXEC)
         self.descriptor = descriptor
         weakref.finalize(self, os.close, descriptor).atexit = False
 

@@ -19,7 +19,9 @@ from .pool import Pool
 _LOOK_SECONDS = 0.004
 """How often the workers are counted, where there are several."""
 
-_WATCH_SECONDS = 0.02
+_WATCH_SECONDS = 0.1
+"""How often memory is checked."""
+
 _READY_CHILDREN = 2
 
 

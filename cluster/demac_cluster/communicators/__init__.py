@@ -27,6 +27,10 @@ class Communicator(ABC):
         """A hint that frames may soon go to an address, as one of so many."""
 
     @abstractmethod
+    def is_connecting(self) -> bool:
+        """Whether a connection that was expected is still being made."""
+
+    @abstractmethod
     def broken(self) -> list[str]:
         """The addresses whose connections have failed since the last call."""
 

@@ -85,6 +85,9 @@ class Mpi(Communicator):
     def expect(self, address: str, *, peers: int) -> None:
         """Every rank can already reach every other."""
 
+    def is_connecting(self) -> bool:
+        return False
+
     def broken(self) -> list[str]:
         return []
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -67,6 +68,7 @@ class ZeroMq(Communicator):
         self._dealers: dict[str, tuple[zmq.Socket, zmq.Socket]] = {}
         self._addresses: dict[zmq.Socket, str] = {}
         self._watched: list[tuple[zmq.Socket | int, int]] = []
+        self._connecting: set[zmq.Socket] = set()
         self._broken: list[str] = []
         self._serial, self._swept_at = 0, 0.0
 
@@ -106,6 +108,10 @@ class ZeroMq(Communicator):
             with suppress(zmq.ZMQError):
                 self._dealer(address)
 
+    def is_connecting(self) -> bool:
+        self._poll([(monitor, _IN) for monitor in self._connecting], 0)
+        return bool(self._connecting)
+
     def broken(self) -> list[str]:
         if self._router and time.monotonic() >= self._swept_at + _SWEEP_SECONDS:
             self._swept_at = time.monotonic()
@@ -118,6 +124,7 @@ class ZeroMq(Communicator):
             sockets[0].disable_monitor()
             for socket in sockets:
                 del self._addresses[socket]
+                self._connecting.discard(socket)
                 socket.close(0)
             self._watched = [item for item in self._watched if item[0] not in sockets]
 
@@ -140,9 +147,12 @@ class ZeroMq(Communicator):
             dealer.curve_publickey = keys.client_public.encode()
             dealer.curve_secretkey = keys.client_secret.encode()
             self._serial += 1
-            monitor = dealer.get_monitor_socket(_FAILURES, f"inproc://monitor{self._serial}")
+            monitor = dealer.get_monitor_socket(
+                _FAILURES | zmq.EVENT_HANDSHAKE_SUCCEEDED, f"inproc://monitor{self._serial}"
+            )
             self._dealers[address] = dealer, monitor
             self._addresses |= {dealer: address, monitor: address}
+            self._connecting.add(monitor)
             if not self._router:
                 dealer.heartbeat_ivl = _HEARTBEAT_MILLISECONDS
                 dealer.heartbeat_timeout = int(1000 * SILENCE_SECONDS)
@@ -164,8 +174,9 @@ class ZeroMq(Communicator):
             elif ready is self._router or ready is self._dealers[self._addresses[ready]][0]:
                 self._read(ready, frames)
             else:
-                ready.recv_multipart()
-                self._broken.append(self._addresses[ready])
+                self._connecting.discard(ready)
+                if int.from_bytes(ready.recv_multipart()[0][:2], sys.byteorder) & _FAILURES:
+                    self._broken.append(self._addresses[ready])
         return frames, readable
 
     def _read(self, socket: zmq.Socket, frames: list[tuple[str, Bytes]]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -27,6 +28,9 @@ from .tallies import Account, Clock
 
 _BEAT_SECONDS = 0.4
 """A send is how a node learns that the head has gone."""
+
+_CONNECT_SECONDS = 1.0
+"""How long the answer to the first probe, after which the job starts, waits for connections to peers."""
 
 _MOST_BACKLOG, _MOST_HELD = 64 << 20, 1024
 _MOST_EARLY = 4096
@@ -56,6 +60,8 @@ class Session:
         self._local: deque[Envelope] = deque()
         self._beat_at, self._name, self._clock = 0.0, "", Clock()
         self._has_failed = self._is_closed = False
+        self._roll_call: Envelope | None = None
+        self._connect_until = 0.0
 
     @property
     def is_congested(self) -> bool:
@@ -64,6 +70,8 @@ class Session:
         return self._links.backlog > _MOST_BACKLOG or held > _MOST_HELD
 
     def deadline(self) -> float:
+        if self._connect_until:
+            return time.monotonic() + 0.002
         stewards = () if self._has_failed else self.stewards.values()
         return min(self._links.deadline(), self._beat_at, *(steward.manager.deadline for steward in stewards))
 
@@ -95,6 +103,9 @@ class Session:
                 for guest in news:
                     steward.attend(guest)
                 steward.tick(now)
+            if self._connect_until and (now >= self._connect_until or not self._communicator.is_connecting()):
+                self._connect_until = 0
+                self._local += filter(None, [self._roll_call])
             while self._local:
                 self._deliver(self._local.popleft(), now)
 
@@ -126,6 +137,8 @@ class Session:
             self._open(message)
         elif isinstance(message, m.Close):
             self._close(message.wanted)
+        elif message == m.Probe(0, flush=False) and self._roll_call is None:
+            self._roll_call, self._connect_until = envelope, now + _CONNECT_SECONDS
         elif not (self._has_failed or self._is_closed):
             if isinstance(message, m.Roster):
                 self._enrol(message)

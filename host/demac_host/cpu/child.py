@@ -14,6 +14,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from demac_runtime.errors import OutOfMemoryError, size_text
@@ -58,11 +59,10 @@ class Event:
 
 @dataclass(frozen=True)
 class Status:
-    """The running tasks, whether only exports are left, and if so how often `done` has been signalled."""
+    """The tasks that are running, and whether the run has nothing left but its exports."""
 
     running: tuple[int, ...]
     stalled: bool
-    returned: int
 
 
 class Child:
@@ -216,19 +216,24 @@ class Child:
 
     def start(self, procedure: Procedure, frame: bytes, workers: int) -> None:
         self.exchange.write(frame)
-        self._tell(
+        self.tell(
             Request.START, procedure.task, procedure.frame_size, len(frame), procedure.done_offset, workers
         )
 
+    @cached_property
+    def landmarks(self) -> list[int]:
+        """The addresses of a guest's first far slot, and of its `done`."""
+        return self.ask(Request.LANDMARKS)[:2]
+
     def share(self, workers: int) -> None:
-        self._tell(Request.SHARE, workers)
+        self.tell(Request.SHARE, workers)
 
     def status(self, *, in_a_hurry: bool = False) -> Status:
         """It also flushes what has been printed."""
         self._requests.settimeout(_STATUS_SECONDS if in_a_hurry else _REPLY_SECONDS)
-        count, stalled, returned, *_ = self.ask(Request.STATUS)
+        count, stalled, *_ = self.ask(Request.STATUS)
         tasks = TASK.iter_unpack(self.exchange.read(count * TASK.size))
-        return Status(tuple(task for (task,) in tasks), bool(stalled), returned)
+        return Status(tuple(task for (task,) in tasks), bool(stalled))
 
     def export(self) -> tuple[int, int] | None:
         """Takes a movable invoke out of a queue, and returns its frame's address and its task."""
@@ -249,7 +254,7 @@ class Child:
         self.ask(Request.ACCEPT, frame, procedure.done_offset, len(writes))
 
     def give_back(self, frame: int) -> None:
-        self._tell(Request.GIVE_BACK, frame)
+        self.tell(Request.GIVE_BACK, frame)
 
     def waiting(self, slots: Sequence[tuple[int, int, bool]]) -> list[tuple[int, ...]]:
         """For each start task, offset and `indexed`: instances, fewest missing, and that frame and index."""
@@ -272,10 +277,10 @@ class Child:
         self.printed.resize(0)
         return text
 
-    def _tell(self, request: Request, *words: int) -> None:
+    def tell(self, request: Request, *words: int, more: bytes = b"") -> None:
         try:
             self._requests.send(
-                MESSAGE.pack(request, *words, *[0] * (WORDS - len(words))), socket.MSG_NOSIGNAL
+                MESSAGE.pack(request, *words, *[0] * (WORDS - len(words))) + more, socket.MSG_NOSIGNAL
             )
         except OSError as error:
             self.kill()
@@ -285,7 +290,7 @@ class Child:
         """The words of the reply."""
         reply = b""
         try:
-            self._tell(request, *words)
+            self.tell(request, *words)
             with suppress(OSError):
                 reply = self._requests.recv(MESSAGE.size)
         finally:

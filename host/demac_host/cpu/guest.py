@@ -5,6 +5,7 @@ from __future__ import annotations
 import mmap
 import socket
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
@@ -21,10 +22,13 @@ from ..mail import Letter, Mailbag, Purpose
 from ..spans import Spans
 from . import failures
 from .child import SMALL, Child, ChildLost
-from .protocol import ACT, REGION, WANTED, ActKind, EventKind, Request
+from .protocol import ACT, MOST_HANDED_IN, REGION, WANTED, ActKind, EventKind, Request
 
 _MOST_MAIL = 1 << 20
 _ADDRESSES = 1 << 63
+
+_MOST_UNANSWERED = 32
+"""So many deliveries cannot fill the socket for events, and stop a child that the host is waiting for."""
 
 
 class CpuGuest(Guest):
@@ -44,6 +48,8 @@ class CpuGuest(Guest):
         self.memory_limit: int | None = None
         """What the next check is to compare its memory with."""
         self._bag, self._printed_size, self._arena_size = Mailbag(), 0, 0
+        self._deliveries = self._unanswered = 0
+        self._counts = 0, 0
         self._times = [time.monotonic_ns(), 0]
         self._uses_globals = self._has_ended = False
         wide = image.architecture.pointer_size == 8
@@ -58,7 +64,8 @@ class CpuGuest(Guest):
                     f"out of memory: the sections need {size_text(space)}, and this computer has "
                     f"{size_text(physical_memory())} in all"
                 )
-            self.far_slots, self.done, *_ = child.ask(Request.RECEIVE, *place.words)
+            self.far_slots, self.done = child.landmarks
+            child.tell(Request.RECEIVE, *place.words)
 
     def reserve(self, size: int, contents: Sequence[Write]) -> int:
         offset, arena = self._spans.take(size), self.child.arena
@@ -95,7 +102,8 @@ class CpuGuest(Guest):
         count = 0
         for act in acts:
             if isinstance(act, Write):
-                if self._is_large_and_shared(act.region):
+                if len(act.data) > SMALL and self._is_shared(act.region):
+                    self._catch_up()
                     self.child.arena.write(memoryview(act.data), act.region.address - self._arena)
                     continue
                 parts += (ACT.pack(ActKind.WRITE, *_checked(act.region)), act.data)
@@ -110,18 +118,22 @@ class CpuGuest(Guest):
                 kind = ActKind.SIGNAL if isinstance(act, Signal) else ActKind.EXPECT
                 parts.append(ACT.pack(kind, _checked(Region(act.slot, 0)).address, 0, act[1], 0))
             count += 1
+        if self._unanswered >= _MOST_UNANSWERED:
+            self._catch_up()
         with self._explained():
-            self.child.exchange.write_all(parts)
-            succeeded, address, *_ = self.child.ask(Request.DELIVER, count, far_slots)
-        if not succeeded:
-            raise FaultError(f"bad address {address:#x} for data that came from another node")
-        self.quiet = False
+            if forwarded or sum(map(len, parts)) > MOST_HANDED_IN:
+                self.child.exchange.write_all(parts)
+                self.child.ask(Request.DELIVER, count, far_slots)
+            else:
+                self.child.tell(Request.HAND_IN, count, far_slots, more=b"".join(parts))
+        self.quiet, self._deliveries = False, (self._deliveries + 1) % (1 << 32)
+        self._unanswered += 1
         if forwarded:
             self._collect_mail(everything=True)
             self._bag.letters += forwarded
 
     def read(self, regions: Sequence[Region]) -> list[Bytes]:
-        asked = [region for region in regions if not self._is_large_and_shared(region)]
+        asked = [region for region in regions if not self._is_shared(region)]
         data = memoryview(b"")
         if asked:
             total = sum(region.size * region.rows for region in asked)
@@ -138,7 +150,7 @@ class CpuGuest(Guest):
         pieces: list[Bytes] = []
         at = 0
         for region in regions:
-            if self._is_large_and_shared(region):
+            if self._is_shared(region):
                 pieces.append(self.child.arena.read(region.size, region.address - self._arena))
             else:
                 pieces.append(data[at : (at := at + region.size * region.rows)])
@@ -161,11 +173,14 @@ class CpuGuest(Guest):
 
     def check(self) -> list[Letter]:
         with self._explained():
-            if event := self.child.next_event(0):
-                if event.kind is not EventKind.STALLED:
-                    raise failures.reported(self.image, event)
-                status = self.child.status()
-                self.quiet, self.returned = status.stalled, status.returned
+            for deliveries, returned, tps, codelets, _ in self._lulls():
+                if deliveries == self._deliveries:
+                    self.quiet, self.returned, self._counts, self._unanswered = (
+                        True,
+                        returned,
+                        (tps, codelets),
+                        0,
+                    )
         if limit := self.memory_limit:
             self.memory_limit = None
             failures.check_memory(self.image, self.child, limit, self.running)
@@ -192,9 +207,9 @@ class CpuGuest(Guest):
 
     def finish(self) -> tuple[int, int]:
         with self._explained():
-            tps, codelets, *_ = self.child.ask(Request.DISMISS)
+            self.child.tell(Request.DISMISS)
         self._end(reusable=not self._uses_globals)
-        return tps, codelets
+        return self._counts
 
     def cancel(self) -> None:
         self._end(reusable=False)
@@ -208,10 +223,25 @@ class CpuGuest(Guest):
             self._has_ended, self._times[1] = True, time.monotonic_ns()
             self._on_end(self, reusable)
 
-    def _is_large_and_shared(self, region: Region) -> bool:
-        """Whether it is quicker for the host to copy the region itself, and it can."""
+    def _lulls(self) -> Iterator[tuple[int, ...]]:
+        """What the child has said each time that it fell quiet."""
+        while event := self.child.next_event(0):
+            if event.kind is not EventKind.QUIET:
+                raise failures.reported(self.image, event)
+            yield event.words
+
+    def _catch_up(self) -> None:
+        """Before a delivery, which makes any lull old news: waits until the earlier ones are carried out."""
+        with self._explained():
+            if self._unanswered:
+                self.child.status()
+            deque(self._lulls(), 0)
+        self._unanswered = 0
+
+    def _is_shared(self, region: Region) -> bool:
+        """Whether the host can copy the region itself."""
         address, size, rows, _ = region
-        return size > SMALL and rows == 1 and 0 <= address - self._arena <= self._arena_size - size
+        return rows == 1 and 0 <= address - self._arena <= self._arena_size - size
 
     def _collect_mail(self, *, everything: bool) -> None:
         with suppress(OSError):
@@ -230,9 +260,7 @@ class CpuGuest(Guest):
 
     def _last_words(self) -> RunError:
         with suppress(ChildLost):
-            while event := self.child.next_event(0):
-                if event.kind is not EventKind.STALLED:
-                    return failures.reported(self.image, event)
+            deque(self._lulls(), 0)  # which raises the child's own report, if it made one
         return failures.ended(self.child.reap())
 
 

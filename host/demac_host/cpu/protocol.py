@@ -12,6 +12,7 @@ WANTED = Struct("=3q")
 WAITING = Struct("=7q")
 TASK = Struct("=i")
 LONGEST_EVENT = 4096
+MOST_HANDED_IN = 1 << 14
 
 
 class Request(IntEnum):
@@ -30,6 +31,8 @@ class Request(IntEnum):
     GATHER = 12
     TAKE = 13
     DISMISS = 14
+    HAND_IN = 15
+    LANDMARKS = 16
 
 
 class ActKind(IntEnum):
@@ -47,3 +50,4 @@ class EventKind(IntEnum):
     FAULT = 3
     EXHAUSTED = 4
     FINDING = 5
+    QUIET = 6

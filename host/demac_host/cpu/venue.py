@@ -22,7 +22,7 @@ _LOOK_SECONDS = 0.004
 _WATCH_SECONDS = 0.1
 """How often memory is checked."""
 
-_READY_CHILDREN = 2
+_READY_CHILDREN = 3
 
 
 class CpuVenue(Venue):
@@ -36,12 +36,13 @@ class CpuVenue(Venue):
         self._idle_looks: dict[int, int] = {}
         self._looked_at = self._watched_at = 0.0
         self._was_active: list[CpuGuest] = []
+        self._last_image: Image | None = None
 
     def prepare(self, image: Image) -> None:
         with suppress(OSError, ChildLost):  # the first guest will say why
             for child in [self._pool.take(image) for _ in range(_READY_CHILDREN)]:
                 child.share(self._target.workers)
-                child.map_arena(0)
+                _ = child.map_arena(0), child.landmarks
                 self._pool.put(child)
 
     def receive(self, image: Image, place: Place, party: int, room: int | None) -> Guest:
@@ -54,7 +55,7 @@ class CpuVenue(Venue):
         except RunError:
             child.close()
             raise
-        self._parties[guest] = party
+        self._parties[guest], self._last_image = party, image
         return guest
 
     def descriptors(self, *, mail: bool) -> list[int]:
@@ -74,6 +75,7 @@ class CpuVenue(Venue):
             self._count_workers()
         if now >= self._watched_at + _WATCH_SECONDS:
             self._watched_at = now
+            self._stock_up()
             for guest in self._parties:
                 guest.memory_limit = None if guest.quiet else self._target.memory
         return [
@@ -94,6 +96,12 @@ class CpuVenue(Venue):
     def _part_with(self, guest: CpuGuest, reusable: bool) -> None:
         del self._parties[guest]
         self._pool.retire(guest.child, reusable=reusable)
+
+    def _stock_up(self) -> None:
+        """Keeps children ready while the guests are at work, so that none has to wait for one."""
+        image, self._last_image = self._last_image, None
+        if image and self._parties:
+            self.prepare(image)
 
     def _count_workers(self) -> None:
         busy: dict[int, int] = {}

@@ -4,71 +4,81 @@
 #include <stdlib.h>
 #include <string.h>
 
+char codir_handed_in[MOST_HANDED_IN];
+
 static void receive(const int64_t *words)
 {
     codir_own_place = (codir_place){(uint64_t)words[0], (int)words[1], (int)words[2], (unsigned)words[3], !!words[4]};
     codir_is_sharing = words[4];
     codir_share(0);
-    codir_reply((struct message){.words = {as_word(codir_open_far_slots(0)), as_word(codir_begin_guest())}});
+    codir_begin_guest();
 }
 
-/* Moves a region's rows to or from the exchange file, where they follow each other from `offset`. */
-static bool move(bool to_host, const struct region *region, int64_t *offset)
+/* Where a delivery is being read: in the exchange file, or in what was handed in. */
+struct source {
+    bool is_handed_in;
+    int64_t offset;
+};
+
+static void read_into(void *memory, int64_t bytes, struct source *source)
 {
-    for (int64_t row = 0; row < region->rows; row++, *offset += region->bytes)
-        if (!codir_transfer(to_host, as_pointer(region->address + row * region->stride), region->bytes, *offset))
-            return false;
-    return true;
+    if (source->is_handed_in)
+        memcpy(memory, codir_handed_in + source->offset, (size_t)bytes);
+    else if (!codir_transfer(false, memory, bytes, source->offset))
+        codir_fault(FAULT_BAD_ADDRESS, as_word(memory));
+    source->offset += bytes;
 }
 
-static bool start(const struct deed *deed, int64_t *offset)
+static void start(const struct deed *deed, struct source *source)
 {
     codir_frame *frame = codir_allocate((size_t)deed->region.stride);
-    int64_t header = sizeof *frame;
-    if (!codir_transfer(false, frame + 1, deed->region.bytes - header, *offset + header))
-        return false;
-    *offset += deed->region.bytes;
+    source->offset += (int64_t)sizeof *frame;
+    read_into(frame + 1, deed->region.bytes - (int64_t)sizeof *frame, source);
     if (codir_watch_arrival)
         codir_watch_arrival(frame);
     codir_invoke(frame, codir_tasks[deed->region.address], deed->kind == ACT_OFFER);
-    return true;
 }
 
-static bool perform(const struct deed *deed, int64_t *offset)
+static void perform(const struct deed *deed, struct source *source)
 {
-    codir_slot slot = as_pointer(deed->region.address);
-    if (deed->kind == ACT_WRITE)
-        return move(false, &deed->region, offset);
+    const struct region *region = &deed->region;
     if (deed->kind == ACT_START || deed->kind == ACT_OFFER)
-        return start(deed, offset);
-    if (deed->kind == ACT_EXPECT)
-        codir_expect(slot, (int)deed->region.rows);
-    for (int64_t times = 0; deed->kind == ACT_SIGNAL && times < deed->region.rows; times++)
-        codir_signal(slot);
-    return true;
+        start(deed, source);
+    else if (deed->kind == ACT_EXPECT)
+        codir_expect(as_pointer(region->address), (int)region->rows);
+    for (int64_t row = 0; deed->kind == ACT_WRITE && row < region->rows; row++)
+        read_into(as_pointer(region->address + row * region->stride), region->bytes, source);
+    for (int64_t times = 0; deed->kind == ACT_SIGNAL && times < region->rows; times++)
+        codir_signal(as_pointer(region->address));
 }
 
-static void deliver(int64_t count, int64_t far_slots)
+static void deliver(int64_t count, int64_t far_slots, bool is_handed_in)
 {
-    struct deed deed = {0};
-    bool succeeded = true;
+    struct source source = {is_handed_in, 0};
     codir_open_far_slots((size_t)far_slots);
-    codir_add_activity(1);
-    for (int64_t offset = 0; succeeded && count-- > 0;) {
-        succeeded = codir_transfer(false, &deed, sizeof deed, offset);
-        offset += (int64_t)sizeof deed;
-        succeeded = succeeded && perform(&deed, &offset);
-    }
+    codir_begin_delivery();
+    for (struct deed deed; count-- > 0; perform(&deed, &source))
+        read_into(&deed, sizeof deed, &source);
     /* A worker that is woken may take this thread's core, and the host should not wait for that. */
-    codir_reply((struct message){.words = {succeeded, deed.region.address}});
+    if (!is_handed_in)
+        codir_reply((struct message){0});
     codir_hand_over();
+}
+
+/* A region's rows follow each other in the exchange file. */
+static bool copy_out(const struct region *region, int64_t *offset)
+{
+    for (int64_t row = 0; row < region->rows; row++, *offset += region->bytes)
+        if (!codir_transfer(true, as_pointer(region->address + row * region->stride), region->bytes, *offset))
+            return false;
+    return true;
 }
 
 static void gather(int64_t count)
 {
     int64_t offset = count * (int64_t)sizeof(struct region), index = 0;
     struct region *regions = codir_fetch(offset);
-    while (index < count && move(true, regions + index, &offset))
+    while (index < count && copy_out(regions + index, &offset))
         index++;
     codir_reply((struct message){.words = {index == count, index == count ? 0 : regions[index].address}});
     free(regions);
@@ -97,10 +107,14 @@ void codir_answer_guest(enum request kind, const int64_t *words)
 {
     switch (kind) {
     case REQUEST_RECEIVE: receive(words); break;
-    case REQUEST_DELIVER: deliver(words[0], words[1]); break;
+    case REQUEST_DELIVER: deliver(words[0], words[1], false); break;
+    case REQUEST_HAND_IN: deliver(words[0], words[1], true); break;
     case REQUEST_GATHER: gather(words[0]); break;
     case REQUEST_TAKE: take(words[0], words[1]); break;
-    case REQUEST_DISMISS: codir_reply(codir_end_guest()); break;
+    case REQUEST_DISMISS: codir_end_guest(); break;
+    case REQUEST_LANDMARKS:
+        codir_reply((struct message){.words = {as_word(codir_open_far_slots(0)), as_word(codir_root())}});
+        break;
     default: abort();
     }
 }

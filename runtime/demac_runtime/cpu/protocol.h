@@ -11,18 +11,20 @@ enum request {
     REQUEST_MAP,       /* (file, bytes) -> (address, or 0): maps the argument buffers (0) or the store (1) */
     REQUEST_START,     /* (task, frame size, arguments end, done offset, workers); exchange: the frame */
     REQUEST_SHARE,     /* (workers): how many the run may use from now on */
-    REQUEST_STATUS,    /* () -> (tasks, stalled, signals to `done`); exchange: each running task, an int32_t */
+    REQUEST_STATUS,    /* () -> (tasks, only exports are left); exchange: each running task, as an int32_t */
     REQUEST_EXPORT,    /* () -> (frame or 0, task) */
     REQUEST_READ,      /* (address, bytes) -> (succeeded); exchange: the bytes */
     REQUEST_ACCEPT,    /* (frame, done offset, writes) -> (); exchange: each a `struct write` and its bytes */
     REQUEST_GIVE_BACK, /* (frame) */
     REQUEST_WAITING,   /* (rows) -> (); exchange: each a `struct waiting`, which the reply fills in */
     REQUEST_POPULATE,  /* (address, bytes) -> (): maps those pages now */
-    REQUEST_RECEIVE,   /* (home, node, nodes, away, shares) -> (the first far slot, `done`): begins a guest */
-    REQUEST_DELIVER,   /* (acts, far slots) -> (succeeded, bad address); exchange: each a `struct deed` and its bytes */
+    REQUEST_RECEIVE,   /* (home, node, nodes, away, shares): begins a guest */
+    REQUEST_DELIVER,   /* (deeds, far slots) -> (); exchange: each a `struct deed` and its bytes */
     REQUEST_GATHER,    /* (regions) -> (succeeded, bad address); exchange: each a `struct region`, then all bytes */
     REQUEST_TAKE,      /* (kinds, most) -> (invokes, task); exchange: each a `struct wanted`, then their frames */
-    REQUEST_DISMISS,   /* () -> (tps, codelets): ends a guest that has stalled */
+    REQUEST_DISMISS,   /* (): ends a guest that is quiet */
+    REQUEST_HAND_IN,   /* (deeds, far slots): a delivery that follows in the same message, and needs no reply */
+    REQUEST_LANDMARKS, /* () -> (a guest's first far slot, its `done`) */
 };
 
 enum event {
@@ -32,7 +34,10 @@ enum event {
     EVENT_FAULT,     /* (fault, detail, task or -1), then two strings that end in zeros */
     EVENT_EXHAUSTED, /* (fault, bytes needed, task or -1, bytes available) */
     EVENT_FINDING,   /* (finding, code address, task, other address, other task), then a detail and the other's act */
+    EVENT_QUIET,     /* (deliveries, signals to `done`, tps, codelets): what a guest says in place of STALLED */
 };
+
+enum { MOST_HANDED_IN = 1 << 14 };
 
 /* What the checking mode reports. The detail is an act's number, or an element and its section on two lines. */
 enum finding {

@@ -2,7 +2,7 @@
  *
  * Only its worker pushes to a queue, so an idle worker's queue is empty. A run is therefore over, one way or
  * the other, when no worker is active, the shelf is empty, and no export is out. One word counts all
- * three. */
+ * three. A node's guest has no exports, and counts its deliveries in their place. */
 #include "runtime.h"
 
 #include <string.h>
@@ -11,6 +11,7 @@
 
 static _Atomic uint64_t activity;
 static uint64_t begun;
+static atomic_bool is_guest;
 size_t codir_entry_bytes;
 
 /* Invokes are counted as they start, which these never do here. */
@@ -47,37 +48,63 @@ bool codir_join_run(void)
     return false;
 }
 
-/* Takes the counts of a run that has nothing left, and makes ready for the next. */
-static struct message wind_up(void)
+static int count_returned(void) { return ROOT_COUNT - CODIR_PEEK(root.head.count); }
+
+static void add_up(int64_t *tps, int64_t *codelets)
 {
-    uint64_t nanoseconds = codir_nanoseconds() - begun;
-    uint64_t codelets = -atomic_exchange(&codir_counted_early, 0), tps = accepted + codelets;
+    *codelets = -(int64_t)codir_counted_early;
+    *tps = (int64_t)accepted + *codelets;
     EACH_WORKER(index) {
         codir_worker *worker = codir_workers[index];
-        tps += worker->bare_starts + worker->firing_starts;
-        codelets += worker->firing_starts + worker->firings;
+        *tps += (int64_t)(CODIR_PEEK(worker->bare_starts) + CODIR_PEEK(worker->firing_starts));
+        *codelets += (int64_t)(CODIR_PEEK(worker->firing_starts) + CODIR_PEEK(worker->firings));
+    }
+}
+
+static void make_ready_for_the_next(void)
+{
+    codir_counted_early = 0;
+    EACH_WORKER(index) {
+        codir_worker *worker = codir_workers[index];
         worker->bare_starts = worker->firing_starts = worker->firings = 0;
     }
     codir_reset_frames();
     /* The next run starts on another thread, and should not rely on a socket to order memory. */
     activity = 0;
-    return (struct message){EVENT_FINISHED, {(int64_t)tps, (int64_t)codelets, (int64_t)nanoseconds}};
 }
-
-int codir_count_returned(void) { return ROOT_COUNT - root.head.count; }
 
 static void end_run(void)
 {
+    struct message event = {EVENT_FINISHED, {0, 0, (int64_t)(codir_nanoseconds() - begun)}};
     codir_flush_printed();
-    codir_send_event(codir_count_returned() ? wind_up() : (struct message){.kind = EVENT_DEADLOCK}, "", "");
+    if (count_returned()) {
+        add_up(event.words, event.words + 1);
+        make_ready_for_the_next();
+    } else {
+        event.kind = EVENT_DEADLOCK;
+    }
+    codir_send_event(event, "", "");
+}
+
+/* If another delivery has begun meanwhile, the counts may be torn, and the host ignores them. */
+static void fall_quiet(uint64_t deliveries)
+{
+    struct message event = {EVENT_QUIET, {(int64_t)deliveries, count_returned()}};
+    codir_flush_printed();
+    add_up(event.words + 2, event.words + 3);
+    codir_send_event(event, "", "");
 }
 
 void codir_drop_activity(size_t count)
 {
     uint64_t left = activity -= count;
-    if (left == 0)
+    if (local_part(left) > 0)
+        return;
+    if (is_guest)
+        fall_quiet(left / ONE_EXPORT);
+    else if (left == 0)
         end_run();
-    else if (local_part(left) == 0 && !atomic_exchange(&stall_unread, true))
+    else if (!atomic_exchange(&stall_unread, true))
         codir_send_event((struct message){.kind = EVENT_STALLED}, "", "");
 }
 
@@ -91,36 +118,29 @@ void codir_hand_over(void)
         codir_wake_one();
 }
 
-static void prepare(uint64_t count)
+codir_slot codir_root(void) { return codir_counter_slot(&root); }
+
+static void prepare(bool as_guest)
 {
-    activity += count;
+    is_guest = as_guest;
     memset(codir_self.free_frames, 0, sizeof codir_self.free_frames);
     root.head.count = ROOT_COUNT;
     accepted = 0;
 }
 
-/* A guest counts as an export, so it stalls where another run would end. */
-codir_slot codir_begin_guest(void)
-{
-    prepare(ONE_EXPORT);
-    stall_unread = false;
-    return codir_counter_slot(&root);
-}
-
-struct message codir_end_guest(void)
-{
-    codir_flush_printed();
-    return wind_up();
-}
+void codir_begin_guest(void) { prepare(true); }
+void codir_begin_delivery(void) { activity += ONE_EXPORT + 1; }
+void codir_end_guest(void) { make_ready_for_the_next(); }
 
 void codir_begin_run(
     int task, size_t frame_size, const char *arguments, size_t arguments_end, size_t done_offset)
 {
-    prepare(1);
+    codir_add_activity(1);
+    prepare(false);
     codir_entry_bytes = frame_size;
 
     codir_frame *frame = codir_allocate(frame_size);
-    codir_slot done = codir_counter_slot(&root);
+    codir_slot done = codir_root();
     memcpy(frame + 1, arguments + sizeof *frame, arguments_end - sizeof *frame);
     memcpy((char *)frame + done_offset, &done, sizeof done);
     frame->task = codir_tasks[task];

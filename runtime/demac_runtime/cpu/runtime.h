@@ -47,6 +47,7 @@ static inline void *as_pointer(int64_t word) { return (void *)(uintptr_t)word; }
 static inline int64_t as_word(const void *address) { return (int64_t)(uintptr_t)address; }
 
 /* lodging.c: the requests that only a guest gets */
+extern char codir_handed_in[MOST_HANDED_IN];
 void codir_answer_guest(enum request kind, const int64_t *words);
 
 /* run.c: a run from its entry's invoke to its end */
@@ -65,9 +66,10 @@ codir_frame *codir_export(void);
 void codir_accept(codir_frame *frame, size_t done_offset);
 void codir_give_back(codir_frame *frame);
 void codir_hand_over(void);
-codir_slot codir_begin_guest(void);
-int codir_count_returned(void);
-struct message codir_end_guest(void);
+codir_slot codir_root(void);
+void codir_begin_guest(void);
+void codir_begin_delivery(void);
+void codir_end_guest(void);
 
 /* guest.c. `keep` is shown each frame that is taken, before it is recycled. */
 extern codir_place codir_own_place;

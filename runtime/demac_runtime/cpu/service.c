@@ -106,10 +106,9 @@ static void report_status(void)
         if (task)
             tasks[count++] = codir_task_index(task);
     }
-    bool stalled = codir_is_stalled();
     codir_flush_printed();
     codir_transfer(true, tasks, count * (int64_t)sizeof *tasks, 0);
-    codir_reply((struct message){.words = {count, stalled, stalled ? codir_count_returned() : 0}});
+    reply(count, codir_is_stalled());
 }
 
 static void export_one(void)
@@ -212,9 +211,9 @@ int main(int count, char **arguments)
         codir_map_records(records);
     for (;;) {
         struct message request;
-        struct iovec part = {&request, sizeof request};
-        ssize_t received = recvmsg(requests, &(struct msghdr){.msg_iov = &part, .msg_iovlen = 1}, 0);
-        if (received == sizeof request)
+        struct iovec parts[] = {{&request, sizeof request}, {codir_handed_in, sizeof codir_handed_in}};
+        ssize_t received = recvmsg(requests, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, 0);
+        if (received >= (ssize_t)sizeof request)
             answer((enum request)request.kind, request.words);
         else if (received >= 0 || errno != EINTR)
             _exit(0);

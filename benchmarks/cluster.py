@@ -3,7 +3,8 @@
 import logging
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -32,10 +33,18 @@ def speed_up() -> Iterator[Figure]:
         "queens(14)": lambda machine: _queens(machine, queens),
         "fib(42)": lambda machine: run_fib(machine, fib, 42).seconds,
     }
-    with _nodes(1) as one, _nodes(2) as two, demac.connect("cpu:workers=2") as threads:
+
+    def side_by_side(problem: Callable[[demac.Machine], float]) -> float:
+        with ThreadPoolExecutor(2) as callers:
+            return statistics.mean(callers.map(problem, (one, other)))
+
+    with _nodes(1) as one, _nodes(1) as other, _nodes(2) as two, demac.connect("cpu:workers=2") as threads:
         machines = {"one node": one, "two nodes": two, "two workers with no cluster": threads}
         for name, problem in problems.items():
-            times = medians({label: partial(problem, machine) for label, machine in machines.items()})
+            rivals = {label: partial(problem, machine) for label, machine in machines.items()}
+            times = medians(
+                rivals | {"one node, beside another doing the same": partial(side_by_side, problem)}
+            )
             for label, seconds in times.items():
                 yield Figure(f"cluster: ms, {name}, {label}", 1000 * seconds)
             yield Figure(

@@ -52,7 +52,7 @@ class Frame(NamedTuple):
         if not _HEADER.size <= len(data) <= LONGEST:
             raise Malformed(f"a frame has from {_HEADER.size} to {LONGEST} bytes, not {len(data)}")
         _, _, kind, job, source, target, number, ack, total = _HEADER.unpack_from(data)
-        if kind > max(Kind):
+        if kind > Kind.CONTROL:
             raise Malformed(f"there is no kind of frame {kind}")
         return Frame(kind, job, source, target, number, ack, total, (memoryview(data)[_HEADER.size :],))
 

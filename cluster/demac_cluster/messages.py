@@ -86,6 +86,11 @@ class Nothing:
 
 
 @dataclass(frozen=True)
+class Plenty:
+    """Tells a thief that was lately turned away that the victim has had work since."""
+
+
+@dataclass(frozen=True)
 class Lend:
     """The lender keeps the parcel until it has the results. `asked` says that this answers a `Steal`."""
 
@@ -317,6 +322,7 @@ Message = (
     Work
     | Steal
     | Nothing
+    | Plenty
     | Open
     | Ready
     | Roster

@@ -30,7 +30,6 @@ _MOST_EAGER, _MOST_AT_ONCE, _MOST_QUEUED = 32, 256, 4096
 _CURVE_OVERHEAD = 64
 _FAILURES = zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
 _IN, _NO_WAIT, _MORE = int(zmq.POLLIN), int(zmq.NOBLOCK), int(zmq.SNDMORE)
-_HAS_MORE, _EVENTS = int(zmq.RCVMORE), int(zmq.EVENTS)
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,8 @@ class Keys:
 class ZeroMq(Communicator):
     """A node listens on a ROUTER. Anyone reaches it through a DEALER, at an address like `tcp://host:port`.
 
-    Only the head sends heartbeats and waits on its DEALERs. A node has one for each peer, and would spend most
-    of its time on them.
+    Only the head sends heartbeats and waits on its DEALERs. A node has one for each peer, and would spend
+    most of its time on them.
     """
 
     patience = 15.0
@@ -183,10 +182,10 @@ class ZeroMq(Communicator):
         for _ in range(_MOST_AT_ONCE):
             address = _ROUTE + socket.recv().hex() if socket is self._router else self._addresses[socket]
             data = socket.recv()
-            while socket.get(_HAS_MORE):  # a frame is one part
+            while socket.get(zmq.RCVMORE):  # a frame is one part
                 data = socket.recv()[:0]
             frames.append((address, data))
-            if not int(socket.get(_EVENTS)) & _IN:
+            if not zmq.zmq_poll([(socket, _IN)], 0):
                 return
 
     def _authenticate(self, guard: zmq.Socket) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator, Sequence
 from math import inf
+from operator import attrgetter
 
 import numpy as np
 
@@ -18,6 +19,8 @@ WINDOW_BYTES, WINDOW_CHUNKS = 16 * CHUNK, 256
 
 _ACK_SECONDS = 0.2
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.5, 2.0
+
+_RETRY_AT, _ACK_AT = attrgetter("retry_at"), attrgetter("ack_at")
 
 _Chunk = tuple[int, int, Sequence[Bytes]]
 """Its size, its message's size if it is the first, and its parts."""
@@ -102,6 +105,10 @@ class Links:
         """The frames to send now, each with its peer."""
         frames = []
         for peer, link in list(self._busy.items()):
+            if not link.queued and now < link.retry_at and now < link.ack_at:
+                if link.retry_at == link.ack_at == inf:
+                    del self._busy[peer]
+                continue
             first = len(link.flying)
             if now >= link.retry_at:
                 # Counted by retries, so that time in which this end stood still is not held against the peer.
@@ -130,7 +137,8 @@ class Links:
 
     def deadline(self) -> float:
         """When the next flush is due, if nothing else happens."""
-        return min((min(link.retry_at, link.ack_at) for link in self._busy.values()), default=inf)
+        links = self._busy.values()
+        return min([inf, *map(_RETRY_AT, links), *map(_ACK_AT, links)])
 
     def silent(self, seconds: float) -> list[int]:
         """The peers that have acknowledged nothing for so long."""

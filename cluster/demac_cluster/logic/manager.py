@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
@@ -20,6 +21,7 @@ from .sections import Arrivals, SectionCache
 from .thief import Thief
 
 _LARGEST_PARCEL = 256
+_MOST_REMEMBERED = 8
 
 _MOST_UNASKED = 8
 """Once a member has so many sealed guests, the parcels that it did not ask for share one."""
@@ -62,6 +64,7 @@ class Manager:
         self._arrivals, self._thief = Arrivals(cache), Thief(me.id, random)
         self._stays: dict[int, _Stay] = {0: _Stay(sealed=False, quiet=True)} if me.id == HEAD else {}
         self._homes: dict[Key, int] = {}
+        self._turned_away: deque[int] = deque(maxlen=_MOST_REMEMBERED)
         self._early: list[Envelope] = []
         self._wanted: dict[str, tuple[Procedure, ...]] = {}
         self._serial, self._commons = 0, -1
@@ -100,7 +103,9 @@ class Manager:
                 if busy and (wanted := self._wanted_by(members.all[sender])):
                     self._out.append(e.Take(sender, busy, wanted, min(most, _LARGEST_PARCEL)))
                 else:
-                    self.outbox.send(sender, m.Nothing())
+                    self._turn_away(sender)
+            case m.Plenty():
+                self._thief.tip_off(sender, now)
             case m.Nothing():
                 self._has_spare_cores = False
                 self._thief.answered(sender, len(members.live), now, gave=False)
@@ -141,10 +146,11 @@ class Manager:
             case e.Spare():
                 self._has_spare_cores = True
             case e.Took(thief, _, _, None):
-                self.outbox.send(thief, m.Nothing())
+                self._turn_away(thief)
             case e.Took(thief, home, loan, m.Parcel() as parcel):
                 self._open_loan(home, loan, parcel)
                 self._loans.lend(loan, thief, asked=True)
+                self._tip_off()
             case e.Placed(home, loan, parcel, node):
                 self._open_loan(home, loan, parcel)
                 self._loans.place(loan, node, self.members)
@@ -177,6 +183,16 @@ class Manager:
             self._wanted[thief.side] = stealable(list(self._procedures.values()), thief, self.members)
         return self._wanted[thief.side]
 
+    def _turn_away(self, thief: int) -> None:
+        self.outbox.send(thief, m.Nothing())
+        if thief not in self._turned_away:
+            self._turned_away.append(thief)
+
+    def _tip_off(self) -> None:
+        """New work then spreads as fast as messages do, however long the thieves' pauses have grown."""
+        if self._turned_away:
+            self.outbox.send(self._turned_away.pop(), m.Plenty())
+
     def _steal(self, now: float) -> None:
         stays, me = self._stays.values(), self._me
         is_hungry = self._has_spare_cores or all(stay.quiet for stay in stays)
@@ -204,6 +220,7 @@ class Manager:
         self._homes[key] = home
         self._stays[home].quiet = self._has_spare_cores = False
         self._out.append(e.Admit(home, key, parcel, sealed))
+        self._tip_off()
 
     def _open_loan(self, home: int, number: int, parcel: m.Parcel) -> None:
         stay = self._stays[home]

@@ -2,8 +2,11 @@
 
 from collections import Counter, deque
 from collections.abc import Callable
+from typing import get_args
 
 from ..messages import Envelope, Message, Post, Sync, Work
+
+_WORK = frozenset(get_args(Work))
 
 
 class Outbox:
@@ -25,7 +28,7 @@ class Outbox:
 
     def send(self, to: int, message: Message) -> None:
         if not self._is_lost(to):
-            self._sent[to] += isinstance(message, Work)
+            self._sent[to] += type(message) in _WORK
             self._emit(Envelope(self._me, to, message))
 
     def send_in_order(self, to: int, message: Message) -> None:
@@ -33,7 +36,7 @@ class Outbox:
         self._release()
 
     def note(self, envelope: Envelope) -> None:
-        self._received[envelope.sender] += isinstance(envelope.message, Work)
+        self._received[envelope.sender] += type(envelope.message) in _WORK
 
     def synced(self, member: int) -> None:
         """A member has answered, or is lost."""

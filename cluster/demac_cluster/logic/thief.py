@@ -6,7 +6,7 @@ from random import Random
 
 from ..messages import Member
 
-_SHARE_OF_IDLE_TIME = 0.25
+_SHARE_OF_IDLE_TIME = 0.5
 """The pause after a refusal. Looking then costs little, and adds at most this much to any wait for work."""
 
 _PAUSE_PER_MEMBER, _LONGEST_PAUSES = 0.002, (0.004, 0.032)
@@ -14,7 +14,7 @@ _ANSWER_SECONDS = 0.1
 
 
 class Thief:
-    """It asks one victim at a time: the last that gave it something, and then any at random."""
+    """It asks one victim at a time: the last that gave it work or a tip, and then any at random."""
 
     def __init__(self, me: int, random: Random) -> None:
         self._me, self._random = me, random
@@ -48,6 +48,11 @@ class Thief:
         if self._idle_since != inf:
             longest = min(max(_PAUSE_PER_MEMBER * members, _LONGEST_PAUSES[0]), _LONGEST_PAUSES[1])
             self.deadline = now + min(longest, _SHARE_OF_IDLE_TIME * (now - self._idle_since))
+
+    def tip_off(self, victim: int, now: float) -> None:
+        if self._idle_since != inf:
+            self._generous = victim
+            self.deadline = now if self._victim is None else self.deadline
 
     def forget(self, member: int) -> None:
         if self._generous == member:

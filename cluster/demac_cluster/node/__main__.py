@@ -6,6 +6,7 @@ answers with a line that has its `port` and `pid`, or an `error` and its `kind`.
 
 from __future__ import annotations
 
+import gc
 import json
 import logging
 import os
@@ -67,6 +68,7 @@ def main() -> None:
         signal.signal(signal.SIGTERM, lambda *_: None)
     _log.info("%s is up at %s, port %d, with %s", settings.name, settings.bind, port, " and ".join(machines))
     _log.info("process %d, demac %s, Python %s", os.getpid(), __version__, sys.version.split()[0])
+    gc.freeze()  # a collection that went through every module would hold up its peers
     _answer(port=port, pid=os.getpid())
     try:
         agent.serve(communicator, stop)

@@ -82,7 +82,7 @@ class Agent:
         # Guests come first: their files' numbers mean nothing once a message has ended one.
         news = [guest for venue in venues for guest in venue.poll(readable)]
         now = time.monotonic()
-        for session in sessions:
+        for session in sessions if news else ():
             session.work(news, now)
         for address, data in arrivals:
             try:

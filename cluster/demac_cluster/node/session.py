@@ -5,8 +5,8 @@ from __future__ import annotations
 import logging
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from math import inf
 
@@ -39,6 +39,30 @@ _log = logging.getLogger("demac")
 _image_from = lru_cache(maxsize=8)(Image.from_json)
 
 
+class _Guard:
+    """Whatever goes wrong inside it fails one job, and no other."""
+
+    def __init__(self, fail: Callable[[str, str], None]) -> None:
+        self._fail = fail
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        if not isinstance(error, Exception):
+            return False
+        if isinstance(error, Error):
+            self._fail(error.kind, str(error))
+        elif isinstance(error, MemoryError):
+            self._fail(OutOfMemoryError.kind, "out of memory for the sections that travel")
+        elif isinstance(error, Malformed):
+            self._fail(RunError.kind, f"refused a message: {error}")
+        else:
+            _log.error("internal error", exc_info=error)
+            self._fail(RunError.kind, f"internal error: {error!r}. This is a bug in demac")
+        return True
+
+
 class Session:
     """`head` is the communicator's address for it. `is_over` once the agent may forget the job."""
 
@@ -61,7 +85,7 @@ class Session:
         self._beat_at, self._name, self._clock = 0.0, "", Clock()
         self._has_failed = self._is_closed = False
         self._roll_call: Envelope | None = None
-        self._connect_until = 0.0
+        self._connect_until, self._guard = 0.0, _Guard(self._fail)
 
     @property
     def is_congested(self) -> bool:
@@ -81,24 +105,24 @@ class Session:
         if frame.source not in self._addresses:  # its roster came before ours
             self._early.append(frame)
             return
-        with self._guarded():
+        with self._guard:
             for data in self._links.receive(frame, now):
                 envelope = codec.decode(data)
                 if station_of(envelope.sender) != frame.source or station_of(envelope.to) != self.station:
                     raise Malformed("a message is not between the stations of its frame")
-                with self._guarded():
+                with self._guard:
                     self._deliver(envelope, now)
 
     def seat(self) -> None:
         """The node's machines are free for this job."""
         self.is_seated = True
-        with self._guarded():
+        with self._guard:
             for steward in self.stewards.values():
                 steward.venue.prepare(steward.image)
             self._tell_head(m.Ready())
 
     def work(self, news: list[Guest], now: float) -> None:
-        with self._guarded():
+        with self._guard:
             for steward in () if self._has_failed else self.stewards.values():
                 for guest in news:
                     steward.attend(guest)
@@ -137,7 +161,7 @@ class Session:
             self._open(message)
         elif isinstance(message, m.Close):
             self._close(message.wanted)
-        elif message == m.Probe(0, flush=False) and self._roll_call is None:
+        elif self._roll_call is None and isinstance(message, m.Probe) and message.wave == 0:
             self._roll_call, self._connect_until = envelope, now + _CONNECT_SECONDS
         elif not (self._has_failed or self._is_closed):
             if isinstance(message, m.Roster):
@@ -176,7 +200,7 @@ class Session:
 
     def _close(self, wanted: str) -> None:
         account, lines = Account(), []
-        with self._guarded():
+        with self._guard:
             for steward in self.stewards.values():
                 tallies, own = steward.last_words(wanted)
                 lines += own
@@ -212,21 +236,6 @@ class Session:
 
     def _tell_head(self, message: m.Message) -> None:
         self._send(Envelope(2 * self.station, HEAD, message))
-
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        """Whatever goes wrong fails this job, and no other."""
-        try:
-            yield
-        except Error as error:
-            self._fail(error.kind, str(error))
-        except MemoryError:
-            self._fail(OutOfMemoryError.kind, "out of memory for the sections that travel")
-        except Malformed as error:
-            self._fail(RunError.kind, f"refused a message: {error}")
-        except Exception as error:
-            _log.exception("job %x: internal error", self.job)
-            self._fail(RunError.kind, f"internal error: {error!r}. This is a bug in demac")
 
     def _fail(self, kind: str, message: str) -> None:
         if not self._has_failed:

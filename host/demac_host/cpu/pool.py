@@ -45,6 +45,16 @@ class Pool:
             self._idle.insert(0, child)
         self._trim()
 
+    def stock(self, image: Image, count: int) -> None:
+        """Sees that so many children of an image are idle, with their workers started."""
+        with self._lock:
+            missing = count - sum(child.digest == image.digest for child in self._idle)
+        for _ in range(missing):
+            child = Child(image, self._target, self.store, self._emulator)
+            self.put(child)
+            child.share(self._target.workers)
+            child.map_arena(0)
+
     def would_keep(self, child: Child) -> bool:
         return child.private_memory() <= min(_MOST_KEPT, self._target.memory // 2)
 

@@ -40,10 +40,7 @@ class CpuVenue(Venue):
 
     def prepare(self, image: Image) -> None:
         with suppress(OSError, ChildLost):  # the first guest will say why
-            for child in [self._pool.take(image) for _ in range(_READY_CHILDREN)]:
-                child.share(self._target.workers)
-                _ = child.map_arena(0), child.landmarks
-                self._pool.put(child)
+            self._pool.stock(image, _READY_CHILDREN)
 
     def receive(self, image: Image, place: Place, party: int, room: int | None) -> Guest:
         try:
@@ -98,10 +95,11 @@ class CpuVenue(Venue):
         self._pool.retire(guest.child, reusable=reusable)
 
     def _stock_up(self) -> None:
-        """Keeps children ready while the guests are at work, so that none has to wait for one."""
+        """Keeps a child ready while the guests are at work, so that none has to wait for one."""
         image, self._last_image = self._last_image, None
         if image and self._parties:
-            self.prepare(image)
+            with suppress(OSError, ChildLost):
+                self._pool.stock(image, 1)
 
     def _count_workers(self) -> None:
         busy: dict[int, int] = {}

@@ -11,7 +11,7 @@
 
 static _Atomic uint64_t activity;
 static uint64_t begun;
-static atomic_bool is_guest;
+atomic_bool codir_is_guest;
 size_t codir_entry_bytes;
 
 /* Invokes are counted as they start, which these never do here. */
@@ -100,7 +100,7 @@ void codir_drop_activity(size_t count)
     uint64_t left = activity -= count;
     if (local_part(left) > 0)
         return;
-    if (is_guest)
+    if (codir_is_guest)
         fall_quiet(left / ONE_EXPORT);
     else if (left == 0)
         end_run();
@@ -122,7 +122,7 @@ codir_slot codir_root(void) { return codir_counter_slot(&root); }
 
 static void prepare(bool as_guest)
 {
-    is_guest = as_guest;
+    codir_is_guest = as_guest;
     memset(codir_self.free_frames, 0, sizeof codir_self.free_frames);
     root.head.count = ROOT_COUNT;
     accepted = 0;

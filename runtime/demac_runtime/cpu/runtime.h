@@ -54,6 +54,7 @@ void codir_answer_guest(enum request kind, const int64_t *words);
 void codir_begin_run(
     int task, size_t frame_size, const char *arguments, size_t arguments_end, size_t done_offset);
 extern size_t codir_entry_bytes;
+extern atomic_bool codir_is_guest;
 __attribute__((weak)) void codir_map_records(int file); /* only a traced program has these three */
 __attribute__((weak)) void codir_watch_arrival(const codir_frame *frame);
 __attribute__((weak)) void codir_watch_departure(const void *frame);

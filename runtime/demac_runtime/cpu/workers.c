@@ -165,7 +165,7 @@ static codir_head *search(uint64_t patience, unsigned *seed)
         EACH_WORKER(index)
             if (!entry)
                 entry = steal(codir_workers[((*seed >> 16) + (unsigned)index) % (unsigned)count_]);
-        if (entry || codir_nanoseconds() > until + (codir_is_active() ? 0 : LINGER_NANOSECONDS))
+        if (entry || codir_nanoseconds() > until + (codir_is_active() || codir_is_guest ? 0 : LINGER_NANOSECONDS))
             return entry;
         idle_for(LOOK_NANOSECONDS);
     }

@@ -7,6 +7,7 @@ a serial number.
 
 from dataclasses import dataclass
 
+from demac_host.diagnosis import Group
 from demac_host.guests import Bytes
 
 HEAD = 0
@@ -254,7 +255,7 @@ class Unreachable:
 
 @dataclass(frozen=True)
 class Close:
-    """`wanted` is what any guests that remain should tell: `tallies`, `printed`, `waiting` or `running`."""
+    """`wanted` is what any guests that remain should tell: `tallies`, `waiting`, `running` or nothing."""
 
     wanted: str
 
@@ -264,7 +265,8 @@ class Closed:
     """`traces` has each guest's member and records."""
 
     tally: Tally = Tally()
-    lines: tuple[str, ...] = ()
+    running: tuple[str, ...] = ()
+    waiting: tuple[Group, ...] = ()
     bytes_sent: int = 0
     traces: tuple[tuple[int, Bytes], ...] = ()
 

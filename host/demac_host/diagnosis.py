@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from demac_runtime.errors import DeadlockError, FaultError, Location, RunTimeoutError
+from demac_runtime.errors import DeadlockError, FaultError, Location, RunTimeoutError, listing
 from demac_runtime.exports import frame_values
 from demac_runtime.faults import Fault, fault_text
 from demac_runtime.image import Codelet, Image, Procedure
@@ -73,16 +73,42 @@ def timeout_of(seconds: float, lines: Iterable[str]) -> RunTimeoutError:
     return RunTimeoutError(f"timeout: the run was stopped after {seconds:g} s. Running: {what}")
 
 
+@dataclass(frozen=True)
+class Group:
+    """The instances that wait in one codelet, and the one among them that lacks the fewest signals."""
+
+    task: int
+    codelet: str
+    instances: int
+    missing: int
+    state: str
+    arguments: str
+    node: str = ""
+
+
 def deadlock_error(image: Image, waiting: Iterable[Waiting]) -> DeadlockError:
     """A deadlock, with the waiting codelets grouped."""
-    return deadlock_of(waiting_lines(image, waiting))
+    return deadlock_of(groups_of(image, waiting))
 
 
-def deadlock_of(lines: Iterable[str]) -> DeadlockError:
+def deadlock_of(groups: Iterable[Group]) -> DeadlockError:
+    """The groups may be those of several nodes."""
+    alike: dict[tuple[int, str], list[Group]] = {}
+    for group in groups:
+        alike.setdefault((group.task, group.codelet), []).append(group)
+    lines = []
+    for key in sorted(alike):
+        example, total = min(alike[key], key=lambda g: g.missing), sum(g.instances for g in alike[key])
+        instance = f"{total} like it, such as {example.arguments}" if total > 1 else f"in {example.arguments}"
+        nodes = list(dict.fromkeys(group.node for group in alike[key] if group.node))
+        where = f" on node{'s' * (len(nodes) > 1)} {listing(nodes[:4])}{' and more' * (len(nodes) > 4)}"
+        lines.append(f"{example.state} ({instance}){where * bool(nodes)}")
+    if len(lines) > _MOST_GROUPS:
+        lines[_MOST_GROUPS:] = [f"and {len(lines) - _MOST_GROUPS} more codelets"]
     return DeadlockError("\n  ".join(["deadlock: nothing can run, and `done` has not come", *lines]))
 
 
-def waiting_lines(image: Image, waiting: Iterable[Waiting]) -> list[str]:
+def groups_of(image: Image, waiting: Iterable[Waiting]) -> list[Group]:
     groups: dict[tuple[int, str], list[Waiting]] = {}
     for item in waiting:
         groups.setdefault((item.procedure.task, item.codelet.name if item.codelet else ""), []).append(item)
@@ -90,28 +116,27 @@ def waiting_lines(image: Image, waiting: Iterable[Waiting]) -> list[str]:
             if item.codelet and other.fused_into == item.codelet.name:
                 behind = replace(item, codelet=other, missing=1)
                 groups.setdefault((item.procedure.task, other.name), []).append(behind)
-    lines = [_group_text(image, groups[key]) for key in sorted(groups)]
-    if len(lines) > _MOST_GROUPS:
-        lines[_MOST_GROUPS:] = [f"and {len(lines) - _MOST_GROUPS} more codelets"]
-    return lines
+    result = []
+    for key, items in groups.items():
+        example = min(items, key=lambda item: (item.missing, item.index or 0))
+        arguments, total = (
+            _arguments_text(image, example.procedure, example.frame),
+            sum(i.instances for i in items),
+        )
+        result.append(Group(*key, total, example.missing, _state_text(example), arguments))
+    return result
 
 
-def _group_text(image: Image, group: list[Waiting]) -> str:
-    example = min(group, key=lambda item: (item.missing, item.index or 0))
+def _state_text(example: Waiting) -> str:
     procedure, codelet = example.procedure, example.codelet
-    total = sum(item.instances for item in group)
-    arguments = _arguments_text(image, procedure, example.frame)
-    instance = f"{total} like it, such as {arguments}" if total > 1 else f"in {arguments}"
     if codelet is None:
-        state = "has nothing left to fire and never signalled `done`"
-        return f"{procedure.location}: `{procedure.name}` {state} ({instance})"
+        return f"{procedure.location}: `{procedure.name}` has nothing left to fire and never signalled `done`"
     name = codelet.name if example.index is None else f"{codelet.name}[{example.index}]"
     if codelet.count is not None and codelet.count >= example.missing:
         signals = f"of {codelet.count} signal{'s' * (codelet.count > 1)}"
     else:
         signals = f"more signal{'s' * (example.missing > 1)}"
-    state = f"still waits for {example.missing} {signals}"
-    return f"{codelet.location}: `{name}` in `{procedure.name}` {state} ({instance})"
+    return f"{codelet.location}: `{name}` in `{procedure.name}` still waits for {example.missing} {signals}"
 
 
 def _arguments_text(image: Image, procedure: Procedure, frame: bytes) -> str:

@@ -164,7 +164,7 @@ def test_array_that_was_put_keeps_what_runs_write(three, moving):
         (
             FORGETS,
             demac.DeadlockError,
-            r"(?s)`end` in `flat` still waits .* on node `node0`.*`visit` has nothing left",
+            r"(?s)`visit` has nothing left .* on nodes? `node[12]`.*`end` in `flat` .* on node `node0`",
         ),
         (SPINS, demac.RunTimeoutError, r"after 1 s. Running: procedure `visit` \S+ on node `node1`"),
     ],
@@ -186,8 +186,8 @@ def test_instances_that_wait_for_each_other_across_nodes_are_a_deadlock(cluster,
         cluster.run(placed.stage, signals=0, waits=1)
 
     lines = str(failure.value).splitlines()
-    assert "`heard` in `stage` still waits for 1" in lines[2] and lines[2].endswith("on node `node0`")
-    assert "`answer` in `actor` still waits for 1" in lines[3] and lines[3].endswith("on node `node1`")
+    assert "`answer` in `actor` still waits for 1" in lines[1] and lines[1].endswith("on node `node1`")
+    assert "`heard` in `stage` still waits for 1" in lines[3] and lines[3].endswith("on node `node0`")
 
 
 def test_signal_too_many_from_another_node_is_an_overrun(cluster, placed):

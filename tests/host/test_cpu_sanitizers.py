@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 
 import demac_runtime
+from demac.machine import open_target
 from demac_compiler.build import Sources, build, emit
 from demac_runtime import cpu
 from demac_runtime.errors import RunError
 from demac_runtime.image import Architecture
+from demac_runtime.targets import parse_target
 from demac_toolchain import process
 from tests.host.cpu_programs import image, machine, source
 from tests.host.test_cpu_nesting import bush
@@ -84,6 +86,23 @@ def test_nested_procedures_are_clean(sanitized, capfd):
             arguments = {"depth": 300, "width": 5000, "cells": np.zeros(5000, np.uint32)}
             found = on.run(program, "comb", arguments, timeout=PATIENCE)
             assert found.outputs["sum"] == sum(range(301)) + sum(range(5000))
+    assert not capfd.readouterr().err
+
+
+def test_guests_of_a_cluster_are_clean(sanitized, capfd):
+    sources = Path(__file__).parents[1] / "cluster" / "sources"
+    nesting, moving, placed = map(sanitized, (source("nesting"), sources / "moving.c", sources / "placed.c"))
+    on = open_target(parse_target("cluster:nodes=2,each=[cpu:workers=3]"), lambda image, *_: image)
+    try:
+        for seed in range(4):
+            found = on.run(nesting, "bushes", {"seed": seed, "depth": 13, "mistake": 0})
+            assert found.outputs["sum"] == bush(seed, 13)[0] % 2**32
+            assert on.run(placed, "hop", {"n": 10}).outputs["result"] == 55
+            assert on.run(moving, "family", {"n": 60}).stats.tps == 61
+            found = on.run(moving, "tree", {"first": 0, "end": 2000, "microseconds": 20})
+            assert (found.outputs["sum"], found.stats.tps) == (1999000, 3999)
+    finally:
+        on.close()
     assert not capfd.readouterr().err
 
 

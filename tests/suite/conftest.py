@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import demac
-from tests.suite.targets import DEDICATED, SOFTWARE
+from tests.suite.targets import CLUSTERS, DEDICATED, SOFTWARE
 
 ROOT = Path(__file__).parents[2]
 
@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 SHARING = ["cpu:workers=2", "sim:cores=4"]
 
 
-@pytest.fixture(params=[*SHARING, SOFTWARE, DEDICATED])
+@pytest.fixture(params=[*SHARING, SOFTWARE, DEDICATED, *CLUSTERS])
 def machine(request, machines):
     return machines(request.param)
 

@@ -154,4 +154,7 @@ def test_string_functions_match_the_host(on_both, library):
 
 
 def test_machine_describes_itself_to_programs(machine, library):
-    assert machine.run(library.queries).outputs["answers"].tolist() == [machine.description.cores, 0, 1, 1]
+    run = machine.run(library.queries)
+    nodes = len(run.stats.nodes) if run.stats.nodes else 1
+
+    assert run.outputs["answers"].tolist() == [machine.description.cores // nodes, 0, nodes, 1]

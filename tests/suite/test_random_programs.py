@@ -9,7 +9,7 @@ import pytest
 
 import demac
 from tests.suite.random_programs.batch import generate
-from tests.suite.targets import CHECKED, CPUS, CRAMPED, SIMS, marked
+from tests.suite.targets import CHECKED, CLUSTERS, CPUS, CRAMPED, SIMS, marked
 
 DEFAULT_SEED = 127
 FIRST_SEED = int(os.environ.get("DEMAC_SEED", DEFAULT_SEED))
@@ -23,7 +23,11 @@ batch_of = cache(partial(generate, programs=PROGRAMS, calls=4))
 def cases_of(seed, target):
     """On a simulator, a quick test calls each program only once, or twice if the machine is cramped."""
     cases = batch_of(seed).cases
-    return cases[: PROGRAMS * (1 + (target == CRAMPED))] if seed in QUICK and target in SIMS else cases
+    return (
+        cases[: PROGRAMS * (1 + (target == CRAMPED))]
+        if seed in QUICK and target in (*SIMS, CLUSTERS[1])
+        else cases
+    )
 
 
 @pytest.fixture(scope="module", params=[*QUICK, *(pytest.param(s, marks=pytest.mark.slow) for s in SOAK)])
@@ -35,7 +39,7 @@ def compiled(request, tmp_path_factory):
     return seed, source, demac.load(source)
 
 
-@pytest.mark.parametrize("target", marked(*CPUS, CHECKED, *SIMS))
+@pytest.mark.parametrize("target", marked(*CPUS, CHECKED, *SIMS, *CLUSTERS))
 def test_random_programs_give_their_known_answers(machines, compiled, target):
     (seed, source, program), machine = compiled, machines(target)
     cases, futures = cases_of(seed, target), []

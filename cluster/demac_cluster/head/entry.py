@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from ..parcels import ACCESSES, EXTENT, Incoming, blob_of
 from ..values import Layout
 
 _ERRORS = {kind.kind: kind for kind in (FaultError, errors.OutOfMemoryError, errors.ToolError)}
-_MOST_LINES = 48
+_MOST_LINES = 16
 
 
 @dataclass
@@ -112,15 +112,12 @@ def stats_of(outcome: Outcome) -> Stats:
 
 def error_of(outcome: Outcome, timeout: float | None) -> errors.Error:
     assert outcome.failure is not None
-    lines = [
-        f"{line} on node `{outcome.names[station]}`"
-        for station, report in sorted(outcome.reports.items())
-        for line in report.lines
-    ]
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES} more"]
+    reports = [(outcome.names.get(station, ""), each) for station, each in sorted(outcome.reports.items())]
     if outcome.failure.kind == DeadlockError.kind:
-        return deadlock_of(lines)
+        return deadlock_of(replace(group, node=name) for name, report in reports for group in report.waiting)
     if outcome.failure.kind == RunTimeoutError.kind:
+        lines = [f"{line} on node `{name}`" for name, report in reports for line in report.running]
+        if len(lines) > _MOST_LINES:
+            lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES} more"]
         return timeout_of(timeout or 0, lines)
     return _ERRORS.get(outcome.failure.kind, RunError)(outcome.failure.message)

@@ -210,7 +210,7 @@ class Coordinator:
             self._stage, self._began_at, self._ends_at = _Stage.RUNNING, now, now + (self._timeout or inf)
             self._manage(self._entry, now)
         if not self._is_closing and now >= self._ends_at:
-            self._close(m.Fail(RunTimeoutError.kind, ""), "running", now)
+            self._close(m.Fail(RunTimeoutError.kind, ""), "", now)
         while not self._is_closing and now >= self._waves.deadline:
             members = [HEAD, *(member.id for member in self._manager.members.live)]
             self._waves.launch(members)
@@ -249,7 +249,7 @@ class Coordinator:
         self._awaited = set(self._invited).difference(self.outcome.lost)
         is_patient = failure is None or wanted == "waiting" or (self._is_traced and failure.kind != CANCELLED)
         self._ends_at = inf if is_patient else now + _PARTING_SECONDS
-        wanted = wanted or ("printed" if failure else "")
+        wanted = wanted or ("running" if failure else "")
         self._out += [Envelope(HEAD, 2 * station, m.Close(wanted)) for station in self._awaited]
 
 

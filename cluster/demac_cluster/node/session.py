@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import lru_cache
 from math import inf
 
+from demac_host.diagnosis import Group
 from demac_host.guests import Guest, Venue
 from demac_runtime.errors import Error, OutOfMemoryError, RunError
 from demac_runtime.image import Image
@@ -199,12 +200,12 @@ class Session:
             self._links.drop(station)
 
     def _close(self, wanted: str) -> None:
-        account, lines = Account(), []
+        account, running, waiting = Account(), list[str](), list[Group]()
         with self._guard:
-            for steward in self.stewards.values():
-                tallies, own = steward.last_words(wanted)
-                lines += own
-                for tally in tallies:
+            for steward in self.stewards.values() if wanted else ():
+                running += steward.running()
+                waiting += steward.waiting() if wanted == "waiting" else ()
+                for tally in steward.tallies(finish=wanted == "tallies"):
                     account.add(tally)
         traces = tuple(
             (member, data) for member, steward in self.stewards.items() for data in steward.evict()
@@ -213,7 +214,8 @@ class Session:
         for peer in self._addresses.keys() - {HEAD}:
             self._links.drop(peer)
             self._lost.add(peer)
-        self._tell_head(m.Closed(account.withdraw(), tuple(lines), self._links.bytes_sent, traces))
+        sent = self._links.bytes_sent
+        self._tell_head(m.Closed(account.withdraw(), tuple(running), tuple(waiting), sent, traces))
         self._is_closed = True
         _log.info("job %x: closed, having sent %d bytes", self.job, self._links.bytes_sent)
 

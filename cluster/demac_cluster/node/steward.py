@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from itertools import count
 
-from demac_host.diagnosis import running_lines, waiting_lines
+from demac_host.diagnosis import Group, groups_of, running_lines
 from demac_host.guests import Bytes, Guest, Place, Venue
 from demac_runtime.errors import OutOfMemoryError
 from demac_runtime.image import Image
@@ -74,18 +74,15 @@ class Steward:
         elif now >= self.manager.deadline:
             self.handle(e.Tick())
 
-    def last_words(self, wanted: str) -> tuple[list[Tally], list[str]]:
-        """What the guests that remain have to say to a `Close`."""
-        guests, lines = [lodger.guest for lodger in self._lodgers.values()], []
-        if wanted == "waiting":
-            lines = waiting_lines(self.image, [each for guest in guests for each in guest.waiting()])
-        elif wanted:
-            running = [
-                task for guest in guests for task in guest.running()
-            ]  # which also brings out their text
-            lines = running_lines(self.image, running) if wanted == "running" else []
-        lodgers = list(self._lodgers.values()) if wanted else []
-        return [lodger.tally(finish=wanted == "tallies" and lodger.guest.quiet) for lodger in lodgers], lines
+    def running(self) -> list[str]:
+        """It also brings out what the guests have printed."""
+        return running_lines(self.image, [task for guest in self._homes for task in guest.running()])
+
+    def waiting(self) -> list[Group]:
+        return groups_of(self.image, [each for guest in self._homes for each in guest.waiting()])
+
+    def tallies(self, *, finish: bool) -> list[Tally]:
+        return [lodger.tally(finish=finish and lodger.guest.quiet) for lodger in self._lodgers.values()]
 
     def evict(self) -> list[Bytes]:
         """Cancels every guest, and gives the records of all that there have been."""

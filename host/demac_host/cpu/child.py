@@ -73,6 +73,8 @@ class Child:
 
     def __init__(self, image: Image, target: CpuTarget, store: Store, emulator: Sequence[str] = ()) -> None:
         self.digest = image.digest
+        self.deliveries = 0
+        """How many all of its guests have had."""
         self._is_narrow = image.architecture.pointer_size == 4
         self._overhead = _EMULATOR_BYTES if emulator else 0
         self.arena = SharedFile("buffers")

@@ -48,7 +48,7 @@ class CpuGuest(Guest):
         self.memory_limit: int | None = None
         """What the next check is to compare its memory with."""
         self._bag, self._printed_size, self._arena_size = Mailbag(), 0, 0
-        self._deliveries = self._unanswered = 0
+        self._unanswered = 0
         self._counts = 0, 0
         self._times = [time.monotonic_ns(), 0]
         self._uses_globals = self._has_ended = False
@@ -126,7 +126,7 @@ class CpuGuest(Guest):
                 self.child.ask(Request.DELIVER, count, far_slots)
             else:
                 self.child.tell(Request.HAND_IN, count, far_slots, more=b"".join(parts))
-        self.quiet, self._deliveries = False, (self._deliveries + 1) % (1 << 32)
+        self.quiet, self.child.deliveries = False, (self.child.deliveries + 1) % (1 << 32)
         self._unanswered += 1
         if forwarded:
             self._collect_mail(everything=True)
@@ -174,7 +174,7 @@ class CpuGuest(Guest):
     def check(self) -> list[Letter]:
         with self._explained():
             for deliveries, returned, tps, codelets, _ in self._lulls():
-                if deliveries == self._deliveries:
+                if deliveries == self.child.deliveries:
                     self.quiet, self.returned, self._counts, self._unanswered = (
                         True,
                         returned,

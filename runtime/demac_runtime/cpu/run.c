@@ -5,6 +5,7 @@
  * three. A node's guest has no exports, and counts its deliveries in their place. */
 #include "runtime.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #define ONE_EXPORT ((uint64_t)1 << 32)
@@ -12,6 +13,7 @@
 static _Atomic uint64_t activity;
 static uint64_t begun;
 atomic_bool codir_is_guest;
+static pthread_mutex_t lull = PTHREAD_MUTEX_INITIALIZER; /* keeps a guest quiet while its counts are read */
 size_t codir_entry_bytes;
 
 /* Invokes are counted as they start, which these never do here. */
@@ -48,7 +50,7 @@ bool codir_join_run(void)
     return false;
 }
 
-static int count_returned(void) { return ROOT_COUNT - CODIR_PEEK(root.head.count); }
+static int count_returned(void) { return ROOT_COUNT - root.head.count; }
 
 static void add_up(int64_t *tps, int64_t *codelets)
 {
@@ -56,8 +58,8 @@ static void add_up(int64_t *tps, int64_t *codelets)
     *tps = (int64_t)accepted + *codelets;
     EACH_WORKER(index) {
         codir_worker *worker = codir_workers[index];
-        *tps += (int64_t)(CODIR_PEEK(worker->bare_starts) + CODIR_PEEK(worker->firing_starts));
-        *codelets += (int64_t)(CODIR_PEEK(worker->firing_starts) + CODIR_PEEK(worker->firings));
+        *tps += (int64_t)(worker->bare_starts + worker->firing_starts);
+        *codelets += (int64_t)(worker->firing_starts + worker->firings);
     }
 }
 
@@ -69,8 +71,9 @@ static void make_ready_for_the_next(void)
         worker->bare_starts = worker->firing_starts = worker->firings = 0;
     }
     codir_reset_frames();
-    /* The next run starts on another thread, and should not rely on a socket to order memory. */
-    activity = 0;
+    /* The next run starts on another thread, and should not rely on a socket to order memory. Deliveries are
+     * counted on from guest to guest, so that a late word from one cannot pass for the next one's. */
+    activity += 0;
 }
 
 static void end_run(void)
@@ -86,13 +89,21 @@ static void end_run(void)
     codir_send_event(event, "", "");
 }
 
-/* If another delivery has begun meanwhile, the counts may be torn, and the host ignores them. */
-static void fall_quiet(uint64_t deliveries)
+/* Unless another delivery has begun meanwhile. */
+static void fall_quiet(uint64_t count)
 {
-    struct message event = {EVENT_QUIET, {(int64_t)deliveries, count_returned()}};
-    codir_flush_printed();
-    add_up(event.words + 2, event.words + 3);
-    codir_send_event(event, "", "");
+    struct message event = {EVENT_QUIET, {(int64_t)(count / ONE_EXPORT)}};
+    pthread_mutex_lock(&lull);
+    bool is_quiet = activity == count;
+    if (is_quiet) {
+        event.words[1] = count_returned();
+        add_up(event.words + 2, event.words + 3);
+    }
+    pthread_mutex_unlock(&lull);
+    if (is_quiet) {
+        codir_flush_printed();
+        codir_send_event(event, "", "");
+    }
 }
 
 void codir_drop_activity(size_t count)
@@ -101,7 +112,7 @@ void codir_drop_activity(size_t count)
     if (local_part(left) > 0)
         return;
     if (codir_is_guest)
-        fall_quiet(left / ONE_EXPORT);
+        fall_quiet(left);
     else if (left == 0)
         end_run();
     else if (!atomic_exchange(&stall_unread, true))
@@ -129,8 +140,20 @@ static void prepare(bool as_guest)
 }
 
 void codir_begin_guest(void) { prepare(true); }
-void codir_begin_delivery(void) { activity += ONE_EXPORT + 1; }
-void codir_end_guest(void) { make_ready_for_the_next(); }
+
+void codir_begin_delivery(void)
+{
+    pthread_mutex_lock(&lull);
+    activity += ONE_EXPORT + 1;
+    pthread_mutex_unlock(&lull);
+}
+
+void codir_end_guest(void)
+{
+    pthread_mutex_lock(&lull);
+    make_ready_for_the_next();
+    pthread_mutex_unlock(&lull);
+}
 
 void codir_begin_run(
     int task, size_t frame_size, const char *arguments, size_t arguments_end, size_t done_offset)

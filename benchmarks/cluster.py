@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 import demac
 
 from . import plots, simulated
@@ -128,10 +130,18 @@ def latency() -> Iterator[Figure]:
         check("fib(1)", machine.run(empty, n=1).outputs["result"], 1)
         return time.perf_counter() - start
 
+    def swap() -> float:
+        return machine.run(jacobi, n=16, steps=steps).stats.seconds / steps
+
+    def haul() -> float:
+        run = machine.run(there_and_back, n=len(data), data=data)
+        check("there_and_back", np.array_equal(run.outputs["data"], data), True)
+        return 2 * data.nbytes / 1e6 / run.stats.seconds
+
+    there_and_back, data = demac.load(PROGRAMS / "timed.c").untouched, np.arange(1 << 24, dtype=np.int32)
     with _nodes(2) as machine:
-        times = medians(
-            {"run": whole, "step": lambda: machine.run(jacobi, n=16, steps=steps).stats.seconds / steps}
-        )
+        times = medians({"run": whole, "step": swap, "haul": haul})
+    yield Figure("cluster: MB/s of a 64 MB array, to a node's program and back", times["haul"])
     yield Figure("cluster: ms for `machine.run` of an empty procedure on two nodes", 1000 * times["run"])
     yield Figure("cluster: µs for two nodes to swap halos", 1e6 * times["step"])
 

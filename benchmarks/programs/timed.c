@@ -48,3 +48,6 @@ void flat(int n, int microseconds, int sleeps, int *results, codir_slot done)
         SIGNAL(done);
     }
 }
+
+#pragma codir tp inout(data[0:n])
+void untouched(int n, int *data, codir_slot done) { SIGNAL(done); }

@@ -12,7 +12,7 @@ from tests.suite.targets import CLUSTERS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SIMS = CLUSTERS[1]
-WELL, ASSERTS, CRASHES, FORGETS, SPINS = range(5)
+WELL, ASSERTS, CRASHES, FORGETS, SPINS, VANISHES = range(6)
 
 
 @pytest.fixture(params=CLUSTERS)
@@ -165,6 +165,11 @@ def test_array_that_was_put_keeps_what_runs_write(three, moving):
             FORGETS,
             demac.DeadlockError,
             r"(?s)`visit` has nothing left .* on nodes? `node[12]`.*`end` in `flat` .* on node `node0`",
+        ),
+        (
+            VANISHES,
+            demac.RunError,
+            r"ended by signal 9 .* in `visit` or what that invokes \(on node `node[12]`",
         ),
         (SPINS, demac.RunTimeoutError, r"after 1 s. Running: procedure `visit` \S+ on node `node1`"),
     ],

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import logging
+import resource
 import sys
 import time
 from collections.abc import Sequence
@@ -27,9 +29,23 @@ _HEARTBEAT_MILLISECONDS = 500
 _SWEEP_SECONDS = 2.0
 _ROUTE = "route:"
 _MOST_EAGER, _MOST_AT_ONCE, _MOST_QUEUED = 32, 256, 4096
-_CURVE_OVERHEAD = 64
+_CURVE_OVERHEAD, _MOST_FILES = 64, 16384
 _FAILURES = zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
 _IN, _NO_WAIT, _MORE = int(zmq.POLLIN), int(zmq.NOBLOCK), int(zmq.SNDMORE)
+
+
+def require_curve() -> None:
+    if not zmq.has("curve"):
+        raise ToolError("this pyzmq was built without CURVE, which every connection needs; use its wheel")
+
+
+def _allow_more_files() -> None:
+    """Each peer takes four, and the usual soft limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _MOST_FILES:
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (_MOST_FILES if hard < 0 else min(hard, _MOST_FILES), hard)
+        )
 
 
 @dataclass(frozen=True)
@@ -43,6 +59,7 @@ class Keys:
 
     @staticmethod
     def new() -> Keys:
+        require_curve()
         return Keys(*(key.decode() for _ in range(2) for key in zmq.curve_keypair()))
 
 
@@ -56,10 +73,8 @@ class ZeroMq(Communicator):
     patience = 15.0
 
     def __init__(self, keys: Keys) -> None:
-        if not zmq.has("curve"):
-            raise ToolError(
-                "this pyzmq was built without CURVE, which every connection needs; use the one on PyPI"
-            )
+        require_curve()
+        _allow_more_files()
         self._keys, self._context = keys, zmq.Context()
         self._context.set(zmq.MAX_SOCKETS, self._context.get(zmq.SOCKET_LIMIT))
         self._router: zmq.Socket | None = None
@@ -94,7 +109,11 @@ class ZeroMq(Communicator):
                 self._dealer(address).send(frame, _NO_WAIT)
         except zmq.Again:
             pass
-        except zmq.ZMQError:
+        except zmq.ZMQError as error:
+            if error.errno == errno.EMFILE:
+                raise ToolError(
+                    "there are too many open files for another connection; `ulimit -n` raises the limit"
+                ) from None
             return False
         return True
 

@@ -145,8 +145,9 @@ class Session:
                     self.abandon("the head does not answer")
                 self._tell_head(m.Unreachable(peer))
         for peer, data in links.flush(now):
-            if not self._communicator.send(self._addresses[peer], data) and peer == HEAD:
-                self.abandon("the head has gone")
+            with self._guard:
+                if not self._communicator.send(self._addresses[peer], data) and peer == HEAD:
+                    self.abandon("the head has gone")
         self.is_over |= self._is_closed and links.is_drained(HEAD)
 
     def abandon(self, why: str) -> None:

@@ -90,6 +90,15 @@ def _verilator() -> str:
     return f"{found.version} at {found.program}"
 
 
+def _zeromq() -> str:
+    import zmq
+
+    from demac_cluster.communicators.zeromq import require_curve
+
+    require_curve()
+    return f"{zmq.zmq_version()}, with CURVE"
+
+
 _CHECKS: tuple[tuple[str, Callable[[], str], str], ...] = (
     ("platform", _platform, "Use x86-64 or AArch64 Linux; on Windows, WSL 2 provides it"),
     ("packages", _packages, _REINSTALL),
@@ -98,6 +107,7 @@ _CHECKS: tuple[tuple[str, Callable[[], str], str], ...] = (
     ("libclang", _libclang, "pip uninstall libclang; pip install --force-reinstall 'libclang-ng>=22,<23'"),
     ("c++", _cxx, "Install g++ with its standard library, or set CXX to a compiler that works"),
     ("verilator", _verilator, f"Put Verilator {verilator.OLDEST} or later on PATH, or delete the cache"),
+    ("zeromq", _zeromq, "pip install --force-reinstall --only-binary :all: pyzmq"),
 )
 
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 
-from demac_runtime.errors import FaultError, OutOfMemoryError, RunError, size_text
+from demac_runtime.errors import FaultError, OutOfMemoryError, RunError, listing, size_text
 from demac_runtime.image import Image, Procedure
 from demac_runtime.targets import physical_memory
 from demac_runtime.trace import RECORD
@@ -51,7 +51,8 @@ class CpuGuest(Guest):
         self._unanswered = 0
         self._counts = 0, 0
         self._times = [time.monotonic_ns(), 0]
-        self._uses_globals = self._has_ended = False
+        self._has_ended = False
+        self._started: dict[str, Procedure] = {}
         wide = image.architecture.pointer_size == 8
         space = (
             min(physical_memory(), 1 << (46 if wide else 28)) if room is None else room + 2 * mmap.PAGESIZE
@@ -109,7 +110,7 @@ class CpuGuest(Guest):
                 parts += (ACT.pack(ActKind.WRITE, *_checked(act.region)), act.data)
             elif isinstance(act, Start):
                 procedure, kind = act.procedure, ActKind.OFFER if act.may_leave else ActKind.START
-                self._uses_globals |= procedure.uses_globals
+                self._started[procedure.name] = procedure
                 parts += (ACT.pack(kind, procedure.task, len(act.frame), 1, procedure.frame_size), act.frame)
             elif 0 <= act.slot - self.far_slots < far_slots * self.far_stride:
                 forwarded += _letters_for(act)  # the child's main thread must never wait to post
@@ -208,7 +209,7 @@ class CpuGuest(Guest):
     def finish(self) -> tuple[int, int]:
         with self._explained():
             self.child.tell(Request.DISMISS)
-        self._end(reusable=not self._uses_globals)
+        self._end(reusable=not any(procedure.uses_globals for procedure in self._started.values()))
         return self._counts
 
     def cancel(self) -> None:
@@ -261,7 +262,10 @@ class CpuGuest(Guest):
     def _last_words(self) -> RunError:
         with suppress(ChildLost):
             deque(self._lulls(), 0)  # which raises the child's own report, if it made one
-        return failures.ended(self.child.reap())
+        error = failures.ended(self.child.reap())
+        if self._started:
+            error.args = (f"{error}, in {listing(self._started)} or what that invokes",)
+        return error
 
 
 def _rows(region: Region, data: Bytes) -> Iterator[tuple[int, memoryview]]:

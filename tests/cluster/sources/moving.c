@@ -30,7 +30,7 @@ void tree(int first, int end, int microseconds, long long *sum, codir_slot done)
     }
 }
 
-enum { WELL, ASSERTS, CRASHES, FORGETS, SPINS };
+enum { WELL, ASSERTS, CRASHES, FORGETS, SPINS, VANISHES };
 
 /* It misbehaves on any node but 0, which has the entry. */
 #pragma codir tp out(node)
@@ -41,6 +41,8 @@ void visit(int manner, int *node, codir_slot done)
     assert(manner != ASSERTS);
     if (manner == CRASHES)
         *(volatile int *)0 = 1;
+    if (manner == VANISHES)
+        raise(SIGKILL);
     for (volatile int spins = manner == SPINS; spins;) {
     }
     if (manner != FORGETS)

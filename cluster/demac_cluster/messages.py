@@ -41,9 +41,9 @@ class Blob:
 class Parcel:
     """`count` invokes of a procedure, as the machine that `layout` describes had them.
 
-    `extents` has eight 64-bit integers for each section: the invoke, the parameter, the access (0 in, 1 out,
-    2 inout), first, length, rows, stride, and the blob or -1. A slot is stored as its place in `slots`, plus
-    1.
+    `extents` has nine 64-bit integers for each section: the invoke, the parameter, the access (0 in, 1 out,
+    2 inout), first, length, rows, stride, the blob or -1, and the sender's pointer or 0. A slot is stored as
+    its place in `slots`, plus 1.
     """
 
     procedure: str

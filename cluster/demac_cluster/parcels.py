@@ -1,10 +1,9 @@
-"""Invokes out of one guest's memory and into another's, and their results back."""
+"""Invokes out of one guest's memory, and their results back into it."""
 
 from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from struct import Struct
 from typing import Any, NamedTuple
 
@@ -13,20 +12,18 @@ import numpy as np
 from demac_host.guests import Bytes, Guest, Region, Write
 from demac_runtime.errors import ArgumentError, FaultError
 from demac_runtime.image import Access, Procedure
-from demac_runtime.sections import Extent, hull, resolve
+from demac_runtime.sections import Extent, resolve
 from demac_runtime.types import ValueType
 
 from .codec import Malformed
 from .messages import Blob, Handle, Parcel, Results
 from .values import Layout, cross, layout_from, with_slots
 
-EXTENT = Struct("<8q")
+EXTENT = Struct("<8qQ")
 ACCESSES = tuple(Access)
 
 _LEAST_CACHED = 1 << 14
 """Below this size, a section costs less than the round trip that asks for it."""
-
-_ALIGNMENT = 64
 
 
 class Output(NamedTuple):
@@ -41,7 +38,7 @@ def blob_of(data: Bytes, *, read_only: bool) -> Blob:
     return Blob(hashlib.sha256(data).hexdigest() if is_cached else "", data)
 
 
-def _region(extent: Extent, pointer: int, size: int) -> Region:
+def region_of(extent: Extent, pointer: int, size: int) -> Region:
     address = pointer + extent.first * size
     if extent.rows == 1 or extent.stride == extent.length:
         return Region(address, extent.length * extent.rows * size)
@@ -123,21 +120,20 @@ def pack(
 
     for invoke in range(len(frames)):
         for number, parameter in pointers:
+            pointer = address(parameter.name)
             try:
-                extents = resolve(parameter, value, load) if (pointer := address(parameter.name)) else ()
+                extents = resolve(parameter, value, load, may_be_negative=True) if pointer else ()
             except ArgumentError as error:
                 raise FaultError(str(error)) from None
             for extent in extents:
-                region, blob = _region(extent, pointer, layout.sizes[number]), -1
+                region, blob = region_of(extent, pointer, layout.sizes[number]), -1
                 if extent.access is not Access.OUT:
                     blob = places.setdefault((number, region), len(places))
                 if extent.access is not Access.IN:
                     outputs.append(Output(number, region))
                     changing.add(blob)
-                access = ACCESSES.index(extent.access)
-                rows.append(
-                    (invoke, number, access, extent.first, extent.length, extent.rows, extent.stride, blob)
-                )
+                shape = extent.first, extent.length, extent.rows, extent.stride
+                rows.append((invoke, number, ACCESSES.index(extent.access), *shape, blob, pointer))
     contents = guest.read([region for _, region in places])
     blobs = tuple(
         blob_of(
@@ -149,61 +145,6 @@ def pack(
     table = b"".join([EXTENT.pack(*row) for row in rows])
     values = outgoing(joined, layout.frame)
     return Parcel(procedure.name, layout.text, len(frames), values, table, blobs, outgoing.slots), outputs
-
-
-@dataclass(frozen=True)
-class Unpacked:
-    """Where a parcel's sections go in `size` bytes of a guest's memory. Addresses count from their start."""
-
-    size: int
-    inputs: list[tuple[Region, int, int]]
-    """Each with its parameter and its blob."""
-    outputs: list[Output]
-    pointers: dict[tuple[int, int], int]
-
-    @staticmethod
-    def of(parcel: Parcel, layout: Layout) -> Unpacked:
-        """A pointer's sections keep their distances. Invokes that only read the same ones share them."""
-        if len(parcel.extents) % EXTENT.size:
-            raise Malformed("a parcel's table of sections is cut short")
-        sections: dict[tuple[int, int], list[tuple[Extent, int]]] = {}
-        for invoke, number, access, *shape, blob in EXTENT.iter_unpack(parcel.extents):
-            sections.setdefault((invoke, number), []).append((Extent(ACCESSES[access], *shape), blob))
-        size, inputs, outputs, pointers = _ALIGNMENT, [], [], {}
-        shared: dict[tuple[tuple[Extent, int], ...], int] = {}
-        for (invoke, number), own in sections.items():
-            is_read_only = all(extent.access is Access.IN for extent, _ in own)
-            if is_read_only and tuple(own) in shared:
-                pointers[invoke, number] = shared[tuple(own)]
-                continue
-            element, touched = layout.sizes[number], hull(tuple(extent for extent, _ in own))
-            pointers[invoke, number] = pointer = size - touched.start * element
-            size += len(touched) * element + -len(touched) * element % _ALIGNMENT
-            if is_read_only:
-                shared[tuple(own)] = pointer
-            for extent, blob in own:
-                region = _region(extent, pointer, element)
-                inputs += [(region, number, blob)] * (blob >= 0)
-                outputs += [Output(number, region)] * (extent.access is not Access.IN)
-        return Unpacked(size, inputs, outputs, pointers)
-
-    def contents(self, parcel: Parcel, incoming: Incoming) -> list[Write]:
-        return [
-            _write(region, incoming.elements(parcel.blobs[blob].data or b"", number))
-            for region, number, blob in self.inputs
-        ]
-
-    def frames(self, data: Bytes, procedure: Procedure, width: int, base: int, done: int) -> list[bytearray]:
-        step = procedure.arguments_end
-        frames = [bytearray(data[at : at + step]) for at in range(0, len(data), step)]
-        pointers = [(number, p.offset) for number, p in enumerate(procedure.parameters) if p.pointer]
-        for invoke, frame in enumerate(frames):
-            frame[procedure.done_offset : procedure.done_offset + width] = done.to_bytes(width, "little")
-            for number, offset in pointers:
-                if any(frame[offset : offset + width]):
-                    address = (base + self.pointers.get((invoke, number), 0)) % 256**width
-                    frame[offset : offset + width] = address.to_bytes(width, "little")
-        return frames
 
 
 def collect(
@@ -220,10 +161,10 @@ def writes(results: Results, outputs: Sequence[Output], incoming: Incoming) -> l
     if len(results.pieces) != len(outputs):
         raise Malformed("results have other sections than their parcel")
     pairs = zip(outputs, results.pieces, strict=True)
-    return [_write(region, incoming.elements(piece, number)) for (number, region), piece in pairs]
+    return [write_of(region, incoming.elements(piece, number)) for (number, region), piece in pairs]
 
 
-def _write(region: Region, data: Bytes) -> Write:
+def write_of(region: Region, data: Bytes) -> Write:
     if len(data) != region.size * region.rows:
         raise Malformed(f"a section has {len(data)} bytes where {region.size * region.rows} were expected")
     return Write(region, data)

@@ -58,9 +58,10 @@ def open_cluster(target: ClusterTarget | MpiTarget, compiler: Compiler) -> Clust
         fleet = rank_fleet = ranks.RankFleet(each, open_target)
         machines, communicator = [[rank_fleet.own_target]] * len(fleet.nodes()), rank_fleet.communicator
     else:
-        from demac_cluster.communicators.zeromq import Keys, ZeroMq
+        from demac_cluster.communicators.zeromq import Keys, ZeroMq, allow_more_files
         from demac_cluster.launch import local, standing
 
+        allow_more_files()
         machines = machines_of(target)
         if target.file is None:
             build_simulators(machines)

@@ -81,14 +81,16 @@ class Guest(ABC):
     """A run that starts empty and ends only when it is told to. Addresses are its own.
 
     It is `quiet` when nothing of it is enabled or running, and `returned` then counts the signals to its
-    slot `done`. Far slot number k is `far_slots + k * far_stride`, and what is done to one comes out as a
-    letter. A method that meets a failure of the program raises its `RunError`; cancel the guest then.
+    slot `done`, up to `most_returned`. Far slot number k is `far_slots + k * far_stride`, and what is done to
+    one comes out as a letter. A method that meets a failure of the program raises its `RunError`; cancel the
+    guest then.
     """
 
     image: Image
     done: int
     far_slots: int
     far_stride: int
+    most_returned: int
     quiet = True
     returned = 0
 
@@ -129,8 +131,12 @@ class Guest(ABC):
         """What is new of its text, at least up to its last letter, `take`, `running`, or turning quiet."""
 
     @abstractmethod
-    def finish(self) -> tuple[int, int]:
-        """Ends a quiet guest, and gives the invokes that it started and its firings."""
+    def count(self) -> tuple[int, int]:
+        """The invokes that a quiet guest has started, and its firings, since the last call."""
+
+    @abstractmethod
+    def finish(self) -> None:
+        """Ends a quiet guest that has been counted."""
 
     @abstractmethod
     def cancel(self) -> None:
@@ -144,6 +150,7 @@ class Guest(ABC):
 class Venue(ABC):
     """Takes guests. A `party` is the guests of one job, which share the cores with any other's."""
 
+    cores: int
     most_guests: int
     is_exclusive: bool
     """Whether it can hold only one party at a time."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .errors import ArgumentError
@@ -24,6 +24,7 @@ class Expression:
     | `table`             | a constant array of `operands`                                 |
     | `cast`              | `operands[0]` as `type`                                        |
     | `?:`, `+`, `!`, ... | C's operator, computed in `type`                               |
+    | `nodes`             | `codir_nodes()`                                                |
     | `unknown`           | the C text `value`, which only compiled code could evaluate    |
     """
 
@@ -31,6 +32,17 @@ class Expression:
     operands: tuple[Expression, ...] = ()
     value: int | float | str | None = None
     type: Scalar | None = None
+
+    @property
+    def is_known(self) -> bool:
+        """Whether a call's arguments give its value."""
+        return self.op not in ("unknown", "nodes") and all(operand.is_known for operand in self.operands)
+
+    def among(self, nodes: int) -> Expression:
+        """The same, in a cluster of that size."""
+        if self.op == "nodes":
+            return Expression("constant", value=nodes, type=self.type)
+        return replace(self, operands=tuple(operand.among(nodes) for operand in self.operands))
 
 
 def _divide(a: Any, b: Any) -> Any:
@@ -102,8 +114,8 @@ def evaluate(node: Expression, parameter: Callable[[str], Any], load: Callable[[
             result = bool(operand(0) and operand(1))
         case "||":
             result = bool(operand(0) or operand(1))
-        case "unknown":
-            raise ArgumentError(f"the section bound `{node.value}` cannot be evaluated before the run")
+        case "unknown" | "nodes":
+            raise ArgumentError(f"the expression `{node.value}` cannot be evaluated before the run")
         case op if len(node.operands) == 1:
             result = _UNARY[op](operand(0))
         case op:

@@ -143,6 +143,7 @@ class Procedure:
     `uses_globals` says that it, or something it calls or invokes, reaches a mutable global.
     `invokes` names the procedures that it invokes, and `links` are its edges of the codelet graph.
     `side` (`host` or `cores`) and `node` say where it runs, if it says so and is self-contained.
+    `has_atomics` says that the elements of a section have.
     """
 
     name: str
@@ -161,6 +162,14 @@ class Procedure:
     links: tuple[Link, ...] = ()
     side: str | None = None
     node: Expression | None = None
+    has_atomics: bool = False
+
+    @property
+    def stealable(self) -> bool:
+        """A thief works on copies of the sections, so their bounds must be known, and none be shared."""
+        bounds = [(s.first, s.length, s.rows, s.stride) for p in self.parameters for s in p.sections]
+        is_known = all(bound is None or bound.is_known for each in bounds for bound in each)
+        return self.movable and self.node is None and is_known and not self.has_atomics
 
 
 @dataclass(frozen=True)

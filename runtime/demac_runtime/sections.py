@@ -28,7 +28,11 @@ class Extent:
 
 
 def resolve(
-    parameter: Parameter, value: Callable[[str], Any], load: Callable[[str, int], Any]
+    parameter: Parameter,
+    value: Callable[[str], Any],
+    load: Callable[[str, int], Any],
+    *,
+    may_be_negative: bool = False,
 ) -> tuple[Extent, ...]:
     """The parameter's sections that hold anything. `value` and `load` give the call's arguments."""
     extents = []
@@ -43,11 +47,11 @@ def resolve(
             raise ArgumentError(
                 f"the section `{section.text}` has no size for these arguments: {error}"
             ) from None
-        if min(length, rows) < 0:
+        if min(length, rows) < 0 and not may_be_negative:
             raise ArgumentError(
                 f"the section `{section.text}` has the negative size {min(length, rows)} for these arguments"
             )
-        if length and rows:
+        if min(length, rows) > 0:
             extents.append(Extent(section.access, first, length, rows, stride))
     return tuple(extents)
 

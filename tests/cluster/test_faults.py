@@ -15,6 +15,7 @@ from random import Random
 import pytest
 
 import demac
+from tests.cluster.conftest import SOURCES
 from tests.cluster.rig import ONE_WORKER, Rig, children_of, state_of
 from tests.patience import PATIENCE, eventually
 
@@ -150,6 +151,41 @@ def test_losing_the_node_of_an_instance_with_a_slot_fails_by_name(placed):
         ):
             future.result(PATIENCE)
         assert rig.machine.run(placed.pins, first=0, n=4).outputs["found"].tolist() == [200] * 4
+
+
+def test_many_pinned_invokes_count_once_though_their_node_is_lost():
+    with Rig(*[ONE_WORKER] * 3) as rig:
+        run = rig.machine.run(demac.load(SOURCES / "lasting.c").chimes, n=100)
+
+    assert (run.stats.lost, run.stats.tps) == (("node2",), 101)
+    assert sorted(map(int, run.printed.split())) == list(range(100))
+
+
+def test_loss_of_what_an_instance_left_behind_is_not_blamed_on_the_program():
+    with Rig(*[ONE_WORKER] * 2) as rig, pytest.raises(demac.RunError) as failure:
+        rig.machine.run(demac.load(SOURCES / "lasting.c").estate)
+
+    assert failure.match(r"without the lost node `node1`, where `testator` may have left")
+    assert not isinstance(failure.value, demac.DeadlockError)
+
+
+def test_timeout_names_a_node_that_could_not_say_what_it_ran(moving):
+    with Rig(ONE_WORKER) as rig:
+        rig.machine.run(moving.flat, n=1, manner=0)
+        future = rig.machine.submit(demac.load(EXAMPLES / "fib.c").fib, n=90, timeout=1.5)
+        eventually(lambda: spinning(rig.process(0).pid))
+        rig.pause(0)
+
+        with pytest.raises(demac.RunTimeoutError, match="on node `node0`, which did not answer"):
+            future.result(PATIENCE)
+        rig.resume(0)
+
+
+def test_too_few_files_are_a_clear_error():
+    command = [sys.executable, "-m", "demac", "run", EXAMPLES / "fib.c", "n=5", "--on", "cluster:nodes=2"]
+    ended = subprocess.run(["sh", "-c", 'ulimit -n 40; exec "$@"', "sh", *command], capture_output=True)
+
+    assert ended.returncode and b"at least 128 open files" in ended.stderr
 
 
 def test_cluster_with_no_node_left_says_so(moving, tmp_path):

@@ -266,10 +266,10 @@ def test_section_is_asked_for_once_and_then_kept_for_later_jobs():
     assert node.lend(4, 1) == [(4, m.Want(1, ("abc",)))]
     assert node.lend(6, 1) == []
     admitted = node.hear(4, m.Have("abc", b"data")) + Borrower(cache).lend(4, 2)
-    assert [(each.key, each.parcel.blobs[0].data) for each in admitted] == [
+    assert sorted((each.key, each.parcel.blobs[0].data) for each in admitted) == [
         ((4, 1), b"data"),
-        ((6, 1), b"data"),
         ((4, 2), b"data"),
+        ((6, 1), b"data"),
     ]
 
 

@@ -44,6 +44,12 @@ def test_command_that_fails_says_so_once_and_ends_every_rank(words, status, kind
     assert outcome[2].count("demac: ") == 1
 
 
+def test_bad_target_is_reported_once():
+    status, output, _ = launcher.run(3, *DEMAC, "examples/fib.c", "n=2", "--on", "mpi:each=gpu", "--json")
+
+    assert (status, json.loads(output)["error"]["kind"]) == (2, "target")
+
+
 @pytest.mark.parametrize("how", ["raises", "killed"])
 def test_failing_rank_ends_the_job(how):
     status, output, errors = launcher.run(3, *SCRIPT, "failing", how)

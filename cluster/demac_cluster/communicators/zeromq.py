@@ -29,7 +29,7 @@ _HEARTBEAT_MILLISECONDS = 500
 _SWEEP_SECONDS = 2.0
 _ROUTE = "route:"
 _MOST_EAGER, _MOST_AT_ONCE, _MOST_QUEUED = 32, 256, 4096
-_CURVE_OVERHEAD, _MOST_FILES = 64, 16384
+_CURVE_OVERHEAD, _LEAST_FILES, _MOST_FILES = 64, 128, 16384
 _FAILURES = zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
 _IN, _NO_WAIT, _MORE = int(zmq.POLLIN), int(zmq.NOBLOCK), int(zmq.SNDMORE)
 
@@ -39,9 +39,11 @@ def require_curve() -> None:
         raise ToolError("this pyzmq was built without CURVE, which every connection needs; use its wheel")
 
 
-def _allow_more_files() -> None:
+def allow_more_files() -> None:
     """Each peer takes four, and the usual soft limit is 1,024."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= hard < _LEAST_FILES:
+        raise ToolError(f"a cluster needs at least {_LEAST_FILES} open files, and `ulimit -Hn` allows {hard}")
     if 0 <= soft < _MOST_FILES:
         resource.setrlimit(
             resource.RLIMIT_NOFILE, (_MOST_FILES if hard < 0 else min(hard, _MOST_FILES), hard)
@@ -74,7 +76,7 @@ class ZeroMq(Communicator):
 
     def __init__(self, keys: Keys) -> None:
         require_curve()
-        _allow_more_files()
+        allow_more_files()
         self._keys, self._context = keys, zmq.Context()
         self._context.set(zmq.MAX_SOCKETS, self._context.get(zmq.SOCKET_LIMIT))
         self._router: zmq.Socket | None = None

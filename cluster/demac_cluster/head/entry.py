@@ -48,7 +48,7 @@ def parcel_of(call: Call) -> Parcel:
         blobs += [] if data is None else [blob_of(data, read_only=access is Access.IN)]
         first, length = -buffer.origin // layout.sizes[number], buffer.size // layout.sizes[number]
         blob = -1 if data is None else len(blobs) - 1
-        rows.append(EXTENT.pack(0, number, ACCESSES.index(access), first, length, 1, 0, blob))
+        rows.append(EXTENT.pack(0, number, ACCESSES.index(access), first, length, 1, 0, blob, 0))
     frame = call.frame([1 - buffer.origin for buffer in call.buffers])  # any that is not null
     return Parcel(call.procedure.name, layout.text, 1, frame, b"".join(rows), tuple(blobs))
 
@@ -64,7 +64,7 @@ def node_of(call: Call, nodes: int) -> int | None:
     if call.procedure.node is None:
         return None
     try:
-        return int(evaluate(call.procedure.node, call.values.__getitem__, load)) % nodes
+        return int(evaluate(call.procedure.node.among(nodes), call.values.__getitem__, load)) % nodes
     except (ArithmeticError, IndexError, ArgumentError) as error:
         raise ArgumentError(
             f"the `node` clause of the entry `{call.procedure.name}` has no value: {error}"
@@ -114,9 +114,12 @@ def error_of(outcome: Outcome, timeout: float | None) -> errors.Error:
     assert outcome.failure is not None
     reports = [(outcome.names.get(station, ""), each) for station, each in sorted(outcome.reports.items())]
     if outcome.failure.kind == DeadlockError.kind:
-        return deadlock_of(replace(group, node=name) for name, report in reports for group in report.waiting)
+        error = deadlock_of(replace(group, node=name) for name, each in reports for group in each.waiting)
+        return RunError(f"{outcome.failure.message} {error}") if outcome.failure.message else error
     if outcome.failure.kind == RunTimeoutError.kind:
         lines = [f"{line} on node `{name}`" for name, report in reports for line in report.running]
+        silent = outcome.names.keys() - outcome.reports.keys() - set(outcome.lost)
+        lines += [f"perhaps more on node `{outcome.names[s]}`, which did not answer" for s in sorted(silent)]
         if len(lines) > _MOST_LINES:
             lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES} more"]
         return timeout_of(timeout or 0, lines)

@@ -87,6 +87,8 @@ class Coordinator:
             Member(HEAD, "head", -1, False), procedures, SectionCache(0), most_guests=0, seed=seed
         )
         self._may_outlast_done = any(procedure.side or procedure.node for procedure in procedures)
+        self._rooted = [p.name for p in procedures if (p.side or p.node) and not p.movable]
+        self._lost_before = 0
         self._invited: dict[int, Invitation] = {}
         self._enrolled: list[Invitation] = list(first)
         self._unasked = deque(sorted(first, key=lambda each: (_has_fpga(each), each.members[0][0].name)))
@@ -208,6 +210,7 @@ class Coordinator:
             self._gather(now)
         if self._stage is _Stage.ENROLLING and not self._awaited:
             self._stage, self._began_at, self._ends_at = _Stage.RUNNING, now, now + (self._timeout or inf)
+            self._lost_before = len(self.outcome.lost)
             self._manage(self._entry, now)
         if not self._is_closing and now >= self._ends_at:
             self._close(m.Fail(RunTimeoutError.kind, ""), "", now)
@@ -238,9 +241,21 @@ class Coordinator:
         elif (
             self._flushed_at == self._waves.number - 1
         ):  # a flush that changed anything would not be still yet
-            self._close(m.Fail(DeadlockError.kind, ""), "waiting", now)
+            self._close(m.Fail(DeadlockError.kind, self._suspicion()), "waiting", now)
         else:
             self._flushed_at = self._waves.number + 1
+
+    def _suspicion(self) -> str:
+        """An instance that has given `done` may have left others on its node, of which no loan tells."""
+        lost = [
+            self.outcome.names[s] for s in self.outcome.lost[self._lost_before :] if s in self.outcome.names
+        ]
+        if not (lost and self._rooted):
+            return ""
+        return (
+            f"the run cannot go on without the lost node {listing(lost)}, where {listing(self._rooted)} "
+            "may have left instances that can run nowhere else: they have a slot or a ref. What remains is a"
+        )
 
     def _close(self, failure: m.Fail | None, wanted: str, now: float) -> None:
         if self._is_closing:

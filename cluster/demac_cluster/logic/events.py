@@ -75,7 +75,7 @@ class Finished:
 
 @dataclass(frozen=True)
 class Refused:
-    """Answers an `Admit` for which there was no room."""
+    """There is no room for a sealed guest's parcel, at its `Admit` or later."""
 
     home: int
     key: Key

@@ -23,19 +23,18 @@ from .thief import Thief
 _LARGEST_PARCEL = 256
 _MOST_REMEMBERED = 8
 
-_MOST_UNASKED = 8
-"""Once a member has so many sealed guests, the parcels that it did not ask for share one."""
-
 
 @dataclass
 class _Stay:
     """A guest. `loans` says of each of its own whether it is movable.
 
     A `sealed` guest holds one movable parcel and all that follows from it here. So it can be cancelled alone,
-    and what it counts and prints goes back with its results. All other parcels share the member's *commons*.
+    and what it counts and prints goes back with its results. All other parcels share the member's *commons*,
+    which sends that to the head: it cannot tell whose it is.
     """
 
     sealed: bool
+    procedure: str = ""
     parcels: set[Key] = field(default_factory=set)
     loans: dict[int, bool] = field(default_factory=dict)
     quiet: bool = False
@@ -51,9 +50,16 @@ class Manager:
     """
 
     def __init__(
-        self, me: Member, procedures: Sequence[Procedure], cache: SectionCache, *, most_guests: int, seed: int
+        self,
+        me: Member,
+        procedures: Sequence[Procedure],
+        cache: SectionCache,
+        *,
+        most_guests: int,
+        seed: int,
+        cores: int = 1,
     ) -> None:
-        self._me, self._most_guests = me, most_guests
+        self._me, self._most_guests, self._most_at_work = me, most_guests, 2 * cores
         self._procedures = {procedure.name: procedure for procedure in procedures}
         self._has_commons = me.side != CORES or any(p.side or p.node for p in procedures)
         self._out: list[Instruction] = []
@@ -64,15 +70,28 @@ class Manager:
         self._arrivals, self._thief = Arrivals(cache), Thief(me.id, random)
         self._stays: dict[int, _Stay] = {0: _Stay(sealed=False, quiet=True)} if me.id == HEAD else {}
         self._homes: dict[Key, int] = {}
+        self._queued: dict[Key, m.Parcel] = {}
         self._turned_away: deque[int] = deque(maxlen=_MOST_REMEMBERED)
         self._early: list[Envelope] = []
         self._wanted: dict[str, tuple[Procedure, ...]] = {}
         self._serial, self._commons = 0, -1
         self._has_spare_cores = self._has_said_stuck = False
+        self._lost_before: frozenset[int] | None = None
 
     @property
     def deadline(self) -> float:
         return self._thief.deadline
+
+    def can_pass_on(self, home: int) -> bool:
+        """Whether a CPU could run what this FPGA's guest has no room for."""
+        stay, members = self._stays[home], self.members
+        if self._me.side != CORES or not stay.sealed or next(iter(stay.parcels))[0] == HEAD:
+            return False
+        procedure = self._procedures[stay.procedure]
+        return procedure.node is None and any(
+            member.side == m.HOST and member.steals and members.suits(procedure, member)
+            for member in members.live
+        )
 
     def handle(self, event: Event, now: float) -> list[Instruction]:
         if isinstance(event, Envelope):
@@ -81,9 +100,14 @@ class Manager:
             self._observe(event)
         if self._arrivals:
             for key, lend in self._arrivals.whole():
-                self._admit(key, lend)
+                if lend.asked or key[0] == HEAD or not self._procedures[lend.parcel.procedure].movable:
+                    self._admit(key, lend.parcel)
+                else:
+                    self._queued[key] = lend.parcel
             for lender, want in self._arrivals.wants():
                 self.outbox.send(lender, want)
+        while self._queued and self._has_room():
+            self._admit(*self._queued.popitem())
         self._steal(now)
         out = self._out[:]
         self._out.clear()
@@ -160,14 +184,15 @@ class Manager:
                 self._stays[home].quiet, self._stays[home].done = True, done
                 self._review(home)
             case e.Answered(home, key, results, tally):
-                self._answer(home, key, results, tally)
+                self._count(tally)
+                self._answer(home, key, results, m.Tally())
             case e.Finished(home, results, tally, ended):
                 stay = self._stays[home]
                 if results is not None:
                     self._answer(home, next(iter(stay.parcels)), results, tally)
                     stay.sealed = False
-                elif tally != m.Tally():
-                    self.outbox.send(HEAD, m.Count(tally))
+                else:
+                    self._count(tally)
                 if ended:
                     del self._stays[home]
             case e.Refused(home, key, why):
@@ -197,16 +222,23 @@ class Manager:
         stays, me = self._stays.values(), self._me
         is_hungry = self._has_spare_cores or all(stay.quiet for stay in stays)
         can_steal = me.steals and len(self.members.live) > 1 and len(stays) < self._most_guests
-        if not (is_hungry and can_steal and not self._arrivals and self._wanted_by(me)):
+        if not (is_hungry and can_steal and not (self._arrivals or self._queued) and self._wanted_by(me)):
             self._thief.rest()
         elif (victim := self._thief.choose(self.members.live, now)) is not None:
             self.outbox.send(victim, m.Steal(1 if me.side == CORES else _LARGEST_PARCEL))
 
-    def _admit(self, key: Key, lend: m.Lend) -> None:
-        parcel, count = lend.parcel, sum(stay.sealed for stay in self._stays.values())
-        most = self._most_guests if lend.asked or not self._has_commons else _MOST_UNASKED
-        fits = count < most and (parcel.count == 1 or self._me.side != CORES)
-        sealed = key[0] == HEAD or (self._procedures[parcel.procedure].movable and fits)
+    def _has_room(self) -> bool:
+        """For a queued parcel. The newest goes first, so that a pinned recursion keeps few guests waiting.
+
+        Only if every guest that there can be is waiting does it go to the commons: they may wait for it.
+        """
+        sealed = [stay for stay in self._stays.values() if stay.sealed]
+        at_work = sum(not stay.quiet for stay in sealed)
+        return at_work < self._most_at_work if len(sealed) < self._most_guests else not at_work
+
+    def _admit(self, key: Key, parcel: m.Parcel) -> None:
+        count = sum(stay.sealed for stay in self._stays.values())
+        sealed = key[0] == HEAD or (self._procedures[parcel.procedure].movable and count < self._most_guests)
         if not sealed and not self._has_commons:
             self.outbox.send(key[0], m.Refuse(key[1], f"the machine already holds {count} runs"))
             return
@@ -214,7 +246,7 @@ class Manager:
         if sealed or home not in self._stays:
             self._serial += 1
             home = self._me.id << 32 | self._serial
-            self._stays[home] = _Stay(sealed)
+            self._stays[home] = _Stay(sealed, parcel.procedure)
             self._commons = self._commons if sealed else home
         self._stays[home].parcels.add(key)
         self._homes[key] = home
@@ -235,11 +267,15 @@ class Manager:
             stay.has_answered = True
             self.outbox.send_in_order(key[0], m.Return(key[1], results, tally))
 
+    def _count(self, tally: m.Tally) -> None:
+        if tally != m.Tally():
+            self.outbox.send(HEAD, m.Count(tally))
+
     def _apply(self, post: m.Post) -> None:
         if post.home in self._stays:
             self._stays[post.home].quiet = False
             self._out.append(e.Apply(post))
-        elif not self.members.lost:  # after a loss it may be an orphan's, or for one
+        elif self.members.lost == self._lost_before:  # after a loss it may be an orphan's, or for one
             cause = f"a signal or SEND reached node `{self._me.name}` after its instance had ended"
             self.outbox.send(HEAD, m.Fail(FaultError.kind, f"slot overrun: {cause}"))
 
@@ -259,6 +295,7 @@ class Manager:
     def _orphan(self, key: Key) -> None:
         """The commons goes on if it holds, or has yet to count, anything else."""
         self._arrivals.discard(key)
+        self._queued.pop(key, None)
         if (home := self._homes.pop(key, None)) is not None:
             stay = self._stays[home]
             stay.parcels.remove(key)
@@ -272,7 +309,9 @@ class Manager:
 
     def _enrol(self, roster: m.Roster, now: float) -> None:
         self.members, self._wanted = Membership(roster), {}
-        for key in (*self._arrivals, *self._homes):
+        if self._lost_before is None:
+            self._lost_before = self.members.lost
+        for key in (*self._arrivals, *self._queued, *self._homes):
             if self.members.is_lost(key[0]):
                 self._orphan(key)
         self._loans.recover(self.members)

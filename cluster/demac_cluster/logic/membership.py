@@ -53,6 +53,4 @@ class Membership:
 
 def stealable(procedures: Sequence[Procedure], thief: Member, members: Membership) -> tuple[Procedure, ...]:
     invoked = {name for procedure in procedures for name in procedure.invokes}
-    return tuple(
-        p for p in procedures if p.name in invoked and p.movable and not p.node and members.suits(p, thief)
-    )
+    return tuple(p for p in procedures if p.name in invoked and p.stealable and members.suits(p, thief))

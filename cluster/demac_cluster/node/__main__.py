@@ -12,6 +12,7 @@ import logging
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 from demac_host.machine import Machine
@@ -38,12 +39,15 @@ def _open_target(settings: Settings, target: Target) -> Machine:
 
 
 def _answer(**values: object) -> None:
-    print(json.dumps(values), flush=True)
+    with suppress(BrokenPipeError):  # whoever started the node has been interrupted
+        os.write(sys.stdout.fileno(), json.dumps(values).encode() + b"\n")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
 
 def main() -> None:
-    settings = Settings(**json.loads(sys.stdin.readline()))
+    if not (line := sys.stdin.readline()):
+        sys.exit(1)
+    settings = Settings(**json.loads(line))
     if settings.is_standing:
         logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     try:

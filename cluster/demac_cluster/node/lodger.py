@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -15,12 +16,16 @@ from demac_runtime.image import Procedure
 from .. import parcels
 from ..logic.events import Answered, Event, Key, Placed, Posted
 from ..messages import Change, Data, Handle, Parcel, Post, Results, Tally, member_of, station_of
-from ..parcels import Incoming, Outgoing, Output, Unpacked
+from ..parcels import Incoming, Outgoing, Output
 from ..traces import Journal
+from ..unpacking import Unpacked
 from ..values import Layout
 from .tallies import Account, Clock
 
 _LARGEST_BATCH = 256
+
+_MOST_SPENT = 256 << 20
+"""So many bytes of sections outlive their `done` in a guest that is never quiet."""
 
 
 @dataclass
@@ -28,6 +33,7 @@ class _Borrowed:
     key: Key
     layout: Layout
     base: int
+    size: int
     outputs: list[Output]
     unfinished: int
 
@@ -54,7 +60,7 @@ class Lodger:
     ) -> None:
         self.guest, self.home, self.journal = guest, home, journal
         self.sealed: _Borrowed | None = None
-        self.may_be_signalled = False
+        self.is_commons = self.may_be_signalled = False
         """Whether another guest may know one of its slots or addresses."""
         self._layouts, self._loan_numbers = layouts, loans
         self._width = guest.image.architecture.pointer_size
@@ -62,7 +68,8 @@ class Lodger:
         self._far: list[Handle | _Borrowed | None] = []
         self._known: dict[Handle, int] = {}
         self._vacant: list[int] = []
-        self._spent: list[int] = []
+        self._spent: deque[_Borrowed] = deque()
+        self._spent_size = 0
         self._account, self._clock = Account(), clock
 
     @property
@@ -77,11 +84,11 @@ class Lodger:
             contents, values = unpacked.contents(parcel, incoming), incoming.frames(parcel.frames)
         except FaultError as error:
             raise FaultError(f"{task_text(guest.image, procedure.task)} cannot start: {error}") from None
-        base = guest.reserve(unpacked.size, contents)
-        borrowed = _Borrowed(key, layout, base, unpacked.outputs, parcel.count)
-        self.sealed = borrowed if sealed else None
+        base = self._reserve(unpacked.size, contents)
+        borrowed = _Borrowed(key, layout, base, unpacked.size, unpacked.outputs, parcel.count)
+        self.sealed, self.is_commons = borrowed if sealed else None, not sealed
         self.may_be_signalled |= layout.has_handles
-        done = guest.done if sealed else self._far_slot(borrowed)
+        done = guest.done if sealed and parcel.count <= guest.most_returned else self._far_slot(borrowed)
         frames = unpacked.frames(values, procedure, self._width, base, done)
         self.journal.borrowed(key, len(frames), done)
         # The first stays, or a parcel could be passed around and never start.
@@ -143,21 +150,35 @@ class Lodger:
                     events.append(
                         Posted(Post(home, tuple(item[1] for item in items if isinstance(item, tuple))))
                     )
-        while self._spent and self.guest.quiet:
-            self.guest.release(self._spent.pop())
+        while self._spent and (self.guest.quiet or self._spent_size - self._spent[-1].size > _MOST_SPENT):
+            self._release_oldest()
         return events
 
     def results(self, borrowed: _Borrowed) -> Results:
         layout = borrowed.layout
         return parcels.collect(self.guest, layout, borrowed.outputs, borrowed.base, self._outgoing(layout))
 
-    def tally(self, *, finish: bool = False) -> Tally:
-        """What is counted and printed since the last tally. The guest's own counts come with `finish`."""
+    def tally(self, *, with_counts: bool = False) -> Tally:
+        """What is counted and printed since the last tally. Only a quiet guest can give its own counts."""
         self._note_text()
-        if finish:
-            tps, codelets = self.guest.finish()
+        tps, codelets = self.guest.count() if with_counts else (0, 0)
+        if tps or codelets:
             self._account.add(Tally(((station_of(member_of(self.home)), tps),), codelets))
         return self._account.withdraw()
+
+    def _reserve(self, size: int, contents: Sequence[Write]) -> int:
+        while True:
+            try:
+                return self.guest.reserve(size, contents)
+            except OutOfMemoryError:
+                if not self._spent:
+                    raise
+                self._release_oldest()
+
+    def _release_oldest(self) -> None:
+        oldest = self._spent.popleft()
+        self._spent_size -= oldest.size
+        self.guest.release(oldest.base)
 
     def _note_text(self) -> None:
         """It comes before anything leaves, so that the text is stamped earlier than all that follows."""
@@ -195,11 +216,12 @@ class Lodger:
         if not isinstance(target, _Borrowed):
             return target[0], Change(target[1], letter.purpose == Purpose.EXPECT, letter.detail)
         target.unfinished -= 1
-        if target.unfinished:
+        if target.unfinished or target is self.sealed:
             return None
         self._far[index] = None
         self._vacant += [index] * (not self.journal.is_kept)
-        self._spent.append(target.base)  # its instances may not have ended yet
+        self._spent.append(target)  # its instances may not have ended yet
+        self._spent_size += target.size
         return Answered(self.home, target.key, self.results(target), self.tally())
 
     def _outgoing(self, layout: Layout) -> Outgoing:

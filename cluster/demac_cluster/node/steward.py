@@ -9,18 +9,21 @@ from itertools import count
 
 from demac_host.diagnosis import Group, groups_of, running_lines
 from demac_host.guests import Bytes, Guest, Place, Venue
-from demac_runtime.errors import OutOfMemoryError
+from demac_runtime.errors import FaultError, OutOfMemoryError
+from demac_runtime.faults import Fault, fault_text
 from demac_runtime.image import Image
 
 from ..logic import events as e
 from ..logic.manager import Manager
 from ..logic.sections import SectionCache
 from ..messages import CORES, HOST, Envelope, Member, Tally
-from ..parcels import Unpacked
 from ..traces import Journal
+from ..unpacking import Unpacked
 from ..values import Layout
 from .lodger import Lodger
 from .tallies import Clock
+
+_STACK_OVERFLOW = fault_text(Fault.STACK_OVERFLOW, 0)
 
 
 class Steward:
@@ -41,7 +44,12 @@ class Steward:
     ) -> None:
         self.member, self.image, self.venue = member, image, venue
         self.manager = Manager(
-            member, image.procedures, cache, most_guests=venue.most_guests, seed=job + member.id
+            member,
+            image.procedures,
+            cache,
+            most_guests=venue.most_guests,
+            seed=job + member.id,
+            cores=venue.cores,
         )
         self._job, self._nodes, self._send = job, nodes, send
         self._layouts: dict[str | int, Layout] = {
@@ -63,7 +71,13 @@ class Steward:
         if (home := self._homes.get(guest)) is None:
             return
         lodger = self._lodgers[home]
-        self._events += lodger.events(guest.check())
+        try:
+            self._events += lodger.events(guest.check())
+        except (OutOfMemoryError, FaultError) as error:
+            lacks_room = isinstance(error, OutOfMemoryError) or str(error).startswith(_STACK_OVERFLOW)
+            if not (lacks_room and lodger.sealed and self.manager.can_pass_on(home)):
+                raise
+            self._events.append(e.Refused(home, lodger.sealed.key, str(error)))
         self._drain()
         if guest.quiet and home in self._lodgers:
             self.handle(e.Quiet(home, lodger.is_done))
@@ -82,7 +96,12 @@ class Steward:
         return groups_of(self.image, [each for guest in self._homes for each in guest.waiting()])
 
     def tallies(self, *, finish: bool) -> list[Tally]:
-        return [lodger.tally(finish=finish and lodger.guest.quiet) for lodger in self._lodgers.values()]
+        lodgers = self._lodgers.values()
+        tallies = [lodger.tally(with_counts=finish and lodger.guest.quiet) for lodger in lodgers]
+        for lodger in lodgers:
+            if finish and lodger.guest.quiet:
+                lodger.guest.finish()
+        return tallies
 
     def evict(self) -> list[Bytes]:
         """Cancels every guest, and gives the records of all that there have been."""
@@ -115,9 +134,11 @@ class Steward:
 
     def _finish(self, lodger: Lodger, *, may_end: bool) -> None:
         results, lodger.sealed = lodger.results(lodger.sealed) if lodger.sealed else None, None
-        ends = may_end and not (lodger.may_be_signalled and lodger.guest.waiting())
-        self._events.appendleft(e.Finished(lodger.home, results, lodger.tally(finish=ends), ends))
+        # The commons stays for good once it is known elsewhere, since a ref may point into its heap.
+        ends = may_end and not (lodger.may_be_signalled and (lodger.is_commons or lodger.guest.waiting()))
+        self._events.appendleft(e.Finished(lodger.home, results, lodger.tally(with_counts=True), ends))
         if ends:
+            lodger.guest.finish()
             self._remove(lodger.home)
 
     def _take(self, order: e.Take) -> None:

@@ -113,6 +113,8 @@ def _call(call: Node, arguments: list[Expression], depth: int) -> Expression:
         return Expression(
             "?:", (negative, Expression("-", (value,), type=value.type), value), type=value.type
         )
+    if definition is None and call.name == "codir_nodes":
+        return Expression("nodes", value="codir_nodes()", type=scalar(call.type))
     if definition is None or depth > _DEEPEST_CALL:
         raise _Unknown
     names = [parameter.spelling for parameter in definition.get_arguments()]

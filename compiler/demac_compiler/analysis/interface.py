@@ -14,7 +14,7 @@ from ..diagnostics import source_error
 from ..libclang import ARRAYS, FUNCTIONS, Kind, Node, Type, TypeKind, is_const, is_slot, is_variably_modified
 from .bounds import WIDE, ZERO, bound
 from .survey import Survey
-from .values import Holds, holds, value_type
+from .values import Holds, has_atomics, holds, value_type
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Interface:
     parameters: tuple[Parameter, ...]
     contained: bool
     movable: bool
+    has_atomics: bool
     uses_globals: bool
     side: str | None
     node: Expression | None
@@ -35,7 +36,7 @@ class Interface:
 
 def interface(procedure: ir.ProcedureOp, survey: Survey, mutable_global: str | None) -> Interface:
     """Checks the procedure's clauses. `mutable_global` is one that it reaches, if any."""
-    parameters, obstacles, has_handle = [], [], False
+    parameters, obstacles, has_handle, is_shared = [], [], False, False
     for op in children(procedure, ir.ParameterOp):
         node = survey.variables[op.result].node
         sections = [
@@ -45,6 +46,7 @@ def interface(procedure: ir.ProcedureOp, survey: Survey, mutable_global: str | N
         parameters.append(parameter)
         contents = holds(_pointee(node) if parameter.pointer else node.type)
         has_handle |= Holds.HANDLE in contents
+        is_shared |= parameter.pointer and has_atomics(_pointee(node))
         if parameter.pointer and not sections:
             obstacles.append(f"the pointer `{node.name}` has no section")
         elif Holds.POINTER in contents:
@@ -63,6 +65,7 @@ def interface(procedure: ir.ProcedureOp, survey: Survey, mutable_global: str | N
         tuple(parameters),
         contained=not obstacles,
         movable=not obstacles and not has_handle,
+        has_atomics=is_shared,
         uses_globals=mutable_global is not None,
         side=side if side in ("host", "cores") else None,
         node=node_of,

@@ -34,6 +34,14 @@ def holds(c_type: Type) -> Holds:
     return result
 
 
+def has_atomics(c_type: Type) -> bool:
+    canonical = c_type.get_canonical()
+    if canonical.kind in ARRAYS:
+        return has_atomics(canonical.element_type)
+    fields = canonical.get_fields() if canonical.kind == TypeKind.RECORD else ()
+    return canonical.kind == TypeKind.ATOMIC or any(has_atomics(field.type) for field in fields)
+
+
 def _name(c_type: Type) -> str:
     name = re.sub(r"\((unnamed|anonymous)[^()]* at [^()]*\)", "{...}", c_type.spelling)
     return re.sub(r"^((const|volatile) )+", "", name)

@@ -189,6 +189,7 @@ class _Describer:
             links=links(planned.op, self.names),
             side=described.side,
             node=described.node,
+            has_atomics=described.has_atomics,
         )
 
     def _count(self, codelet: plan.Codelet) -> int | None:

@@ -18,7 +18,7 @@ from demac_runtime.calls import prepare
 from demac_runtime.errors import RequestError, RunError, size_text
 from demac_runtime.image import Procedure
 from demac_runtime.results import Run
-from demac_runtime.targets import MpiTarget, parse_target
+from demac_runtime.targets import parse_target
 from demac_toolchain.progress import step
 
 from .. import files, reports
@@ -55,11 +55,11 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Compile a program and run it. A value is a number, a list such as [1,2,3], or a .npy file."""
-    target = parse_target(on)
-    if isinstance(target, MpiTarget):
+    if on.partition(":")[0].strip() == "mpi":  # first, so that only one rank finds fault with the command
         from ..clusters import join_ranks
 
         join_ranks()
+    target = parse_target(on)
     request = parse(words)
     if timeout is not None and not timeout > 0:
         raise RequestError(f"--timeout must be a number of seconds above zero, not {timeout:g}")

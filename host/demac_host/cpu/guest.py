@@ -27,12 +27,17 @@ from .protocol import ACT, MOST_HANDED_IN, REGION, WANTED, ActKind, EventKind, R
 _MOST_MAIL = 1 << 20
 _ADDRESSES = 1 << 63
 
+_MOST_ROWS = 256
+"""The child copies the rows of a taller tile."""
+
 _MOST_UNANSWERED = 32
 """So many deliveries cannot fill the socket for events, and stop a child that the host is waiting for."""
 
 
 class CpuGuest(Guest):
     """Its sections lie in the child's arena. `on_end` is told whether the child can be used again."""
+
+    most_returned = 1 << 30
 
     def __init__(
         self,
@@ -49,7 +54,7 @@ class CpuGuest(Guest):
         """What the next check is to compare its memory with."""
         self._bag, self._printed_size, self._arena_size = Mailbag(), 0, 0
         self._unanswered = 0
-        self._counts = 0, 0
+        self._counts = self._counted = 0, 0
         self._times = [time.monotonic_ns(), 0]
         self._has_ended = False
         self._started: dict[str, Procedure] = {}
@@ -72,6 +77,8 @@ class CpuGuest(Guest):
         offset, arena = self._spans.take(size), self.child.arena
         if offset is None:
             raise OutOfMemoryError(f"out of memory: there is no room for {size_text(size)} more of sections")
+        tall = [Write(region, data) for region, data in contents if region.rows > _MOST_ROWS]
+        contents = [write for write in contents if write.region.rows <= _MOST_ROWS]
         try:
             if not self._arena_size:
                 self.child.empty_arena(offset + size)
@@ -92,7 +99,12 @@ class CpuGuest(Guest):
         except OSError as error:
             raise OutOfMemoryError(f"the system has no room for the sections: {error}") from None
         self._arena_size = max(self._arena_size, offset + size)
-        return self._arena + offset
+        base = self._arena + offset
+        if tall:
+            self.deliver(
+                [Write(Region(base + region.address, *region[1:]), data) for region, data in tall], 0
+            )
+        return base
 
     def release(self, address: int) -> None:
         self._spans.give(address - self._arena)
@@ -103,7 +115,7 @@ class CpuGuest(Guest):
         count = 0
         for act in acts:
             if isinstance(act, Write):
-                if len(act.data) > SMALL and self._is_shared(act.region):
+                if not parts and len(act.data) > SMALL and self._is_shared(act.region):
                     self._catch_up()
                     self.child.arena.write(memoryview(act.data), act.region.address - self._arena)
                     continue
@@ -206,11 +218,14 @@ class CpuGuest(Guest):
         self._printed_size = file.size()
         return file.read(self._printed_size - start, start)
 
-    def finish(self) -> tuple[int, int]:
+    def count(self) -> tuple[int, int]:
+        before, self._counted = self._counted, self._counts
+        return self._counts[0] - before[0], self._counts[1] - before[1]
+
+    def finish(self) -> None:
         with self._explained():
             self.child.tell(Request.DISMISS)
         self._end(reusable=not any(procedure.uses_globals for procedure in self._started.values()))
-        return self._counts
 
     def cancel(self) -> None:
         self._end(reusable=False)

@@ -31,7 +31,7 @@ class CpuVenue(Venue):
     most_guests, is_exclusive = 64, False
 
     def __init__(self, target: CpuTarget, pool: Pool) -> None:
-        self._target, self._pool = target, pool
+        self._target, self._pool, self.cores = target, pool, target.workers
         self._parties: dict[CpuGuest, int] = {}
         self._idle_looks: dict[int, int] = {}
         self._looked_at = self._watched_at = 0.0

@@ -30,7 +30,7 @@ _COUNT = struct.Struct("<I")
 class FpgaGuest(Guest):
     """The venue calls `look` after every slice of time, and `on_end` gives it the run's number back."""
 
-    done, far_slots, far_stride = HOST_SLOT, FAR_SLOTS, 1
+    done, far_slots, far_stride, most_returned = HOST_SLOT, FAR_SLOTS, 1, 1
 
     def __init__(
         self, loaded: LoadedImage, place: Place, number: int, on_end: Callable[[FpgaGuest, bool], None]
@@ -156,10 +156,12 @@ class FpgaGuest(Guest):
         start, self._printed_size = self._printed_size, len(text)
         return text[start:]
 
-    def finish(self) -> tuple[int, int]:
-        stats = self._loaded.counters.take(self.number, 0)
+    def count(self) -> tuple[int, int]:
+        stats, departed, self._departed = self._loaded.counters.take(self.number, 0), self._departed, 0
+        return stats.tps - departed, stats.codelets
+
+    def finish(self) -> None:
         self._end(clean=True)
-        return stats.tps - self._departed, stats.codelets
 
     def cancel(self) -> None:
         self._end(clean=False)

@@ -28,7 +28,7 @@ class FpgaVenue(Venue):
     most_guests, is_exclusive = RUNS - 3, True
 
     def __init__(self, scheduler: Scheduler) -> None:
-        self._scheduler, self._device = scheduler, scheduler.device
+        self._scheduler, self._device, self.cores = scheduler, scheduler.device, scheduler.device.cores
         self._loaded: LoadedImage | None = None
         self._guests: dict[int, FpgaGuest] = {}
         self._draining: dict[int, FpgaGuest] = {}

@@ -24,7 +24,7 @@ static void post_bytes(struct iovec *parts, size_t count)
 {
     while (count > 0) {
         ssize_t sent = sendmsg(codir_mail_socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = count}, MSG_NOSIGNAL);
-        if (sent < 0 && errno == EFAULT)
+        if (sent < 0 && (errno == EFAULT || errno == EINVAL)) /* the second is a negative count */
             codir_fault(FAULT_BAD_ADDRESS, (int64_t)(uintptr_t)parts[count - 1].iov_base);
         if (sent < 0 && errno != EINTR)
             _exit(1);

@@ -29,6 +29,18 @@ static void read_into(void *memory, int64_t bytes, struct source *source)
     source->offset += bytes;
 }
 
+static void store(const struct region *region, struct source *source)
+{
+    if (source->is_handed_in) {
+        for (int64_t row = 0; row < region->rows; row++)
+            read_into(as_pointer(region->address + row * region->stride), region->bytes, source);
+        return;
+    }
+    if (!codir_transfer_rows(false, region, source->offset))
+        codir_fault(FAULT_BAD_ADDRESS, region->address);
+    source->offset += region->rows * region->bytes;
+}
+
 static void start(const struct deed *deed, struct source *source)
 {
     codir_frame *frame = codir_allocate((size_t)deed->region.stride);
@@ -46,8 +58,8 @@ static void perform(const struct deed *deed, struct source *source)
         start(deed, source);
     else if (deed->kind == ACT_EXPECT)
         codir_expect(as_pointer(region->address), (int)region->rows);
-    for (int64_t row = 0; deed->kind == ACT_WRITE && row < region->rows; row++)
-        read_into(as_pointer(region->address + row * region->stride), region->bytes, source);
+    else if (deed->kind == ACT_WRITE)
+        store(region, source);
     for (int64_t times = 0; deed->kind == ACT_SIGNAL && times < region->rows; times++)
         codir_signal(as_pointer(region->address));
 }
@@ -65,21 +77,12 @@ static void deliver(int64_t count, int64_t far_slots, bool is_handed_in)
     codir_hand_over();
 }
 
-/* A region's rows follow each other in the exchange file. */
-static bool copy_out(const struct region *region, int64_t *offset)
-{
-    for (int64_t row = 0; row < region->rows; row++, *offset += region->bytes)
-        if (!codir_transfer(true, as_pointer(region->address + row * region->stride), region->bytes, *offset))
-            return false;
-    return true;
-}
-
 static void gather(int64_t count)
 {
     int64_t offset = count * (int64_t)sizeof(struct region), index = 0;
     struct region *regions = codir_fetch(offset);
-    while (index < count && copy_out(regions + index, &offset))
-        index++;
+    for (; index < count && codir_transfer_rows(true, regions + index, offset); index++)
+        offset += regions[index].rows * regions[index].bytes;
     codir_reply((struct message){.words = {index == count, index == count ? 0 : regions[index].address}});
     free(regions);
 }

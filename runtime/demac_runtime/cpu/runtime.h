@@ -40,6 +40,7 @@ bool codir_is_argument(uintptr_t address);
 void codir_send_event(struct message event, const char *first, const char *second);
 void codir_reply(struct message reply);
 bool codir_transfer(bool to_host, void *memory, int64_t bytes, int64_t offset);
+bool codir_transfer_rows(bool to_host, const struct region *region, int64_t offset);
 void *codir_fetch(int64_t bytes);
 
 /* Where pointers have 32 bits, a word wraps as the program's own arithmetic would, and has no sign. */

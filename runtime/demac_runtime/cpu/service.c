@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum { MOST_TEXT = 1000, ARENA_GUARD_BYTES = MB };
@@ -54,6 +55,24 @@ bool codir_transfer(bool to_host, void *memory, int64_t bytes, int64_t offset)
         if (moved == 0 || (moved < 0 && errno != EINTR))
             return false;
         done += moved > 0 ? moved : 0;
+    }
+    return true;
+}
+
+/* The rows follow each other in the exchange file. The kernel copies them, so a bad address is no crash. */
+bool codir_transfer_rows(bool to_host, const struct region *region, int64_t offset)
+{
+    enum { BATCH = 512 };
+    struct iovec parts[BATCH];
+    for (int64_t row = 0; row < region->rows;) {
+        int count = 0;
+        for (; count < BATCH && row < region->rows; row++)
+            parts[count++] = (struct iovec){as_pointer(region->address + row * region->stride), (size_t)region->bytes};
+        ssize_t moved = to_host ? pwritev64(exchange, parts, count, offset) : preadv64(exchange, parts, count, offset);
+        for (int part = 0; moved != count * region->bytes && part < count; part++)
+            if (!codir_transfer(to_host, parts[part].iov_base, region->bytes, offset + part * region->bytes))
+                return false;
+        offset += count * region->bytes;
     }
     return true;
 }

@@ -6,9 +6,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from demac_hdl import verilog
+from demac_hdl.boards import build, description
+from demac_hdl.boards.flow import Design
 from demac_hdl.config import Config
 from demac_hdl.scheduler.slice import Slice
-from demac_hdl.synthesis import ecp5, pins, xilinx
+from demac_hdl.synthesis import xilinx
 
 from . import plots
 from .figures import Figure
@@ -47,9 +49,11 @@ def area() -> Iterator[Figure]:
 
 def clock() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
-        routed = ecp5.route(pins.on_three_pins(Config(cores=4)), Path(folder), megahertz=50)
-    for kind, used in asdict(routed.resources).items():
-        yield Figure(f"ECP5 85F: {_WORDS[kind]} of 4 cores", used)
-    for seed, megahertz in enumerate(routed.missed, 1):
-        yield Figure(f"ECP5 85F: MHz of 4 cores with seed {seed}, which was given up", megahertz)
-    yield Figure("ECP5 85F: MHz of 4 cores, placed and routed", routed.megahertz, at_least=50)
+        manifest = build.build(
+            Design(description.find("ulx3s-85f"), Config(cores=4), 50), Path(folder)
+        ).manifest
+        seeds = (Path(folder) / "reports/seeds.txt").read_text().splitlines()
+    for kind, used in manifest.resources.items():
+        yield Figure(f"ULX3S: {_WORDS[kind]} of 4 cores and the shell", used)
+    yield Figure("ULX3S: placements tried", len(seeds))
+    yield Figure("ULX3S: MHz of 4 cores, placed and routed", manifest.fmax_mhz or 0, at_least=50)

@@ -8,6 +8,8 @@ with demac.connect("sim:cores=8") as machine:
 from demac_runtime import __version__
 from demac_runtime.errors import (
     ArgumentError,
+    BoardError,
+    BundleError,
     DeadlockError,
     Error,
     FaultError,
@@ -32,6 +34,8 @@ Run._repr_html_ = run_html  # type: ignore[attr-defined]  # for Jupyter; its own
 
 __all__ = [
     "ArgumentError",
+    "BoardError",
+    "BundleError",
     "CoreStats",
     "DeadlockError",
     "Entry",

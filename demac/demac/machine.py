@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar
 
 import demac_host.machine
 from demac_runtime import exports, interrupts
+from demac_runtime.bundles import Bundle
 from demac_runtime.errors import RequestError, TargetError
 from demac_runtime.image import Architecture, Image
 from demac_runtime.resident import Resident
 from demac_runtime.results import Run
-from demac_runtime.targets import ClusterTarget, MpiTarget, SimTarget, Target, parse_target
+from demac_runtime.targets import ClusterTarget, MpiTarget, SerialTarget, SimTarget, Target, parse_target
 
 from .program import Entry, Program, only_candidate
 
@@ -149,6 +151,9 @@ def architecture_of(target: Target) -> Architecture:
         return architecture_of(parse_target(machines_of(target)[0][0]))
     if isinstance(target, SimTarget):
         return Architecture.fpga(floating=target.floating, scheduled=target.scheduled)
+    if isinstance(target, SerialTarget):  # a board says what it holds only when it is opened
+        bundle = Bundle.read(Path(target.bundle)) if target.bundle else None
+        return bundle.manifest.architecture if bundle else Architecture.fpga(floating=True, scheduled=True)
     return Architecture.cpu(target.emulate)
 
 
@@ -168,6 +173,10 @@ def open_target(
         from demac_sim.machine import open_machine
 
         return open_machine(target)
+    if isinstance(target, SerialTarget):
+        from demac_host.serial.machine import open_board
+
+        return open_board(target)
     from demac_host.cpu import CpuMachine
 
     if target.emulate:

@@ -63,6 +63,18 @@ class TargetError(RequestError):
     kind = "target"
 
 
+class BundleError(RequestError):
+    """A bundle that is missing, damaged, stale, or for another board."""
+
+    kind = "bundle"
+
+
+class BoardError(Error):
+    """A board cannot be reached, has stopped answering, or does not hold the machine that was asked for."""
+
+    kind = "board"
+
+
 class LimitError(RequestError):
     """A request past a limit in docs/limits.md."""
 

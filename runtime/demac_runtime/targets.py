@@ -3,61 +3,23 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from .errors import TargetError, listing, size_text, suggest
+from . import keys
+from .errors import TargetError, listing, suggest
+from .keys import GB, KB, MB, key
 
-KB, MB, GB = 1 << 10, 1 << 20, 1 << 30
 MAX_CORES = 16
-_UNITS = {"": 1, "k": KB, "m": MB, "g": GB}
-
-
-def _whole(lowest: int, highest: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not re.fullmatch(r"[0-9]{1,18}", text) or not lowest <= int(text) <= highest:
-            raise ValueError(f"a whole number from {lowest} to the limit of {highest}")
-        return int(text)
-
-    return parse
-
-
-def _size(lowest: int, highest: int, *, power_of_two: bool = False) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        match = re.fullmatch(r"([0-9]{1,18}) ?(?:([kmg])i?)?b?", text.lower())
-        size = int(match[1]) * _UNITS[match[2] or ""] if match else 0
-        if not lowest <= size <= highest or (power_of_two and size & (size - 1)):
-            shape = "a power of two" if power_of_two else "a size"
-            raise ValueError(
-                f"{shape} from {size_text(lowest)} to the limit of {size_text(highest)} (bytes, K, M or G)"
-            )
-        return size
-
-    return parse
-
-
-def _choice(*choices: str) -> Callable[[str], str]:
-    def parse(text: str) -> str:
-        if text not in choices:
-            raise ValueError(" or ".join(f"`{choice}`" for choice in choices))
-        return text
-
-    return parse
 
 
 def _waveform(text: str) -> str:
     if "\0" in text or not text.lower().endswith((".fst", ".vcd")):
         raise ValueError("a path that ends in `.fst` or `.vcd` (in brackets if it has a comma)")
     return text
-
-
-def _key(default: Any, parse: Callable[[str], Any]) -> Any:
-    return field(default=default, metadata={"parse": parse})
 
 
 def _usable_cpus() -> int:
@@ -83,12 +45,12 @@ class CpuTarget:
     With `emulate`, they are that architecture's, under QEMU.
     """
 
-    workers: int = _key(min(_usable_cpus(), 256), _whole(1, 256))
-    memory: int = _key(_default_memory(), _size(16 * MB, 65536 * GB))
-    emulate: str | None = _key(None, _choice("armv7", "aarch64"))
-    check: str = _key("off", _choice("on", "off"))
-    seed: int = _key(0, _whole(0, 10**18 - 1))
-    trace: str = _key("off", _choice("on", "off"))
+    workers: int = key(min(_usable_cpus(), 256), keys.whole(1, 256))
+    memory: int = key(_default_memory(), keys.size(16 * MB, 65536 * GB))
+    emulate: str | None = key(None, keys.choice("armv7", "aarch64"))
+    check: str = key("off", keys.choice("on", "off"))
+    seed: int = key(0, keys.whole(0, 10**18 - 1))
+    trace: str = key("off", keys.choice("on", "off"))
 
     def __post_init__(self) -> None:
         if self.seed and self.check == "off":
@@ -107,7 +69,7 @@ class CpuTarget:
     @cached_property
     def _name(self) -> str:
         """Every run gives it, and working it out would be a twentieth of a short one."""
-        return _text("cpu", self, "workers", *["seed"] * (self.check == "on"))
+        return keys.text_of("cpu", self, "workers", *["seed"] * (self.check == "on"))
 
 
 @dataclass(frozen=True)
@@ -117,17 +79,17 @@ class SimTarget:
     `cache` is the size of each core's data cache.
     """
 
-    cores: int = _key(4, _whole(1, MAX_CORES))
-    scratchpad: int = _key(32 * KB, _size(4 * KB, 512 * KB, power_of_two=True))
-    memory: int = _key(64 * MB, _size(64 * KB, GB))
-    latency: int = _key(20, _whole(1, 1000))
-    cache: int = _key(16 * KB, _size(128, 64 * KB, power_of_two=True))
-    queue: int = _key(256, lambda text: int(_choice(*(str(1 << bits) for bits in range(1, 10)))(text)))
-    fpu: str = _key("on", _choice("on", "off"))
-    scheduler: str = _key("hardware", _choice("hardware", "software"))
-    scheduling: str = _key("self", _choice("self", "dedicated"))
-    waves: str | None = _key(None, _waveform)
-    trace: str = _key("off", _choice("on", "off"))
+    cores: int = key(4, keys.whole(1, MAX_CORES))
+    scratchpad: int = key(32 * KB, keys.size(4 * KB, 512 * KB, power_of_two=True))
+    memory: int = key(64 * MB, keys.size(64 * KB, GB))
+    latency: int = key(20, keys.whole(1, 1000))
+    cache: int = key(16 * KB, keys.size(128, 64 * KB, power_of_two=True))
+    queue: int = key(256, lambda text: int(keys.choice(*(str(1 << bits) for bits in range(1, 10)))(text)))
+    fpu: str = key("on", keys.choice("on", "off"))
+    scheduler: str = key("hardware", keys.choice("hardware", "software"))
+    scheduling: str = key("self", keys.choice("self", "dedicated"))
+    waves: str | None = key(None, _waveform)
+    trace: str = key("off", keys.choice("on", "off"))
 
     def __post_init__(self) -> None:
         if self.dedicated and self.scheduled:
@@ -161,15 +123,29 @@ class SimTarget:
         return self.scheduler == "hardware"
 
     def __str__(self) -> str:
-        return _text("sim", self, "cores")
+        return keys.text_of("sim", self, "cores")
+
+
+@dataclass(frozen=True)
+class SerialTarget:
+    """A board on a serial line. With no `port` it is the only ULX3S. `bundle` is what it must hold."""
+
+    port: str | None = key(None, keys.path)
+    baud: int = key(3_000_000, keys.whole(9600, 100_000_000))
+    bundle: str | None = key(None, keys.path)
+
+    watch = ""
+
+    def __str__(self) -> str:
+        return keys.text_of("serial", self).removesuffix(":")
 
 
 def node_target(text: str) -> str:
     """The full name of a target that can be a cluster's node."""
     target = parse_target(text)
-    if not isinstance(target, CpuTarget | SimTarget):
+    if not isinstance(target, CpuTarget | SimTarget | SerialTarget):
         raise TargetError(f"a node is one machine, such as `cpu` or `sim`, and not `{text}`")
-    if target.trace == "on":
+    if isinstance(target, CpuTarget | SimTarget) and target.trace == "on":
         raise TargetError("`trace` is a key of the whole cluster, not of a node")
     if isinstance(target, CpuTarget) and target.check == "on":
         raise TargetError("the checking mode follows one whole program, so it cannot be a cluster's node")
@@ -184,12 +160,6 @@ def _each(text: str) -> str:
     return text.strip() if name.startswith("cpu") and "workers" not in text else name
 
 
-def _path(text: str) -> str:
-    if not text or "\0" in text:
-        raise ValueError("a path (in brackets if it has a comma)")
-    return text
-
-
 def shared_target(text: str, neighbours: int) -> str:
     """A node's target, where so many share this computer."""
     target = parse_target(text)
@@ -202,10 +172,10 @@ def shared_target(text: str, neighbours: int) -> str:
 class ClusterTarget:
     """Nodes over ZeroMQ: so many on this computer, or those that `demac cluster up` started for a file."""
 
-    nodes: int | None = _key(None, _whole(1, 256))
-    each: str | None = _key(None, _each)
-    file: str | None = _key(None, _path)
-    trace: str = _key("off", _choice("on", "off"))
+    nodes: int | None = key(None, keys.whole(1, 256))
+    each: str | None = key(None, _each)
+    file: str | None = key(None, keys.path)
+    trace: str = key("off", keys.choice("on", "off"))
 
     watch = ""
 
@@ -220,26 +190,27 @@ class ClusterTarget:
         return shared_target(self.each or "cpu", self.nodes or 1)
 
     def __str__(self) -> str:
-        return _text("cluster", self)
+        return keys.text_of("cluster", self)
 
 
 @dataclass(frozen=True)
 class MpiTarget:
     """The ranks of an MPI job, each a node."""
 
-    each: str | None = _key(None, _each)
-    trace: str = _key("off", _choice("on", "off"))
+    each: str | None = key(None, _each)
+    trace: str = key("off", keys.choice("on", "off"))
 
     watch = ""
 
     def __str__(self) -> str:
-        return _text("mpi", self).removesuffix(":")
+        return keys.text_of("mpi", self).removesuffix(":")
 
 
-Target = CpuTarget | SimTarget | ClusterTarget | MpiTarget
+Target = CpuTarget | SimTarget | SerialTarget | ClusterTarget | MpiTarget
 _KINDS: dict[str, type[Target]] = {
     "cpu": CpuTarget,
     "sim": SimTarget,
+    "serial": SerialTarget,
     "cluster": ClusterTarget,
     "mpi": MpiTarget,
 }
@@ -252,57 +223,27 @@ def parse_target(text: str) -> Target:
         raise TargetError(
             f"unknown target `{kind}`; expected one of {listing(_KINDS)}.{suggest(kind, _KINDS)}"
         )
-    parsers = {key.name: key.metadata["parse"] for key in fields(_KINDS[kind])}
+    known = [each.name for each in fields(_KINDS[kind])]
     values: dict[str, Any] = {}
-    for item in _items(rest) if rest else ():
-        key, equals, value = (part.strip() for part in item.partition("="))
-        if _bracketed_length(value) == len(value):
+    for item in keys.items(rest) if rest else ():
+        name, equals, value = (part.strip() for part in item.partition("="))
+        if keys.bracketed_length(value) == len(value):
             value = value[1:-1]
-        if not key or not equals:
+        if not name or not equals:
+            raise TargetError(f"`{item}` in target `{text}` is not key=value; `{kind}` has {listing(known)}")
+        if name not in known:
             raise TargetError(
-                f"`{item}` in target `{text}` is not key=value; `{kind}` has {listing(parsers)}"
+                f"target `{kind}` has no key `{name}`; it has {listing(known)}.{suggest(name, known)}"
             )
-        if key not in parsers:
-            raise TargetError(
-                f"target `{kind}` has no key `{key}`; it has {listing(parsers)}.{suggest(key, parsers)}"
-            )
-        if key in values:
-            raise TargetError(f"target key `{key}` is given twice")
-        try:
-            values[key] = parsers[key](value)
-        except ValueError as expected:
-            raise TargetError(f"target key `{key}` must be {expected}, not `{value}`") from None
+        if name in values:
+            raise TargetError(f"target key `{name}` is given twice")
+        values[name] = key_value(_KINDS[kind], name, value)
     return _KINDS[kind](**values)
 
 
-def _items(text: str) -> Iterator[str]:
-    """Splits at commas, except those inside a value that starts with a bracket."""
-    comma = ","
-    while comma:
-        key = re.match(r"[^,=]*=\s*", text)
-        skipped = key.end() + (_bracketed_length(text[key.end() :]) or 0) if key else 0
-        end, comma, rest = text[skipped:].partition(",")
-        yield text[:skipped] + end
-        text = rest
-
-
-def _bracketed_length(text: str) -> int | None:
-    """How far it is from the bracket that a text starts with to past its partner, if there are both."""
-    depth = 0
-    for length, character in enumerate(text if text.startswith("[") else "", 1):
-        depth += (character == "[") - (character == "]")
-        if not depth:
-            return length
-    return None
-
-
-def _text(kind: str, target: Target, *always: str) -> str:
-    shown = [
-        key.name for key in fields(target) if key.name in always or getattr(target, key.name) != key.default
-    ]
-    return f"{kind}:" + ",".join(f"{name}={_value_text(getattr(target, name))}" for name in shown)
-
-
-def _value_text(value: object) -> str:
-    text = str(value)
-    return f"[{text}]" if "," in text or "=" in text or text != text.strip() else text
+def key_value(kind: type[Target], name: str, text: str) -> Any:
+    """What some text means as the value of one of a kind's keys."""
+    try:
+        return next(each for each in fields(kind) if each.name == name).metadata["parse"](text)
+    except ValueError as expected:
+        raise TargetError(f"target key `{name}` must be {expected}, not `{text}`") from None

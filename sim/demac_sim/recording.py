@@ -8,7 +8,7 @@ from typing import Any
 
 from demac_host.fpga.machine import FpgaMachine
 from demac_runtime.errors import Error, size_text
-from demac_runtime.targets import GB
+from demac_runtime.keys import GB
 
 from .bridge import VerilatorBridge
 from .waveform import Waveform

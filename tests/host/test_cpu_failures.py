@@ -3,7 +3,7 @@
 import pytest
 
 from demac_runtime.errors import DeadlockError, FaultError, OutOfMemoryError
-from demac_runtime.targets import MB
+from demac_runtime.keys import MB
 from tests.host.cpu_programs import image, machine, run, source
 from tests.patience import timeout_after_printing
 

@@ -27,9 +27,10 @@ def run(
     stdin: bytes = b"",
     check: bool = True,
     timeout: float = 3600,
+    name: str = "",
 ) -> subprocess.CompletedProcess[bytes]:
-    """Runs a command and captures its output. `env` adds to the environment."""
-    name, deadline, output = Path(command[0]).name, time.monotonic() + timeout, None
+    """Runs a command and captures its output. `env` adds to the environment. Errors call it `name`."""
+    name, deadline, output = name or Path(command[0]).name, time.monotonic() + timeout, None
     with interrupts.deferred() as interrupted, _start(command, cwd, env or {}, stdin) as process:
         try:
             while output is None and not interrupted and time.monotonic() < deadline:

@@ -15,6 +15,10 @@ def run(script: str, *, cwd: Path) -> None:
     process.run([_program(), "-q", "-p", script], cwd=cwd, env={"TMPDIR": str(cwd)})
 
 
+def version() -> str:
+    return process.run([_program(), "-V"], timeout=30).stdout.decode().split()[1]
+
+
 def run_abc(script: str, *, cwd: Path, timeout: float) -> str:
     """Runs commands in the ABC that comes with Yosys, and gives what they print."""
     program = _program().with_name("yosys-abc")

@@ -16,13 +16,15 @@ from demac_runtime.errors import Error, OutOfMemoryError, RequestError, RunError
 from demac_runtime.interrupts import STOP_SIGNALS
 from demac_toolchain import process
 
-from . import cluster, doctor, experiment, run
+from . import build, cluster, doctor, experiment, flash, run
 from . import compile as compile_command
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("run")(run.command)
 app.command("compile")(compile_command.command)
 app.command("doctor")(doctor.command)
+app.command("build")(build.command)
+app.command("flash")(flash.command)
 app.add_typer(cluster.app, name="cluster")
 app.command("experiment")(experiment.command)
 

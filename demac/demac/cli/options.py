@@ -10,3 +10,13 @@ On = Annotated[
 Include = Annotated[list[str] | None, typer.Option("-I", metavar="DIR", help="Look for headers here too.")]
 Defines = Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")]
 Json = Annotated[bool, typer.Option("--json", help="Print exactly one JSON object.")]
+
+# The shape of a machine that is built or exported. Each means what `sim`'s key of that name does.
+Cores = Annotated[str | None, typer.Option("--cores", metavar="N", help="How many cores the machine has.")]
+Scratchpad = Annotated[str | None, typer.Option("--scratchpad", metavar="SIZE", help="Per core; 32K.")]
+Cache = Annotated[str | None, typer.Option("--cache", metavar="SIZE", help="Data cache per core; 16K.")]
+Queue = Annotated[str | None, typer.Option("--queue", metavar="N", help="Tasks in a core's TP queue; 256.")]
+Fpu = Annotated[str | None, typer.Option("--fpu", metavar="on|off", help="Floating point in hardware; on.")]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="hardware|software", help="The scheduler; hardware.")
+]

@@ -18,7 +18,7 @@ from demac_runtime.calls import prepare
 from demac_runtime.errors import RequestError, RunError, size_text
 from demac_runtime.image import Procedure
 from demac_runtime.results import Run
-from demac_runtime.targets import parse_target
+from demac_runtime.targets import ClusterTarget, CpuTarget, MpiTarget, SimTarget, parse_target
 from demac_toolchain.progress import step
 
 from .. import files, reports
@@ -68,6 +68,8 @@ def command(
     for option, path in (("--trace", trace), ("--report", report)):
         if path is not None:
             files.check_file(Path(path), option, request.sources)
+            if not isinstance(target, CpuTarget | SimTarget | ClusterTarget | MpiTarget):
+                raise RequestError(f"{option} needs trace units, and a board has none; use `--on sim`")
             target = replace(target, trace="on")
     if trace is not None and report is not None and Path(trace).resolve() == Path(report).resolve():
         raise RequestError(f"--trace and --report both name {trace}")

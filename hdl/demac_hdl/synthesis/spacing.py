@@ -11,7 +11,7 @@ from pathlib import Path
 _MOST_USERS = 2
 
 
-def spread(netlist: Path) -> int:
+def spread(netlist: Path, spaced: Path) -> int:
     """Adds an idle LUT to each short net outside the tiles, to keep a site beside it. Gives their number."""
     design = json.loads(netlist.read_text())
     cells = design["modules"]["top"]["cells"]
@@ -34,5 +34,5 @@ def spread(netlist: Path) -> int:
             "port_directions": {"D": "input"},
             "connections": {"D": [bit]},
         }
-    netlist.write_text(json.dumps(design))
+    spaced.write_text(json.dumps(design))
     return len(short)

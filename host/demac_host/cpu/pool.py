@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from demac_runtime.errors import RequestError
 from demac_runtime.image import Architecture, Image
-from demac_runtime.targets import MB, CpuTarget
+from demac_runtime.keys import MB
+from demac_runtime.targets import CpuTarget
 
 from .child import Child
 from .store import Store

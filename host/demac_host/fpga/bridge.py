@@ -1,6 +1,7 @@
 """`Bridge`: the narrow way from the host to an FPGA machine."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -32,6 +33,10 @@ class Bridge(ABC):
     @abstractmethod
     def read(self, offset: int) -> int:
         """Reads the 32-bit register at a byte offset."""
+
+    def read_many(self, offsets: Sequence[int]) -> list[int]:
+        """Reads registers in order. Where a round trip is slow, they share one."""
+        return [self.read(offset) for offset in offsets]
 
     @abstractmethod
     def write(self, offset: int, value: int) -> None:

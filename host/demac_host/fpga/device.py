@@ -1,5 +1,6 @@
 """`Device`: the machine's registers, network and memory as operations."""
 
+import time
 from dataclasses import dataclass
 
 from demac_runtime.errors import FaultError, ToolError
@@ -12,6 +13,8 @@ from .bridge import Bridge
 
 # A request waits behind at most a few hundred accesses to memory.
 _MOST_POLLS = 200_000
+# Over a slow bridge, the machine gets through far more between two polls.
+_LEAST_POLLS, _PATIENCE_SECONDS = 500, 5.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Device:
         self.bridge = bridge
         self._killed = 0
         self._faults: list[FaultReport] = []
+        self._constants = b""
         if self[Register.IDENTITY] != registers.IDENTITY:
             raise ToolError("what answers on the bridge is not a demac machine")
         if self[Register.VERSION] != registers.VERSION:
@@ -94,22 +98,22 @@ class Device:
         """Each core's wrapping `Counter`s for a run."""
         places = [8 * run * (counter is not Counter.PEAK_FRAMES) + counter for counter in Counter]
         bases = (registers.core_base(core) + registers.COUNTERS for core in range(self.cores))
-        return [[self.bridge.read(base + 4 * place) for place in places] for base in bases]
+        values = self.bridge.read_many([base + 4 * place for base in bases for place in places])
+        return [values[start : start + len(places)] for start in range(0, len(values), len(places))]
 
     def run_cycles(self, run: int) -> int:
-        start, end = (
-            self.bridge.read(offset) | self.bridge.read(offset + 4) << 32
-            for offset in (registers.STAMPS + 16 * run, registers.STAMPS + 16 * run + 8)
-        )
-        return (end - start) % (1 << registers.STAMP_BITS)
+        words = self.bridge.read_many([registers.STAMPS + 16 * run + 4 * word for word in range(4)])
+        return ((words[2] | words[3] << 32) - (words[0] | words[1] << 32)) % (1 << registers.STAMP_BITS)
 
     def request(self, op: Op, stop: int, address: int = 0, data: int = 0, run: int = 0) -> int | None:
         """Makes a request on the network, and gives its 64-bit reply, or None if it was refused."""
         self[Register.REQUEST_ADDRESS], self[Register.REQUEST_DATA] = address, data
         self[Register.REQUEST] = registers.REQUEST.pack(op=op, stop=stop, run=run)
-        if self._await("request_busy")["request_error"]:
+        wanted = (Register.REPLY_LOW, Register.REPLY_HIGH)[: 1 + (op is Op.STEAL)]
+        status, *reply = self._await("request_busy", *wanted)
+        if registers.STATUS.unpack(status)["request_error"]:
             return None
-        return self[Register.REPLY_LOW] | (self[Register.REPLY_HIGH] << 32 if op is Op.STEAL else 0)
+        return sum(word << 32 * place for place, word in enumerate(reply))
 
     def enqueue(self, op: Op, task: int) -> None:
         """Launches or resumes a task, at the core that its pointer names."""
@@ -122,8 +126,16 @@ class Device:
             self.request(Op.FLUSH, POOL_STOP)
         self.request(Op.FLUSH, MEMORY_STOP)
 
+    def load(self, constants: bytes) -> None:
+        """Puts what lies below WRITABLE in place, unless it is still there: no core can have changed it."""
+        if constants != self._constants:
+            self.write(0, constants)
+            self._constants = constants
+
     def write(self, offset: int, data: bytes = b"", size: int = 0) -> None:
         """Writes whole lines of global memory that the machine is not using. Zeros pad `data` to `size`."""
+        if offset < len(self._constants):
+            self._constants = b""
         stop = offset + max(size, len(data))
         self._buffer.array[offset : offset + len(data)] = memoryview(data)
         self._buffer.array[offset + len(data) : stop + -stop % self._buffer.LINE] = 0
@@ -171,11 +183,16 @@ class Device:
                     )
                 self.set_killed(run, True)
 
-    def _await(self, flag: str) -> dict[str, int]:
+    def _await(self, flag: str, *then: Register) -> list[int]:
+        """Gives STATUS once the flag is clear, and what some other registers held just after."""
+        offsets = [register.value.offset for register in (Register.STATUS, *then)]
+        until = time.monotonic() + _PATIENCE_SECONDS
         for polls in range(1, _MOST_POLLS):
-            status = self.status()
-            if not status[flag]:
-                return status
+            values = self.bridge.read_many(offsets)
+            if not registers.STATUS.unpack(values[0])[flag]:
+                return values
+            if polls > _LEAST_POLLS and time.monotonic() > until:
+                break
             # A slice with a fault serves nobody until its run is killed.
             if polls % 16 == 0:
                 self._collect_faults()

@@ -43,7 +43,8 @@ class LoadedImage:
         start = bytearray(image.code[: self.offsets["globals"]].ljust(self.offsets["globals"], b"\0"))
         block = machine_block(device, plan) + scheduler.load(image, plan)
         start[self.offsets["machine"] : self.offsets["machine"] + len(block)] = block
-        device.write(0, bytes(start))
+        device.load(bytes(start[: self.offsets["writable"]]))
+        device.write(self.offsets["writable"], bytes(start[self.offsets["writable"] :]))
         self.reset_globals()
         for register, value in (
             (Register.WRITABLE, self.offsets["writable"]),

@@ -5,6 +5,7 @@ import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from copy import copy
 from typing import TypeVar
 
 from demac_runtime.errors import Error, RequestError, TargetError, ToolError
@@ -59,6 +60,7 @@ class FpgaMachine(Machine):
         )
         self._orders: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._lock, self._closed = threading.Lock(), False
+        self._failure: Error | None = None
         self._thread = threading.Thread(target=self._serve, name=f"demac {target}", daemon=True)
         self._thread.start()
         atexit.register(self.close)
@@ -85,12 +87,15 @@ class FpgaMachine(Machine):
 
     def _store(self, data: memoryview) -> Stored:
         if self._closed:
-            raise RequestError(f"the machine {self.description.target} is closed")
+            raise self._refusal()
         return Stored(bytes(data), self._driver.device, self._ask)
 
     def _start(self, job: Job) -> None:
         if not self._order(lambda: self._driver.waiting.append(job)):
-            raise RequestError(f"the machine {self.description.target} is closed")
+            raise self._refusal()
+
+    def _refusal(self) -> Error:
+        return copy(self._failure) or RequestError(f"the machine {self.description.target} is closed")
 
     def _deliver(self, export: Export, writes: list[tuple[int, bytes]], run: Run) -> None:
         self._settle(export, lambda exporter: exporter.deliver(export, writes, run))
@@ -137,6 +142,7 @@ class FpgaMachine(Machine):
             driver.store.rescue()
         except Exception as error:  # nobody may be left waiting, whatever went wrong
             failure = error if isinstance(error, Error) else ToolError(f"the driver failed: {error!r}")
+            self._failure = failure
             driver.abandon()
             self._order(None)
             while not self._orders.empty():

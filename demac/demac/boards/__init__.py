@@ -1,0 +1,1 @@
+"""Flashing, opening and diagnosing each kind of board."""

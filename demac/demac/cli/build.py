@@ -1,0 +1,85 @@
+"""`demac build`."""
+
+import json
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from demac_runtime.bundles import Bundle
+from demac_runtime.errors import RequestError, TargetError
+from demac_runtime.targets import SimTarget, key_value
+
+from .. import files
+from . import options, progress
+
+
+def command(
+    board: Annotated[
+        str | None,
+        typer.Option(
+            "--board", metavar="NAME", help="ulx3s-85f, pynq-z2, kv260, parallella, or a .toml file."
+        ),
+    ] = None,
+    output: Annotated[str | None, typer.Option("-o", metavar="DIR", help="The bundle's folder.")] = None,
+    cores: options.Cores = None,
+    scratchpad: options.Scratchpad = None,
+    cache: options.Cache = None,
+    queue: options.Queue = None,
+    fpu: options.Fpu = None,
+    scheduler: options.Scheduler = None,
+    clock: Annotated[
+        float | None, typer.Option("--clock", metavar="MHZ", help="The clock; the board's own by default.")
+    ] = None,
+    seeds: Annotated[
+        int, typer.Option("--seeds", metavar="N", min=1, help="How many placements an ECP5 build may try.")
+    ] = 8,
+    as_json: options.Json = False,
+) -> None:
+    """Build a bundle for a board: the bitstream, its manifest and reports."""
+    from demac_hdl.boards import build, description
+    from demac_hdl.boards.flow import Design
+    from demac_sim.machine import config_of
+
+    if not board or not output:
+        missing = "-o DIR" if board else "--board NAME"
+        raise RequestError(f"`{missing}` is missing, as in: demac build --board ulx3s-85f -o build/ulx3s")
+    if clock is not None and not 1 <= clock <= 1000:
+        raise RequestError(f"--clock must be from 1 to 1000 MHz, not {clock:g}")
+    found = description.find(board)
+    keys = {"scratchpad": scratchpad, "cache": cache, "queue": queue, "fpu": fpu, "scheduler": scheduler}
+    config = config_of(machine_of(cores=cores or str(found.cores), **keys))
+    files.check_folder(Path(output).parent)
+    with progress.shown():
+        bundle = build.build(Design(found, config, clock or found.clock_mhz, seeds), Path(output))
+    show(bundle, asdict(found.capacity), as_json=as_json)
+
+
+def machine_of(**given: str | None) -> SimTarget:
+    """The options that shape a machine mean what `sim`'s keys do."""
+    try:
+        return SimTarget(**{key: key_value(SimTarget, key, text) for key, text in given.items() if text})
+    except TargetError as error:
+        raise RequestError(str(error).replace("target key `", "`--")) from None
+
+
+def show(bundle: Bundle, capacity: dict[str, int], *, as_json: bool) -> None:
+    manifest, folder = bundle.manifest, shlex.quote(str(bundle.folder))
+    if as_json:
+        keys = ("fmax_mhz", "clock_mhz", "resources", "board", "build_id", "config", "tools")
+        bitstream = str(bundle.bitstream) if manifest.bitstream else None
+        values = {"bitstream": bitstream, **{key: getattr(manifest, key) for key in keys}}
+        print(json.dumps({**values, "bundle": str(bundle.folder)}))
+        return
+    print(f"{manifest.board}: {manifest.config['cores']} cores, build ID {manifest.build_id}")
+    for name, used in manifest.resources.items():
+        share = f" of {capacity[name]:,}" if name in capacity else ""
+        print(f"  {name:12}{used:>9,g}{share}")
+    if manifest.bitstream is None:
+        print("Those are Yosys's estimates. Vivado is not on PATH, so there is no bitstream yet. Run:")
+        print(f"  (cd {folder} && vivado -mode batch -source build.tcl)\n  demac build --finish {folder}")
+    else:
+        print(f"  {'clock':12}{manifest.clock_mhz:>9g} MHz; timing is met up to {manifest.fmax_mhz:.1f}")
+        print(f"Wrote {bundle.bitstream}")

@@ -1,0 +1,1 @@
+"""Boards: their descriptions, and the flows that build a bitstream for each."""

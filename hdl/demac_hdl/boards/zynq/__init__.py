@@ -1,0 +1,1 @@
+"""The Vivado flow for Zynq boards."""

@@ -1,0 +1,164 @@
+"""`Link`: commands that the board carries out exactly once and in order, over a line that loses bytes."""
+
+from __future__ import annotations
+
+import secrets
+import time
+from collections import deque
+from dataclasses import dataclass
+from itertools import islice
+
+from demac_runtime import wire
+from demac_runtime.errors import BoardError
+from demac_runtime.wire import Op, Verdict
+
+from .line import Line, framed
+
+MOST_WORDS = 128
+"""In a read or a write. Longer frames would save 2%, and be lost more often."""
+
+MOST_ZEROS = 1 << 12
+
+_NUMBERS, _ROUNDS = 1 << 16, 1 << wire.ORDER.widths["round"]
+_MOST_FRAMES, _LEAST_WINDOW, _MOST_WINDOW = 120, 1 << 9, 1 << 15
+_PIECE = 1 << 10
+_LEAST_PAUSE, _MOST_PAUSE = 0.04, 1.0
+_SILENCE_SECONDS, _STALL_SECONDS = 3.0, 10.0
+
+
+@dataclass(eq=False)
+class Command:
+    op: Op
+    number: int
+    address: int
+    words: int
+    data: bytes
+    answer: bytes | None = None
+
+    @property
+    def reads(self) -> bool:
+        return self.op in (Op.HELLO, Op.READ)
+
+
+class Link:
+    """Commands go in rounds, each sent without waiting. What a round leaves unanswered goes in the next.
+
+    An answer vouches for the writes before it. A read may be made twice, so no write may be queued behind one
+    until `drain` has returned. After a failure, every call raises the same error.
+    """
+
+    def __init__(self, line: Line) -> None:
+        self.line, self.interrupt, self.retries = line, False, 0
+        self._queue = deque[Command]()
+        self._number, self._round = secrets.randbelow(_NUMBERS), 0
+        self._window, self._pause = 4 * _LEAST_WINDOW, _LEAST_PAUSE
+        self._heard_at = self._advanced_at = 0.0
+        self._is_greeted = False
+        self._failure: BoardError | None = None
+
+    def queue(self, op: Op, address: int, words: int, data: bytes = b"") -> Command:
+        self._number = (self._number + 1) % _NUMBERS
+        self._queue.append(command := Command(op, self._number, address, words, data))
+        return command
+
+    def drain(self) -> None:
+        """Returns once the board has carried out everything that is queued."""
+        if self._failure:
+            raise BoardError(*self._failure.args)
+        self._heard_at = self._advanced_at = time.monotonic()
+        try:
+            while self._queue:
+                self._play_round()
+        except BoardError as error:
+            self._failure = error
+            raise
+
+    def _play_round(self) -> None:
+        self._round = (self._round + 1) % _ROUNDS
+        commands, data = self._next_round()
+        for start in range(0, len(data), _PIECE):
+            self.line.send(data[start : start + _PIECE])
+        is_late = not self._listen(commands, len(data))
+        if commands[-1].answer is not None:
+            self._window = min(2 * self._window, _MOST_WINDOW)
+        else:
+            self._window, self.retries = max(self._window // 4, _LEAST_WINDOW), self.retries + 1
+        self._pause = min(2 * self._pause, _MOST_PAUSE) if is_late else max(0.9 * self._pause, _LEAST_PAUSE)
+
+    def _next_round(self) -> tuple[list[Command], bytes]:
+        """The window counts the answers too. Behind a slow command goes no more than the board can hold."""
+        commands: list[Command] = []
+        data, cost, room = bytearray(), 0, _MOST_WINDOW
+        for command in islice(self._queue, _MOST_FRAMES):
+            order = wire.ORDER.pack(op=command.op, round=self._round)
+            payload = wire.COMMAND.pack(order, command.number, command.words, command.address) + command.data
+            cost += len(payload) + 4 * command.words * command.reads
+            room -= len(payload) + 4
+            if commands and (cost > self._window or room <= 0):
+                break
+            commands.append(command)
+            data += framed(payload)
+            if command.op is not Op.WRITE:
+                room = min(room, wire.RING_BYTES)
+        return commands, bytes(data)
+
+    def _listen(self, commands: list[Command], size: int) -> bool:
+        """Until the board has got to the round's end, or is silent: then it gives False."""
+        by_number = {command.number: command for command in commands}
+        # A damaged frame is taken for the round's last once the one before that has been answered.
+        reached, latest = set[int](), [command.number for command in commands[-2:]]
+        travel = 10 * min(size, 8 * MOST_WORDS) / self.line.baud
+        while True:
+            payloads = self.line.receive(self._pause + travel)
+            self._check_health()
+            if payloads is None:
+                return False
+            is_over = False
+            for payload in payloads:
+                answer, number = self._take(payload, by_number)
+                if answer is None or answer["verdict"] == Verdict.DAMAGED:
+                    is_over |= reached.issuperset(latest[:-1])
+                elif answer["round"] == self._round:
+                    reached.add(number)
+            if is_over or latest[-1] in reached or not self._queue:
+                return True
+
+    def _take(self, payload: bytes, commands: dict[int, Command]) -> tuple[dict[str, int] | None, int]:
+        if len(payload) < wire.REPLY.size:
+            return None, 0
+        first, number = wire.REPLY.unpack_from(payload)
+        answer, data, command = wire.ANSWER.unpack(first), payload[wire.REPLY.size :], commands.get(number)
+        self._heard_at = time.monotonic()
+        if answer["verdict"] == Verdict.STRANGER and self._is_greeted:
+            raise BoardError(
+                f"the board on {self.line.name} was reset or loaded anew, and has lost its work. Connect "
+                "again"
+            )
+        is_done = answer["verdict"] == Verdict.DONE and command and command.answer is None
+        if not (command and is_done and len(data) == 4 * command.words * command.reads):
+            return answer, number
+        # A read whose answer was lost is made again, and then all after it, so that they keep their order.
+        while command.answer is None and (self._queue[0] is command or not self._queue[0].reads):
+            oldest = self._queue.popleft()
+            oldest.answer, self.interrupt = data if oldest is command else b"", bool(answer["interrupt"])
+            self._is_greeted, self._advanced_at = True, self._heard_at
+        return answer, number
+
+    def _check_health(self) -> None:
+        now, name = time.monotonic(), self.line.name
+        if now > self._heard_at + _SILENCE_SECONDS and not self._is_greeted:
+            what = "sends only noise" if self.line.has_heard else "does not answer"
+            raise BoardError(
+                f"the board on {name} {what} at {self.line.baud:,} baud. Load a bundle with `demac flash "
+                "DIR`: a board forgets it when the power goes. Otherwise check the target's `port` and `baud`"
+            )
+        if now > self._heard_at + _SILENCE_SECONDS:
+            raise BoardError(
+                f"the board on {name} has not answered for {_SILENCE_SECONDS:g} s. Check its cable; if it "
+                "has lost power, load it again with `demac flash`"
+            )
+        if now > self._advanced_at + _STALL_SECONDS:
+            raise BoardError(
+                f"the line to {name} is too noisy: nothing has got through for {_STALL_SECONDS:g} s. Try "
+                "another cable, with no hub"
+            )

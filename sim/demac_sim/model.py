@@ -17,7 +17,7 @@ _SOURCES = ("harness.cpp", "axi_memory.h", "recorder.h", "writer.cpp", "model.vl
 _TRACE_LIMITS = ("--trace-max-array", "32", "--trace-max-width", "65536")
 
 # These two optimisations would give each tile temporaries, and so code, of its own.
-_SHARED_TILES = (str(_HERE / "model.vlt"), "-fno-table", "-fno-dfg")
+SHARED_TILES = (str(_HERE / "model.vlt"), "-fno-table", "-fno-dfg")
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def library(config: Config, waves: str | None = None) -> Path:
         source = verilog.export(config)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             work = Path(scratch)
-            common = ("-O3", "--top-module", verilog.TOP, "--prefix", "Vmachine", *_SHARED_TILES)
+            common = ("-O3", "--top-module", verilog.TOP, "--prefix", "Vmachine", *SHARED_TILES)
             hot, cold = tools.verilate(source, work, *common, *flags.verilator)
             compiling = (*flags.compiler, "-fvisibility=hidden")
             objects = [

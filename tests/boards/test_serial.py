@@ -1,0 +1,215 @@
+"""Programs through pyserial and a pseudo-terminal, on the ULX3S's Verilated top level and a strict SDRAM."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import pytest
+
+import demac
+from demac_hdl.config import Config
+from demac_hdl.identity import build_id
+from demac_host.serial import line
+from demac_host.serial.bridge import SerialBridge
+from demac_runtime import wire
+from demac_runtime.fpga import registers
+from demac_runtime.fpga.registers import Register
+from tests.boards.ulx3s.board import FAST, REAL, SMALL, Board
+from tests.boards.ulx3s.bundle import bundle_in
+from tests.patience import PATIENCE, eventually
+from tests.suite.test_programs import annotated, check, examples
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+CASES = [*examples(), *annotated()]
+QUICK = ("fib", "matmul", "heat", "wavefront", "atomics", "heap", "particles", "sections")
+NOISE = 0.0005
+
+
+def named(cases):
+    return pytest.mark.parametrize("case", cases, ids=[f"{c.sources[0].stem}-{c.entry}" for c in cases])
+
+
+@pytest.fixture(scope="module")
+def fib():
+    return demac.load(EXAMPLES / "fib.c").fib
+
+
+@pytest.fixture(scope="module")
+def small():
+    with Board() as board, demac.connect(board.target) as machine:
+        yield board, machine
+
+
+@pytest.fixture(scope="module")
+def as_built():
+    """What `demac build --board ulx3s-85f` routes: four cores, at 3 Mbaud."""
+    with Board(Config(cores=4), REAL) as board, demac.connect(board.target) as machine:
+        yield board, machine
+
+
+@pytest.fixture
+def board():
+    with Board() as made:
+        yield made
+
+
+@pytest.mark.parametrize("noise", [0, NOISE])
+@named([case for case in CASES if case.sources[0].stem in QUICK])
+def test_part_of_the_suite_passes(small, case, noise):
+    small[0].noise = noise
+    check(small[1], case)
+
+
+@pytest.mark.slow
+@named(CASES)
+@pytest.mark.parametrize("noise", [0, NOISE])
+def test_suite_passes(as_built, case, noise):
+    as_built[0].noise = noise
+    check(as_built[1], case)
+
+
+def test_failures_are_explained_though_memory_starts_as_noise(board, fib):
+    with demac.connect(board.target) as machine:
+        with pytest.raises(demac.DeadlockError, match="`adder` in `stuck` still waits for 1 of 3"):
+            machine.run(demac.load(EXAMPLES / "stuck.c").stuck, n=2)
+        with pytest.raises(demac.RunTimeoutError):
+            machine.run(fib, n=60, timeout=0.2)
+        sent = board.bytes_in
+        run = machine.run(fib, n=10)
+
+    assert (run.outputs["result"], run.build_id) == (55, f"{build_id(SMALL):08x}")
+    assert board.bytes_in - sent < 4000, "the code was sent again"
+
+
+@pytest.mark.parametrize(("noise", "error"), [(0, -0.02), (0, 0.02), (0.001, 0)])
+def test_every_write_lands_once_whatever_the_line_does(noise, error):
+    random = Random(5)
+    with Board(baud=FAST * (1 + error)) as board:
+        board.noise = noise
+        bridge = SerialBridge(board.port, REAL)
+        memory, expected = bridge.allocate(bridge.memory), {}
+        for offset in (0, 1 << 10, 1 << 12, 1 << 24, bridge.memory - 1024):
+            data = (
+                bytes(random.choices(b"\x7e\x7d\x5e\x5d\xff\x01", k=640)) + bytes(320) + random.randbytes(64)
+            )
+            for contents in (data[::-1], data):
+                memory.array[offset : offset + 1024] = expected[offset] = np.frombuffer(contents, np.uint8)
+                memory.flush(offset, offset + 1024)
+        for value in range(1, 100):
+            bridge.write(Register.REQUEST_DATA.value.offset, value)
+            assert value % 9 or bridge.read(Register.REQUEST_DATA.value.offset) == value
+        for offset, contents in expected.items():
+            memory.array[offset : offset + 1024] = 9
+            memory.invalidate(offset, offset + 1024)
+            assert np.array_equal(memory.array[offset : offset + 1024], contents)
+        bridge.close()
+
+    assert (board.mishaps > 20) == bool(noise)
+
+
+def test_write_that_comes_twice_is_not_made_again_and_a_short_frame_does_no_harm(board):
+    cable, address = line.Line(board.port, REAL), wire.REGISTERS + Register.REQUEST_DATA.value.offset
+
+    def ask(op, number, words, data=b""):
+        cable.send(line.framed(wire.COMMAND.pack(op, number, words, address) + data))
+        (answer,) = eventually(lambda: cable.receive(0.1))
+        return wire.Verdict(answer[0] & 3), answer[3:]
+
+    assert ask(wire.Op.READ, 0, 1) == (wire.Verdict.STRANGER, b"")
+    ask(wire.Op.HELLO, 65534, 0)
+    assert ask(wire.Op.WRITE, 65535, 1, b"once") == ask(wire.Op.WRITE, 65535, 1, b"anew")
+    assert ask(wire.Op.WRITE, 1, 1, b"soon") == (wire.Verdict.EARLY, b"")
+    cable.send(line.framed(b"\1\2\3") + line.framed(wire.COMMAND.pack(wire.Op.WRITE, 0, 1, address) + b"ha"))
+    assert ask(wire.Op.READ, 1, 1) == (wire.Verdict.DONE, b"once")
+    assert ask(wire.Op.WRITE, 2, 1000, bytes(4000)) == (wire.Verdict.DAMAGED, b"")
+    assert ask(wire.Op.READ, 2, 1) == (wire.Verdict.DONE, b"once")
+    cable.close()
+
+
+@pytest.mark.parametrize(
+    "limit", ["tRP=60", "tRCD=60", "tRFC=120", "tWR=200", "tRAS=500", "tMRD=1e9", "tREF=32e6", "power-up=3e5"]
+)
+def test_sdram_model_would_notice_a_controller_that_is_too_quick(limit, fib):
+    name, value = limit.split("=")
+    with Board(**{name: value}) as board:
+        with pytest.raises(demac.BoardError), demac.connect(board.target) as machine:
+            machine.run(fib, n=10)
+
+        assert board.complaint() == f"SDRAM: {name}"
+
+
+@pytest.mark.parametrize(
+    ("mishap", "words"),
+    [
+        (Board.unplug, "has gone .* Check its cable"),
+        (lambda board: setattr(board, "is_mute", True), "has not answered for 3 s"),
+        (Board.press_reset, "was reset or loaded anew"),
+    ],
+)
+def test_board_that_fails_during_a_run_fails_every_run(board, fib, mishap, words):
+    with demac.connect(board.target) as machine:
+        machine.run(fib, n=1)
+        sent, futures = board.bytes_in, [machine.submit(fib, n=60) for _ in range(2)]
+        eventually(lambda: board.bytes_in > sent + 2000)
+        mishap(board)
+
+        for attempt in (*(lambda f=f: f.result(PATIENCE) for f in futures), lambda: machine.run(fib, n=1)):
+            with pytest.raises(demac.BoardError, match=words):
+                attempt()
+
+
+def test_next_connection_takes_over_from_a_host_that_was_killed(board):
+    command = [sys.executable, "-m", "demac", "run", EXAMPLES / "fib.c", "--on", board.target, "--json"]
+    with subprocess.Popen([*command, "n=60"]) as first:
+        try:
+            eventually(lambda: board.bytes_in > 12000)
+            with pytest.raises(demac.BoardError, match="another program"):
+                demac.connect(board.target)
+        finally:
+            first.kill()
+
+    result = json.loads(subprocess.check_output([*command, "n=10"], timeout=PATIENCE))
+    assert (result["outputs"], result["stats"]["tps"]) == ({"result": 55}, 177)
+
+
+def test_ports_that_lead_to_no_board_are_explained(tmp_path):
+    (tmp_path / "file").touch()
+    master, slave = pty.openpty()
+    for port, words in {
+        tmp_path / "ttyUSB9": "there is no serial port",
+        tmp_path / "file": "is no serial port that",
+        os.ttyname(slave): "does not answer .* `demac flash DIR`",
+    }.items():
+        with pytest.raises(demac.BoardError, match=words):
+            demac.connect(f"serial:port={port}")
+    os.close(master)
+    os.close(slave)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"build_id": "0000beef"}, "holds build .* is build 0000beef. Load the bundle with `demac flash "),
+        ({"board": "other"}, "is for a `other`, and the board .* is a `ulx3s-85f`"),
+        ({"config": asdict(Config(cores=2))}, "does not match its own machine, in `cores`. Rebuild"),
+    ],
+)
+def test_board_must_hold_the_bundle_that_is_named(board, tmp_path, change, words):
+    with pytest.raises(demac.BoardError, match=words):
+        demac.connect(f"{board.target},bundle={bundle_in(tmp_path / 'wrong', **change)}")
+
+    demac.connect(f"{board.target},bundle={bundle_in(tmp_path / 'right')}").close()
+
+
+@pytest.mark.parametrize("module", [registers, wire])
+def test_board_from_an_earlier_release_is_refused(board, monkeypatch, module):
+    monkeypatch.setattr(module, "VERSION", 2)
+
+    with pytest.raises(demac.BoardError, match=r"version 1 .* 2\. Rebuild .* `demac flash"):
+        demac.connect(board.target)

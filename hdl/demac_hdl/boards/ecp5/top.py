@@ -111,12 +111,16 @@ def _sdram_pins(m: Module, sdram: Controller, pins: dict[str, Signal], dq: IOPor
             )
 
     commands = Cat(pins[f"sdram_{name}"] for name in ("we_n", "cas_n", "ras_n"))
-    leaving, arriving = Signal(len(dq)), Signal(len(dq))
+    leaving, arriving, taken = (Signal(len(dq), name=name) for name in ("leaving", "arriving", "taken"))
     register(sdram.command, commands, "output", init="SET")
     register(sdram.dqm, pins["sdram_dqm"], "output", init="SET")
     register(Cat(sdram.a, sdram.ba), Cat(pins["sdram_a"], pins["sdram_ba"]), "output")
     register(sdram.dq_out, leaving, "output")
-    register(arriving, sdram.dq_in, "input", edge="INV")
+    register(arriving, taken, "input", edge="INV")
+    # nextpnr takes every I/O cell's clock for a rising one, so the half-cycle step must be in the fabric.
+    m.domains.falling = falling = ClockDomain(clk_edge="neg", reset_less=True)
+    m.d.comb += falling.clk.eq(ClockSignal())
+    m.d.falling += sdram.dq_in.eq(taken)
     for bit in range(len(dq)):
         m.submodules += Instance("BB", io_B=dq[bit], i_I=leaving[bit], i_T=~sdram.drives, o_O=arriving[bit])
     m.submodules.clock_out = Instance(

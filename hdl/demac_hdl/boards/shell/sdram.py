@@ -14,8 +14,11 @@ from .words import WORDS
 LOWEST_MHZ, HIGHEST_MHZ = 10, 70
 """Read data is taken a whole cycle after the edge that launches it: 6 ns in the chip, and 8 at the pins."""
 
-READ_CYCLES = 6
+READ_CYCLES = 7
 """From a read's acceptance to its reply."""
+
+_TURNAROUND = 6
+"""From a read to a write: the chip has let go of the data pins before `drives` rises."""
 
 _BANKS, _BURST, _CAS_LATENCY = 4, 2, 2
 _MODE = _CAS_LATENCY << 4 | 1  # sequential bursts of two
@@ -39,7 +42,7 @@ class Controller(wiring.Component):
     """Keeps a row open in each bank. An access to one of those is accepted every second cycle.
 
     The chip's clock must be this one inverted. Every output but `drives` must go through one more
-    register, and `dq_in` must come from one on the falling edge. `drives` rises a cycle before the data and
+    register, and `dq_in` must come through two on the falling edge. `drives` rises a cycle before the data and
     falls after it, so its own path to the pins is not critical.
     """
 
@@ -75,7 +78,7 @@ class Controller(wiring.Component):
         pause = Signal(range(cycles(_POWER_UP_NS) + 1), init=cycles(_POWER_UP_NS))
         row_life = max(cycles(chip.t_ras), cycles(chip.t_rc) - cycles(chip.t_rp))
         recovery = _BURST - 1 + max(2, cycles(chip.t_wr))
-        until_close, until_write = Signal(range(max(row_life, recovery) + 1)), Signal(range(READ_CYCLES))
+        until_close, until_write = Signal(range(max(row_life, recovery) + 1)), Signal(range(_TURNAROUND))
         for counter in (pause, until_close, until_write):
             m.d.sync += counter.eq(counter - (counter != 0))
 
@@ -133,7 +136,7 @@ class Controller(wiring.Component):
                     with m.Elif(~access.write):
                         issue(Command.READ, _BURST, place.pair << 1, place.bank)
                         m.d.comb += request.ready.eq(1)
-                        m.d.sync += [reading[0].eq(1), until_write.eq(READ_CYCLES - 1)]
+                        m.d.sync += [reading[0].eq(1), until_write.eq(_TURNAROUND - 1)]
                     with m.Elif(until_write == 0):
                         issue(Command.WRITE, _BURST, place.pair << 1, place.bank)
                         m.d.comb += request.ready.eq(1)

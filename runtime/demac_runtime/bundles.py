@@ -192,7 +192,7 @@ def _manifest(document: Any, folder: Path) -> Manifest:
         "tools": _maps_to(found.tools, str),
         "loading": isinstance(found.loading, dict),
         "files": files and all(map(_is_inside, files)),
-        "bitstream": found.bitstream is None or (_is_line(found.bitstream) and found.bitstream in files),
+        "bitstream": found.bitstream in (None, *(name for name in files if "/" not in name)),
     }
     if wrong := [name for name, is_sound in sound.items() if not is_sound]:
         raise ValueError(f"its `{wrong[0]}` makes no sense")

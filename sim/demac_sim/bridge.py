@@ -43,6 +43,7 @@ class VerilatorBridge(Bridge):
     """The machine's clock runs only during calls to the bridge."""
 
     clock_hz = 50_000_000
+    stack_advice = "The target key `scratchpad` raises it"
 
     def __init__(self, model: Path, *, memory: int, latency: int) -> None:
         try:

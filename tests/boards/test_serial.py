@@ -164,6 +164,25 @@ def test_board_that_fails_during_a_run_fails_every_run(board, fib, mishap, words
                 attempt()
 
 
+def test_cancelling_a_run_stops_its_long_upload(board, fib):
+    data, haul = (
+        np.ones(1 << 24, np.uint8),
+        demac.load(EXAMPLES.parent / "tests/cluster/sources/placed.c").haul,
+    )
+    with demac.connect(board.target) as machine:
+        machine._machine._driver.device._buffer.piece = 1 << 12  # this line is far slower than a real one
+        future = machine.submit(haul, n=len(data), data=data)
+        eventually(lambda: board.bytes_in > 30000)
+        future.cancel()
+
+        assert machine.run(fib, n=10).outputs["result"] == 55
+        with pytest.raises(
+            demac.OutOfMemoryError, match=r"32 MB are available\. That is as much as the board"
+        ):
+            machine.run(haul, n=1 << 25, data=np.zeros(1 << 25, np.uint8))
+    assert board.bytes_in < 100000
+
+
 def test_next_connection_takes_over_from_a_host_that_was_killed(board):
     command = [sys.executable, "-m", "demac", "run", EXAMPLES / "fib.c", "--on", board.target, "--json"]
     with subprocess.Popen([*command, "n=60"]) as first:

@@ -47,8 +47,9 @@ def describe(target: SerialTarget) -> str:
     """What a board holds. It goes on with whatever it was doing."""
     bridge, build_id, shape = machine.connect(target)
     bridge.close()
+    cores = shape["cores"]
     return (
-        f"{bridge.board} on {bridge.link.line.name}: build {build_id}, {shape['cores']} cores at "
+        f"{bridge.board} on {bridge.link.line.name}: build {build_id}, {cores} core{'s' * (cores > 1)} at "
         f"{bridge.clock_hz / 1e6:g} MHz, {size_text(bridge.memory)}"
     )
 

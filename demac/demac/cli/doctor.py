@@ -9,12 +9,14 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from importlib import metadata
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from demac_runtime import __version__
 from demac_runtime.errors import Error, ToolError, size_text
 from demac_runtime.image import Architecture
+from demac_runtime.targets import parse_target
 from demac_toolchain import cache, cxx, verilator, zig
 
 from . import options, progress
@@ -111,11 +113,21 @@ _CHECKS: tuple[tuple[str, Callable[[], str], str], ...] = (
 )
 
 
-def command(as_json: options.Json = False) -> None:
-    """Check the tools and their versions, and name the fix for each that fails."""
-    findings = []
+def command(
+    on: Annotated[
+        str | None,
+        typer.Option(
+            "--on", metavar="TARGET", help="A board to examine too, such as serial:port=/dev/ttyUSB0."
+        ),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Check the tools, their versions and the boards, and name the fix for each that fails."""
+    from ..boards import checks
+
+    findings, of_boards = [], checks.of(None if on is None else parse_target(on))
     with progress.shown():
-        for name, check, fix in _CHECKS:
+        for name, check, fix in (*_CHECKS, *of_boards):
             try:
                 findings.append(Finding(name, True, check(), None))
             except Exception as error:  # a broken installation can raise anything

@@ -15,6 +15,8 @@ class SharedBuffer(ABC):
     LINE = 64
     address: int
     array: np.ndarray
+    piece = 1 << 30
+    """So many bytes are synced in a fraction of a second."""
 
     @abstractmethod
     def flush(self, start: int, stop: int) -> None:
@@ -29,6 +31,8 @@ class Bridge(ABC):
     """Registers, buffers and the interrupt. The driver uses a bridge from one thread at a time."""
 
     clock_hz: int
+    memory_advice = "The target key `memory` raises it"
+    stack_advice = "`demac build --scratchpad` raises it"
 
     @abstractmethod
     def read(self, offset: int) -> int:

@@ -1,6 +1,8 @@
 """`Device`: the machine's registers, network and memory as operations."""
 
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from demac_runtime.errors import FaultError, ToolError
@@ -38,6 +40,7 @@ class Device:
         self._killed = 0
         self._faults: list[FaultReport] = []
         self._constants = b""
+        self._is_wanted: Callable[[], bool] = lambda: True
         if self[Register.IDENTITY] != registers.IDENTITY:
             raise ToolError("what answers on the bridge is not a demac machine")
         if self[Register.VERSION] != registers.VERSION:
@@ -139,12 +142,12 @@ class Device:
         stop = offset + max(size, len(data))
         self._buffer.array[offset : offset + len(data)] = memoryview(data)
         self._buffer.array[offset + len(data) : stop + -stop % self._buffer.LINE] = 0
-        self._buffer.flush(offset, stop)
+        self._sync(self._buffer.flush, offset, stop)
         self[Register.FORGET] = 1  # the cores' caches do not see the host's stores
 
     def view(self, offset: int, size: int) -> memoryview:
         """A range of global memory as it is now. The view is good until the next write."""
-        self._buffer.invalidate(offset, offset + size)
+        self._sync(self._buffer.invalidate, offset, offset + size)
         return self._buffer.array[offset : offset + size].data
 
     def read(self, address: int, size: int) -> bytes:
@@ -162,6 +165,21 @@ class Device:
 
     def word(self, address: int) -> int:
         return int.from_bytes(self.read(address, 4), "little")
+
+    @contextmanager
+    def only_while(self, is_wanted: Callable[[], bool]) -> Iterator[None]:
+        """Inside, a long write or view is given up halfway once it is no longer wanted."""
+        before, self._is_wanted = self._is_wanted, is_wanted
+        try:
+            yield
+        finally:
+            self._is_wanted = before
+
+    def _sync(self, move: Callable[[int, int], None], start: int, stop: int) -> None:
+        for at in range(start, stop, self._buffer.piece):
+            if at > start and not self._is_wanted():
+                break
+            move(at, min(at + self._buffer.piece, stop))
 
     def _collect_faults(self) -> None:
         faulted = self[Register.FAULTED]

@@ -193,7 +193,7 @@ class FpgaGuest(Guest):
         if (offset := blocks.take(size)) is None:
             raise OutOfMemoryError(
                 f"memory exhausted: what comes from other nodes needs {size_text(size)}, and "
-                f"{size_text(blocks.free)} are available. The target key `memory` raises it"
+                f"{size_text(blocks.free)} are available. {self._device.bridge.memory_advice}"
             )
         self._held.add(offset)
         return offset

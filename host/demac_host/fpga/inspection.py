@@ -94,7 +94,7 @@ def explain(loaded: LoadedImage, report: FaultReport, printed_capacity: int, off
     if fault in shortages:
         where = "the run" if task is None else task_text(image, task)
         return OutOfMemoryError(
-            f"memory exhausted: {where} needs {shortages[fault]}. The target key `memory` raises it"
+            f"memory exhausted: {where} needs {shortages[fault]}. {loaded.device.bridge.memory_advice}"
         )
 
     at, note, detail = None if report.pc is None else loaded.line_at(report.pc), "", report.detail
@@ -105,7 +105,7 @@ def explain(loaded: LoadedImage, report: FaultReport, printed_capacity: int, off
         needed = (plan.stack_top - detail + addresses.FRAME_REACH) % (1 << addresses.WINDOW_BITS)
         note = (
             f"it needs at least {size_text(needed)} of stack, and {size_text(plan.stack_top)} are available. "
-            "The target key `scratchpad` raises it"
+            f"{loaded.device.bridge.stack_advice}"
         )
     elif (
         fault is Fault.BAD_ADDRESS

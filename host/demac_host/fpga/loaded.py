@@ -79,7 +79,7 @@ class LoadedImage:
         if status["pool_overflow"]:
             return OutOfMemoryError(
                 f"memory exhausted: more tasks are queued than the {len(self.plan.pool) // 8} places "
-                "available. The target key `memory` raises it"
+                f"available. {self.device.bridge.memory_advice}"
             )
         if any(report.shielded for report in faults):
             return FaultError("another run on this machine failed while it held a lock of the C library")

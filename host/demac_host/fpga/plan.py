@@ -60,7 +60,7 @@ class Plan:
             raise OutOfMemoryError(
                 f"memory exhausted: the run needs {size_text(image_end + first_run + _LEAST_WORKING_MEMORY)} "
                 f"({size_text(image_end)} of code and globals, {size_text(first_run)} for arguments), "
-                f"and {size_text(memory)} are available. The target key `memory` raises it"
+                f"and {size_text(memory)} are available. {device.bridge.memory_advice}"
             )
 
         cell = max(procedure.frame_size + -procedure.frame_size % 16 for procedure in image.procedures)

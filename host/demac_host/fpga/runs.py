@@ -36,11 +36,16 @@ class FpgaRun:
         self._deliveries: list[int] = []
         self._counted_at = time.monotonic()
 
-        block.write(self._device, offset)
+        with self._device.only_while(self._is_wanted):
+            block.write(self._device, offset)
         self._device[Register.DONE] = 1 << number
+        self._device.status()  # a bridge may hold writes back until a read, and loading is not timed
         job.begin()
         self._started_at = time.perf_counter()
-        loaded.scheduler.launch(loaded.offsets["launch"], offset, number)
+        if self._is_wanted():
+            loaded.scheduler.launch(loaded.offsets["launch"], offset, number)
+        else:
+            self.failed = True
 
     def watch(self) -> None:
         """Keeps an eye on a run that is still active."""
@@ -85,10 +90,9 @@ class FpgaRun:
             self.fail(deadlock_error(self._loaded.image, inspection.waiting(self._loaded, frames)))
             return
         stats = self._loaded.counters.take(self.number, seconds)
-        outputs, printed = (
-            self._block.outputs(device, self._offset),
-            self._block.printed(device, self._offset),
-        )
+        with device.only_while(self._is_wanted):
+            outputs = self._block.outputs(device, self._offset)
+            printed = self._block.printed(device, self._offset)
         self.job.finish(outputs, printed, stats, target, build_id, self._read_trace())
 
     def release(self) -> None:
@@ -134,7 +138,7 @@ class FpgaRun:
             self.fail(
                 OutOfMemoryError(
                     f"memory exhausted: the results of `{export.procedure.name}` need {size_text(size)}, and "
-                    f"{size_text(blocks.free)} are available. The target key `memory` raises it"
+                    f"{size_text(blocks.free)} are available. {device.bridge.memory_advice}"
                 )
             )
             return
@@ -146,3 +150,6 @@ class FpgaRun:
         device.enqueue(
             Op.RESUME, TASK.pack(pointer=pointer, code=self._loaded.offsets["deliver"], run=self.number)
         )
+
+    def _is_wanted(self) -> bool:
+        return not self.job.future.cancelled()

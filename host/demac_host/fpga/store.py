@@ -61,7 +61,7 @@ class Store:
             if depth is None:
                 raise OutOfMemoryError(
                     f"memory exhausted: an array that was put needs {size_text(stored.size)}, and "
-                    f"{size_text(self._spans.free)} are available. The target key `memory` raises it"
+                    f"{size_text(self._spans.free)} are available. {device.bridge.memory_advice}"
                 )
             weakref.finalize(stored, self._dropped.append, depth)
             offset = device.memory - depth - whole_lines(stored.size)

@@ -18,9 +18,6 @@ from ..fpga.bridge import Bridge, SharedBuffer
 from .line import Line
 from .link import MOST_WORDS, MOST_ZEROS, Command, Link
 
-_MOST_UNSENT = 1 << 16
-"""Bytes of a long transfer that are queued at a time."""
-
 _POLL_SECONDS = 0.002
 
 
@@ -31,7 +28,7 @@ def _pieces(start: int, stop: int, most: int) -> Iterator[tuple[int, int]]:
 class _Mirror(SharedBuffer):
     """The host's copy of the board's memory. Lines of zeros are named, and not sent."""
 
-    address = 0
+    address, piece = 0, 1 << 16
 
     def __init__(self, link: Link, size: int) -> None:
         self._link, self.array = link, np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8)
@@ -42,27 +39,27 @@ class _Mirror(SharedBuffer):
             return
         is_filled = np.asarray(self.array[start:stop].reshape(-1, self.LINE).any(axis=1))
         edges = [0, *(np.flatnonzero(np.diff(is_filled)) + 1).tolist(), len(is_filled)]
-        unsent = 0
         for first, end in pairwise(edges):
             op, most = (Op.WRITE, MOST_WORDS) if is_filled[first] else (Op.ZERO, MOST_ZEROS)
             for at, until in _pieces(start + first * self.LINE, start + end * self.LINE, 4 * most):
                 data = self.array[at:until].tobytes() if op is Op.WRITE else b""
                 self._link.queue(op, at, (until - at) // 4, data)
-                if (unsent := unsent + len(data)) >= _MOST_UNSENT:
-                    self._link.drain()
-                    unsent = 0
+        if stop - start >= self.piece:
+            self._link.drain()
 
     def invalidate(self, start: int, stop: int) -> None:
         if start >= stop:
             return
-        for first, end in _pieces(start - start % 4, stop + -stop % 4, _MOST_UNSENT):
-            pieces = _pieces(first, end, 4 * MOST_WORDS)
-            reads = [self._link.queue(Op.READ, at, (until - at) // 4) for at, until in pieces]
-            self.array[first:end] = np.frombuffer(_answers(self._link, reads), np.uint8)
+        start, stop = start - start % 4, stop + -stop % 4
+        pieces = _pieces(start, stop, 4 * MOST_WORDS)
+        reads = [self._link.queue(Op.READ, at, (until - at) // 4) for at, until in pieces]
+        self.array[start:stop] = np.frombuffer(_answers(self._link, reads), np.uint8)
 
 
 class SerialBridge(Bridge):
     """Writes wait for the next read, and share its round trip. `board` and `memory` are the board's word."""
+
+    memory_advice = "That is as much as the board's SDRAM allows"
 
     def __init__(self, port: str, baud: int) -> None:
         self.link = Link(Line(port, baud))

@@ -42,8 +42,8 @@ class Controller(wiring.Component):
     """Keeps a row open in each bank. An access to one of those is accepted every second cycle.
 
     The chip's clock must be this one inverted. Every output but `drives` must go through one more
-    register, and `dq_in` must come through two on the falling edge. `drives` rises a cycle before the data and
-    falls after it, so its own path to the pins is not critical.
+    register, and `dq_in` must come through two on the falling edge. `drives` rises a cycle before the data
+    and falls after it, so its own path to the pins is not critical.
     """
 
     def __init__(self, chip: Chip, megahertz: float) -> None:

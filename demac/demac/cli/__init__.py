@@ -16,7 +16,7 @@ from demac_runtime.errors import Error, OutOfMemoryError, RequestError, RunError
 from demac_runtime.interrupts import STOP_SIGNALS
 from demac_toolchain import process
 
-from . import build, cluster, doctor, experiment, flash, run
+from . import build, cluster, doctor, experiment, export_ip, flash, run
 from . import compile as compile_command
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -25,6 +25,7 @@ app.command("compile")(compile_command.command)
 app.command("doctor")(doctor.command)
 app.command("build")(build.command)
 app.command("flash")(flash.command)
+app.command("export-ip")(export_ip.command)
 app.add_typer(cluster.app, name="cluster")
 app.command("experiment")(experiment.command)
 

@@ -36,22 +36,33 @@ def command(
     seeds: Annotated[
         int, typer.Option("--seeds", metavar="N", min=1, help="How many placements an ECP5 build may try.")
     ] = 8,
+    finish: Annotated[
+        str | None,
+        typer.Option("--finish", metavar="DIR", help="Complete a bundle in which you have run Vivado."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Build a bundle for a board: the bitstream, its manifest and reports."""
     from demac_hdl.boards import build, description
     from demac_hdl.boards.flow import Design
+    from demac_hdl.boards.zynq import by_hand
     from demac_sim.machine import config_of
 
+    keys = {"scratchpad": scratchpad, "cache": cache, "queue": queue, "fpu": fpu, "scheduler": scheduler}
+    if finish is not None:
+        if not finish or any(each is not None for each in (board, output, cores, clock, *keys.values())):
+            raise RequestError("`--finish` takes a bundle's folder, and no other option but `--json`")
+        show(by_hand.finish(Path(finish)), {}, as_json=as_json)
+        return
     if not board or not output:
         missing = "-o DIR" if board else "--board NAME"
         raise RequestError(f"`{missing}` is missing, as in: demac build --board ulx3s-85f -o build/ulx3s")
     if clock is not None and not 1 <= clock <= 1000:
         raise RequestError(f"--clock must be from 1 to 1000 MHz, not {clock:g}")
     found = description.find(board)
-    keys = {"scratchpad": scratchpad, "cache": cache, "queue": queue, "fpu": fpu, "scheduler": scheduler}
     config = config_of(machine_of(cores=cores or str(found.cores), **keys))
     files.check_folder(Path(output).parent)
+    by_hand.claim_leftovers(Path(output))
     with progress.shown():
         bundle = build.build(Design(found, config, clock or found.clock_mhz, seeds), Path(output))
     show(bundle, asdict(found.capacity), as_json=as_json)
@@ -73,12 +84,14 @@ def show(bundle: Bundle, capacity: dict[str, int], *, as_json: bool) -> None:
         values = {"bitstream": bitstream, **{key: getattr(manifest, key) for key in keys}}
         print(json.dumps({**values, "bundle": str(bundle.folder)}))
         return
-    print(f"{manifest.board}: {manifest.config['cores']} cores, build ID {manifest.build_id}")
+    cores = manifest.config["cores"]
+    print(f"{manifest.board}: {cores} core{'s' * (cores > 1)}, build ID {manifest.build_id}")
     for name, used in manifest.resources.items():
         share = f" of {capacity[name]:,}" if name in capacity else ""
         print(f"  {name:12}{used:>9,g}{share}")
     if manifest.bitstream is None:
-        print("Those are Yosys's estimates. Vivado is not on PATH, so there is no bitstream yet. Run:")
+        print(f"  {'clock':12}{manifest.clock_mhz:>9g} MHz")
+        print("The counts are Yosys's estimates. Vivado is not on PATH, so there is no bitstream yet. Run:")
         print(f"  (cd {folder} && vivado -mode batch -source build.tcl)\n  demac build --finish {folder}")
     else:
         print(f"  {'clock':12}{manifest.clock_mhz:>9g} MHz; timing is met up to {manifest.fmax_mhz:.1f}")

@@ -3,10 +3,14 @@
 import json
 import tempfile
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 
-from demac_toolchain import yosys
+from demac_toolchain import cache, progress, yosys
 
+from ..config import Config
+from ..identity import design_key
+from ..verilog import TOP, export
 from .resources import Resources
 
 XC7Z020 = Resources(luts=53_200, flip_flops=106_400, block_rams=140, multipliers=220)
@@ -17,6 +21,18 @@ _LUTS_IN = {
     **dict.fromkeys(("RAM32X1D", "RAM64X1D", "RAM128X1S"), 2),
     **dict.fromkeys(("RAM32M", "RAM64M", "RAM128X1D", "RAM256X1S"), 4),
 }
+
+
+def estimate_machine(config: Config) -> Resources:
+    """It takes minutes, so it is kept in the cache."""
+
+    def build(folder: Path) -> None:
+        resources = estimate(export(config).read_text(), TOP)
+        (folder / "resources.json").write_text(json.dumps(asdict(resources)))
+
+    with progress.step("Estimating resources with Yosys"):
+        key = cache.key(design_key(config), Path(__file__).read_bytes(), yosys.version())
+        return Resources(**json.loads((cache.entry("estimate", key, build) / "resources.json").read_text()))
 
 
 def estimate(verilog: str, top: str) -> Resources:

@@ -1,0 +1,1 @@
+"""The machine as IP for other designs, with descriptions that derive from the register map."""

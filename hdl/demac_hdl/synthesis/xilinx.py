@@ -24,10 +24,10 @@ _LUTS_IN = {
 
 
 def estimate_machine(config: Config) -> Resources:
-    """It takes minutes, so it is kept in the cache."""
+    """From the cache. One tile is synthesised for all, which is several times quicker than flattening."""
 
     def build(folder: Path) -> None:
-        resources = estimate(export(config).read_text(), TOP)
+        resources = estimate(export(config).read_text(), TOP, whole="demac_tile")
         (folder / "resources.json").write_text(json.dumps(asdict(resources)))
 
     with progress.step("Estimating resources with Yosys"):
@@ -35,12 +35,15 @@ def estimate_machine(config: Config) -> Resources:
         return Resources(**json.loads((cache.entry("estimate", key, build) / "resources.json").read_text()))
 
 
-def estimate(verilog: str, top: str) -> Resources:
-    """Inverters count as LUTs, and block RAMs are of 36 Kbit."""
+def estimate(verilog: str, top: str, *, whole: str = "") -> Resources:
+    """Inverters count as LUTs, and block RAMs are of 36 Kbit. The module `whole` is synthesised once."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "design.v").write_text(verilog)
         flow = f"synth_xilinx -family xc7 -flatten -noiopad -top {top}"
+        if whole:
+            flow = f"setattr -mod -set keep_hierarchy 1 {whole}; {flow}; setattr -mod -unset keep_hierarchy"
+            flow += "; flatten"
         yosys.run(f"read_verilog design.v; {flow}; tee -q -o stat.json stat -json", cwd=folder)
         cells = Counter(json.loads((folder / "stat.json").read_text())["design"]["num_cells_by_type"])
 

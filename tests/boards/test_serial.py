@@ -74,6 +74,13 @@ def test_suite_passes(as_built, case, noise):
     check(as_built[1], case)
 
 
+@pytest.mark.slow
+def test_suite_passes_on_the_synthesised_netlist():
+    with Board(synthesised=True) as board, demac.connect(board.target) as machine:
+        for case in (case for case in CASES if not case.long):
+            check(machine, case)
+
+
 def test_failures_are_explained_though_memory_starts_as_noise(board, fib):
     with demac.connect(board.target) as machine:
         with pytest.raises(demac.DeadlockError, match="`adder` in `stuck` still waits for 1 of 3"):

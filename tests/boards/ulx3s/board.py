@@ -20,17 +20,19 @@ from demac_hdl.boards.ecp5.flow import Ecp5Flow
 from demac_hdl.boards.flow import Design
 from demac_hdl.config import Config
 from demac_hdl.identity import design_key
+from demac_hdl.synthesis import ecp5
 from demac_runtime import wire
 from demac_sim import model
 from demac_sim.verilated import Tools
-from demac_toolchain import cache
+from demac_toolchain import cache, yosys
+from tests.boards.ulx3s import netlist
 
 HERE = Path(__file__).parent
 FAST, REAL = 12_500_000, 3_000_000
 SMALL = Config(cores=1)
 
 
-def program(config, baud):
+def program(config, baud, synthesised):
     tools, board = Tools(), description.find("ulx3s-85f")
     board = replace(board, ecp5=replace(board.ecp5, uart=replace(board.ecp5.uart, baud=baud)))
 
@@ -38,20 +40,23 @@ def program(config, baud):
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             work = Path(scratch)
             (work / "design.v").write_text(Ecp5Flow(Design(board, config, 50)).verilog())
+            if synthesised:
+                netlist.replace_design(work)
             flags = ("-O3", "--top-module", top.TOP, "--prefix", "Vboard", "--pins-inout-enables")
             hot, cold = tools.verilate(
-                work / "design.v", work, *flags, *model.SHARED_TILES, HERE / "primitives.v"
+                work / "design.v", work, *flags, *model.SHARED_TILES, HERE / "primitives.v", HERE / "blocks.v"
             )
             objects = [
-                tools.compile("hot", [*hot, HERE / "board.cpp"], work, "-O2"),
+                tools.compile("hot", [*hot, HERE / "board.cpp"], work, "-O1" if synthesised else "-O2"),
                 tools.compile("cold", cold, work, "-O0"),
                 tools.runtime(),
             ]
             tools.compiler.run(["-pthread", *objects, "-o", folder / "board"], cwd=work)
 
     shell = (Path(boards.__file__).parent / part for part in ("shell", "ecp5"))
-    own = [path.read_bytes() for path in (*sorted(HERE.glob("*.[vhc]*")), Path(wire.__file__))]
-    name = cache.key(design_key(config), tools.key, repr(board), cache.tree_key(*shell), *own)
+    own = [path.read_bytes() for path in (*sorted(HERE.glob("*.*")), Path(wire.__file__))]
+    flow = cache.tree_key(Path(ecp5.__file__).parent) + yosys.version() if synthesised else ""
+    name = cache.key(flow, design_key(config), tools.key, repr(board), cache.tree_key(*shell), *own)
     return cache.entry("tests", name, build) / "board"
 
 
@@ -61,12 +66,12 @@ class Board:
     `settings` go to the model. Unless `complaint` has been read, leaving checks that the SDRAM had none.
     """
 
-    def __init__(self, config=SMALL, baud=FAST, /, **settings):
+    def __init__(self, config=SMALL, baud=FAST, /, synthesised=False, **settings):
         self.noise, self.is_mute, self.mishaps, self.bytes_in, self.bytes_out = 0.0, False, 0, 0, 0
         self._random, self._is_unplugged, self._is_excused = Random(1), False, False
         arguments = [f"{name}={value}" for name, value in {"mhz": 50, "baud": baud, **settings}.items()]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        self._process = subprocess.Popen([program(config, baud), *arguments], bufsize=0, **pipes)
+        self._process = subprocess.Popen([program(config, baud, synthesised), *arguments], bufsize=0, **pipes)
         self._master, self._slave = pty.openpty()
         tty.setraw(self._slave)
         self.port = os.ttyname(self._slave)

@@ -15,7 +15,7 @@ import pytest
 import demac
 from demac_hdl.config import Config
 from demac_hdl.identity import build_id
-from demac_host.serial import line
+from demac_host.serial import line, link
 from demac_host.serial.bridge import SerialBridge
 from demac_runtime import wire
 from demac_runtime.fpga import registers
@@ -27,7 +27,8 @@ from tests.suite.test_programs import annotated, check, examples
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CASES = [*examples(), *annotated()]
-QUICK = ("fib", "matmul", "heat", "wavefront", "atomics", "heap", "particles", "sections")
+_QUICK = ("fib", "matmul", "heat", "wavefront", "atomics", "heap", "particles", "sections")
+QUICK = [case for case in CASES if case.sources[0].stem in _QUICK]
 NOISE = 0.0005
 
 
@@ -60,7 +61,7 @@ def board():
 
 
 @pytest.mark.parametrize("noise", [0, NOISE])
-@named([case for case in CASES if case.sources[0].stem in QUICK])
+@named(QUICK)
 def test_part_of_the_suite_passes(small, case, noise):
     small[0].noise = noise
     check(small[1], case)
@@ -75,9 +76,18 @@ def test_suite_passes(as_built, case, noise):
 
 
 @pytest.mark.slow
-def test_suite_passes_on_the_synthesised_netlist():
+def test_part_of_the_suite_passes_on_the_synthesised_netlist(monkeypatch):
+    # Its line carries only a few hundred bytes a second.
+    for name, seconds in {
+        "LEAST_PAUSE": 10,
+        "MOST_PAUSE": 10,
+        "SILENCE_SECONDS": 60,
+        "STALL_SECONDS": 60,
+    }.items():
+        monkeypatch.setattr(link, f"_{name}", seconds)
+    monkeypatch.setattr(line, "_STUCK_SECONDS", 60)
     with Board(synthesised=True) as board, demac.connect(board.target) as machine:
-        for case in (case for case in CASES if not case.long):
+        for case in QUICK:
             check(machine, case)
 
 

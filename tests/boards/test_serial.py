@@ -48,9 +48,8 @@ def small():
 
 
 @pytest.fixture(scope="module")
-def as_built():
-    """What `demac build --board ulx3s-85f` routes: four cores, at 3 Mbaud."""
-    with Board(Config(cores=4), REAL) as board, demac.connect(board.target) as machine:
+def large():
+    with Board(Config(cores=4)) as board, demac.connect(board.target) as machine:
         yield board, machine
 
 
@@ -70,21 +69,27 @@ def test_part_of_the_suite_passes(small, case, noise):
 @pytest.mark.slow
 @named(CASES)
 @pytest.mark.parametrize("noise", [0, NOISE])
-def test_suite_passes(as_built, case, noise):
-    as_built[0].noise = noise
-    check(as_built[1], case)
+def test_suite_passes(large, case, noise):
+    large[0].noise = noise
+    check(large[1], case)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("error", [-0.02, 0.02])
+def test_design_that_is_routed_runs_at_3_mbaud(error):
+    with (
+        Board(Config(cores=4), REAL, baud=REAL * (1 + error)) as board,
+        demac.connect(board.target) as machine,
+    ):
+        board.noise = NOISE
+        check(machine, CASES[0])
 
 
 @pytest.mark.slow
 def test_part_of_the_suite_passes_on_the_synthesised_netlist(monkeypatch):
     # Its line carries only a few hundred bytes a second.
-    for name, seconds in {
-        "LEAST_PAUSE": 10,
-        "MOST_PAUSE": 10,
-        "SILENCE_SECONDS": 60,
-        "STALL_SECONDS": 60,
-    }.items():
-        monkeypatch.setattr(link, f"_{name}", seconds)
+    monkeypatch.setattr(link, "_SILENCE_SECONDS", 60)
+    monkeypatch.setattr(link, "_STALL_SECONDS", 60)
     monkeypatch.setattr(line, "_STUCK_SECONDS", 60)
     with Board(synthesised=True) as board, demac.connect(board.target) as machine:
         for case in QUICK:

@@ -22,7 +22,7 @@ MOST_ZEROS = 1 << 12
 _NUMBERS, _ROUNDS = 1 << 16, 1 << wire.ORDER.widths["round"]
 _MOST_FRAMES, _LEAST_WINDOW, _MOST_WINDOW = 120, 1 << 9, 1 << 15
 _PIECE = 1 << 10
-_LEAST_PAUSE, _MOST_PAUSE = 0.04, 1.0
+_FIRST_PAUSE, _LONGEST_PAUSE, _ROUND_SECONDS = 0.03, 0.5, 0.5
 _SILENCE_SECONDS, _STALL_SECONDS = 3.0, 10.0
 
 
@@ -39,6 +39,10 @@ class Command:
     def reads(self) -> bool:
         return self.op in (Op.HELLO, Op.READ)
 
+    def payload(self, round_number: int) -> bytes:
+        order = wire.ORDER.pack(op=self.op, round=round_number)
+        return wire.COMMAND.pack(order, self.number, self.words, self.address) + self.data
+
 
 class Link:
     """Commands go in rounds, each sent without waiting. What a round leaves unanswered goes in the next.
@@ -48,10 +52,10 @@ class Link:
     """
 
     def __init__(self, line: Line) -> None:
-        self.line, self.interrupt, self.retries = line, False, 0
+        self.line, self.interrupt = line, False
         self._queue = deque[Command]()
         self._number, self._round = secrets.randbelow(_NUMBERS), 0
-        self._window, self._pause = 4 * _LEAST_WINDOW, _LEAST_PAUSE
+        self._window = 4 * _LEAST_WINDOW
         self._heard_at = self._advanced_at = 0.0
         self._is_greeted = False
         self._failure: BoardError | None = None
@@ -74,24 +78,22 @@ class Link:
             raise
 
     def _play_round(self) -> None:
-        self._round = (self._round + 1) % _ROUNDS
+        self._round, began_at = (self._round + 1) % _ROUNDS, time.monotonic()
         commands, data = self._next_round()
         for start in range(0, len(data), _PIECE):
             self.line.send(data[start : start + _PIECE])
-        is_late = not self._listen(commands, len(data))
-        if commands[-1].answer is not None:
+        self._listen(commands, len(data))
+        if commands[-1].answer is None or time.monotonic() > began_at + _ROUND_SECONDS:
+            self._window = max(self._window // 4, _LEAST_WINDOW)
+        elif self._queue:
             self._window = min(2 * self._window, _MOST_WINDOW)
-        else:
-            self._window, self.retries = max(self._window // 4, _LEAST_WINDOW), self.retries + 1
-        self._pause = min(2 * self._pause, _MOST_PAUSE) if is_late else max(0.9 * self._pause, _LEAST_PAUSE)
 
     def _next_round(self) -> tuple[list[Command], bytes]:
         """The window counts the answers too. Behind a slow command goes no more than the board can hold."""
         commands: list[Command] = []
         data, cost, room = bytearray(), 0, _MOST_WINDOW
         for command in islice(self._queue, _MOST_FRAMES):
-            order = wire.ORDER.pack(op=command.op, round=self._round)
-            payload = wire.COMMAND.pack(order, command.number, command.words, command.address) + command.data
+            payload = command.payload(self._round)
             cost += len(payload) + 4 * command.words * command.reads
             room -= len(payload) + 4
             if commands and (cost > self._window or room <= 0):
@@ -102,26 +104,29 @@ class Link:
                 room = min(room, wire.RING_BYTES)
         return commands, bytes(data)
 
-    def _listen(self, commands: list[Command], size: int) -> bool:
-        """Until the board has got to the round's end, or is silent: then it gives False."""
+    def _listen(self, commands: list[Command], size: int) -> None:
+        """Until the board has got to the round's end.
+
+        If that end may be lost, a probe follows: an empty read, whose answer comes after all the others.
+        Sending the round again instead would swamp a line that is only slow.
+        """
         by_number = {command.number: command for command in commands}
-        # A damaged frame is taken for the round's last once the one before that has been answered.
-        reached, latest = set[int](), [command.number for command in commands[-2:]]
-        travel = 10 * min(size, 8 * MOST_WORDS) / self.line.baud
+        probe = Command(Op.READ, (commands[0].number - 1) % _NUMBERS, wire.ABOUT, 0, b"")
+        pause = _FIRST_PAUSE + 10 * min(size, 8 * MOST_WORDS) / self.line.baud
         while True:
-            payloads = self.line.receive(self._pause + travel)
-            self._check_health()
-            if payloads is None:
-                return False
-            is_over = False
-            for payload in payloads:
-                answer, number = self._take(payload, by_number)
+            payloads = self.line.receive(pause)
+            is_over, is_in_doubt = False, payloads is None
+            for answer, number in [self._take(payload, by_number) for payload in payloads or ()]:
                 if answer is None or answer["verdict"] == Verdict.DAMAGED:
-                    is_over |= reached.issuperset(latest[:-1])
+                    is_in_doubt = True
                 elif answer["round"] == self._round:
-                    reached.add(number)
-            if is_over or latest[-1] in reached or not self._queue:
-                return True
+                    is_over |= number in (commands[-1].number, probe.number)
+            self._check_health()
+            if is_over or not self._queue:
+                return
+            if is_in_doubt:
+                self.line.send(framed(probe.payload(self._round)))
+                pause = min(2 * pause, _LONGEST_PAUSE) if payloads is None else pause
 
     def _take(self, payload: bytes, commands: dict[int, Command]) -> tuple[dict[str, int] | None, int]:
         if len(payload) < wire.REPLY.size:

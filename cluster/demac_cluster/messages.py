@@ -66,11 +66,15 @@ class Results:
 
 @dataclass(frozen=True)
 class Tally:
-    """What some work adds to its run: invokes by station, firings, and text with when it was printed."""
+    """What some work adds to its run: invokes by station, firings, and text with when it was printed.
+
+    Only the entry's has `cycles`, and only from a machine that counts them.
+    """
 
     tps: tuple[tuple[int, int], ...] = ()
     codelets: int = 0
     printed: tuple[tuple[int, Bytes], ...] = ()
+    cycles: int = 0
 
 
 # Between members.
@@ -288,6 +292,7 @@ class Equipment:
     architecture: str
     cores: int
     listed: bool = True
+    build_id: str = ""
 
 
 @dataclass(frozen=True)

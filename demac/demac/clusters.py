@@ -1,4 +1,4 @@
-"""Opening the targets `cluster` and `mpi`."""
+"""Opening the targets `cluster` and `mpi`, and a board that is another computer."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from demac_cluster.communicators import Communicator
 from demac_cluster.head.commission import Compiler
 from demac_cluster.head.machine import ClusterMachine, Fleet
 from demac_host.machine import Description
-from demac_runtime.targets import ClusterTarget, CpuTarget, MpiTarget, SimTarget, parse_target
+from demac_runtime.targets import ClusterTarget, CpuTarget, MpiTarget, PynqTarget, SimTarget, parse_target
 from demac_toolchain.progress import step
 
 from .machine import architecture_of, open_target
@@ -46,6 +46,18 @@ def build_simulators(machines: list[list[str]]) -> None:
             from demac_toolchain import qemu
 
             qemu.command(architecture_of(target))
+
+
+def open_remote_board(target: PynqTarget, compiler: Compiler) -> ClusterMachine:
+    from demac_cluster.communicators.zeromq import Keys, ZeroMq
+    from demac_cluster.launch.board import BoardFleet
+
+    keys, architecture = Keys.new(), architecture_of(target)
+    with step(f"Starting the node on {target.host}"):
+        fleet = BoardFleet(target, keys)
+    fpga = fleet.equipment
+    description = Description(str(target), architecture, fpga.cores, target.memory, fpga.build_id)
+    return ClusterMachine(description, ZeroMq(keys), fleet, compiler, traced=False)
 
 
 def open_cluster(target: ClusterTarget | MpiTarget, compiler: Compiler) -> ClusterMachine:

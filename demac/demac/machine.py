@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,11 +12,19 @@ from typing import Any, TypeVar
 import demac_host.machine
 from demac_runtime import exports, interrupts
 from demac_runtime.bundles import Bundle
-from demac_runtime.errors import RequestError, TargetError
+from demac_runtime.errors import BundleError, Error, RequestError, TargetError
 from demac_runtime.image import Architecture, Image
 from demac_runtime.resident import Resident
 from demac_runtime.results import Run
-from demac_runtime.targets import ClusterTarget, MpiTarget, SerialTarget, SimTarget, Target, parse_target
+from demac_runtime.targets import (
+    ClusterTarget,
+    MpiTarget,
+    PynqTarget,
+    SerialTarget,
+    SimTarget,
+    Target,
+    parse_target,
+)
 
 from .program import Entry, Program, only_candidate
 
@@ -148,10 +157,19 @@ def architecture_of(target: Target) -> Architecture:
     if isinstance(target, ClusterTarget | MpiTarget):
         from .clusters import machines_of
 
-        return architecture_of(parse_target(machines_of(target)[0][0]))
+        first = parse_target(machines_of(target)[0][0])
+        try:
+            return architecture_of(first)
+        except BundleError:  # a board that is up no longer needs its bundle's folder
+            return Architecture.fpga(floating=True, scheduled=True)
     if isinstance(target, SimTarget):
         return Architecture.fpga(floating=target.floating, scheduled=target.scheduled)
-    if isinstance(target, SerialTarget):  # a board says what it holds only when it is opened
+    if isinstance(target, PynqTarget) and not (target.bundle or target.host):
+        from demac_host.pynq import flashed
+
+        with suppress(Error):  # opening the board will say what is wrong
+            return flashed.recall("").bundle.manifest.architecture
+    if isinstance(target, PynqTarget | SerialTarget):  # a board says what it holds only when it is opened
         bundle = Bundle.read(Path(target.bundle)) if target.bundle else None
         return bundle.manifest.architecture if bundle else Architecture.fpga(floating=True, scheduled=True)
     return Architecture.cpu(target.emulate)
@@ -177,6 +195,15 @@ def open_target(
         from demac_host.serial.machine import open_board
 
         return open_board(target)
+    if isinstance(target, PynqTarget) and target.host:
+        from .clusters import open_remote_board
+
+        assert compiler is not None
+        return open_remote_board(target, compiler)
+    if isinstance(target, PynqTarget):
+        from demac_host.pynq import machine
+
+        return machine.open_board(target)
     from demac_host.cpu import CpuMachine
 
     if target.emulate:

@@ -154,6 +154,12 @@ class Venue(ABC):
     most_guests: int
     is_exclusive: bool
     """Whether it can hold only one party at a time."""
+    is_timed = False
+    """Whether it counts `cycles`."""
+
+    def cycles(self, guest: Guest) -> int:
+        """From an `Expect` on the guest's `done` to the signal of it."""
+        return 0
 
     @abstractmethod
     def prepare(self, image: Image) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -19,6 +20,12 @@ MAX_CORES = 16
 def _waveform(text: str) -> str:
     if "\0" in text or not text.lower().endswith((".fst", ".vcd")):
         raise ValueError("a path that ends in `.fst` or `.vcd` (in brackets if it has a comma)")
+    return text
+
+
+def _host(text: str) -> str:
+    if not re.fullmatch(r"(\w[\w.@+-]*@)?[\w:][\w.:-]*", text):
+        raise ValueError("a name or an address, with or without `user@`")
     return text
 
 
@@ -140,11 +147,39 @@ class SerialTarget:
         return keys.text_of("serial", self).removesuffix(":")
 
 
+@dataclass(frozen=True)
+class PynqTarget:
+    """A Zynq board: this computer, or else `host`. With no `bundle` it has the one that was last loaded."""
+
+    bundle: str | None = key(None, keys.path)
+    host: str | None = key(None, _host)
+    memory: int = key(64 * MB, keys.size(64 * KB, GB))
+    interrupts: str = key("auto", keys.choice("auto", "off"))
+    python: str | None = key(None, keys.path)
+    ssh_port: int | None = key(None, keys.whole(1, 65535))
+    ssh_identity: str | None = key(None, keys.path)
+    ssh_config: str | None = key(None, keys.path)
+
+    LOGIN = ("host", "python", "ssh_port", "ssh_identity", "ssh_config")
+    """These mean what a node's do, in a cluster's file."""
+
+    watch = ""
+
+    def __post_init__(self) -> None:
+        if self.host is None and (given := [name for name in self.LOGIN if getattr(self, name)]):
+            raise TargetError(f"`{given[0]}` is for a board that is another computer; add `host=USER@BOARD`")
+
+    def __str__(self) -> str:
+        return keys.text_of("pynq", self).removesuffix(":")
+
+
 def node_target(text: str) -> str:
     """The full name of a target that can be a cluster's node."""
     target = parse_target(text)
-    if not isinstance(target, CpuTarget | SimTarget | SerialTarget):
+    if not isinstance(target, CpuTarget | SimTarget | SerialTarget | PynqTarget):
         raise TargetError(f"a node is one machine, such as `cpu` or `sim`, and not `{text}`")
+    if isinstance(target, PynqTarget) and target.host:
+        raise TargetError("a node's board is its own computer, so `host` is a key of the node, not of `pynq`")
     if isinstance(target, CpuTarget | SimTarget) and target.trace == "on":
         raise TargetError("`trace` is a key of the whole cluster, not of a node")
     if isinstance(target, CpuTarget) and target.check == "on":
@@ -206,10 +241,11 @@ class MpiTarget:
         return keys.text_of("mpi", self).removesuffix(":")
 
 
-Target = CpuTarget | SimTarget | SerialTarget | ClusterTarget | MpiTarget
+Target = CpuTarget | SimTarget | PynqTarget | SerialTarget | ClusterTarget | MpiTarget
 _KINDS: dict[str, type[Target]] = {
     "cpu": CpuTarget,
     "sim": SimTarget,
+    "pynq": PynqTarget,
     "serial": SerialTarget,
     "cluster": ClusterTarget,
     "mpi": MpiTarget,

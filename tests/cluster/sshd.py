@@ -13,9 +13,22 @@ from tests.patience import eventually
 
 _OPENSSH = ("openssh", "openssl", "krb5", "keyutils", "libedit", "ncurses", "libxcrypt", "libzlib")
 _RUNTIMES = ("libgcc", "libstdcxx", "libgomp", "_openmp_mutex", "libgfortran5")
-_PYTHON = ("python", "bzip2", "libffi", "liblzma", "libuuid", "libxcrypt", "libzlib", "openssl")
+_PYTHON = (
+    "python",
+    "bzip2",
+    "libexpat",
+    "libffi",
+    "liblzma",
+    "libuuid",
+    "libxcrypt",
+    "libzlib",
+    "openssl",
+    "libsqlite",
+)
 _NUMPY = ("numpy", "libblas", "libcblas", "liblapack", "libopenblas")
 _PYZMQ = ("pyzmq", "zeromq", "libsodium", "krb5", "keyutils", "openssl")
+_PYZMQ_RELEASES = {10: "23.2", 12: "26"}
+"""By Python's minor version. The first is that of a PYNQ 3.1 image."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +56,17 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def python_of(minor):
+    """A Python 3 with NumPy 1, and a folder that has pyzmq for it."""
+    python = conda.install(f"numpy 1.* py3{minor}*", (*_PYTHON, *_NUMPY, *_RUNTIMES))
+    pyzmq = conda.install(f"pyzmq {_PYZMQ_RELEASES[minor]}.* py3{minor}*", (*_PYZMQ, *_RUNTIMES))
+    return python / f"bin/python3.{minor}", pyzmq / f"lib/python3.{minor}/site-packages"
+
+
 @contextmanager
 def serving(folder):
     programs = conda.install("openssh>=9.8", _OPENSSH) / "bin"
-    python = conda.install("numpy 1.* py310*", (*_PYTHON, *_NUMPY, *_RUNTIMES)) / "bin/python3.10"
-    pyzmq = conda.install("pyzmq * py310*", (*_PYZMQ, *_RUNTIMES)) / "lib/python3.10/site-packages"
+    python, pyzmq = python_of(10)
     remote = Remote(folder / "home", folder / "ssh_config", folder / "key", free_port(), programs, python)
     remote.home.mkdir()
     path, program = shlex.quote(str(pyzmq)), shlex.quote(str(python))

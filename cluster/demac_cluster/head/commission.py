@@ -115,14 +115,19 @@ class Commission:
         job, outcome = self.job, self._coordinator.outcome
         if outcome.failure is None and outcome.results is not None:
             outputs = entry.outputs_of(job.call, outcome.results)
-            job.finish(
-                outputs, entry.printed_in(outcome), entry.stats_of(outcome), self._target, trace=self._trace()
-            )
+            printed, stats = entry.printed_in(outcome), entry.stats_of(outcome)
+            job.finish(outputs, printed, stats, self._target, self._build_id(), self._trace())
         elif outcome.failure and outcome.failure.kind != CANCELLED:
             error = entry.error_of(outcome, job.timeout)
             if isinstance(error, RunError):
                 error.trace = self._trace()
             job.fail(error, entry.printed_in(outcome))
+
+    def _build_id(self) -> str | None:
+        """The one that all of the job's FPGAs have, if there is one."""
+        machines = (each for c in self._contacts.values() if c.about for each in c.about.machines)
+        builds = {machine.build_id for machine in machines if machine.build_id}
+        return builds.pop() if len(builds) == 1 else None
 
     def _begin(self) -> bool:
         up = [contact for contact in self.first if contact.about]

@@ -21,7 +21,9 @@ from ..messages import Parcel, Results, Tally
 from ..parcels import ACCESSES, EXTENT, Incoming, blob_of
 from ..values import Layout
 
-_ERRORS = {kind.kind: kind for kind in (FaultError, errors.OutOfMemoryError, errors.ToolError)}
+_ERRORS = {
+    kind.kind: kind for kind in (FaultError, errors.OutOfMemoryError, errors.ToolError, errors.BoardError)
+}
 _MOST_LINES = 16
 
 
@@ -103,6 +105,7 @@ def stats_of(outcome: Outcome) -> Stats:
         tps=sum(tps.values()),
         codelets=sum(tally.codelets for tally in _tallies(outcome)),
         seconds=outcome.seconds,
+        cycles=sum(tally.cycles for tally in outcome.tallies) or None,
         nodes=tuple(NodeStats(name, tps[name], sent[name]) for name in dict.fromkeys(outcome.names.values())),
         lost=tuple(
             dict.fromkeys(outcome.names[station] for station in outcome.lost if station in outcome.names)

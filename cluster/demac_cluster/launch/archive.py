@@ -1,5 +1,6 @@
 """The agent as one file that Python can run: a zip of the modules that a node needs."""
 
+import base64
 import io
 import zipfile
 from functools import cache
@@ -29,3 +30,8 @@ def build() -> bytes:
         for name in sorted(sources):
             archive.writestr(zipfile.ZipInfo(name), sources[name], zipfile.ZIP_DEFLATED)
     return data.getvalue()
+
+
+def text() -> str:
+    """As an errand takes it."""
+    return base64.b64encode(build()).decode()

@@ -7,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from enum import Enum
+from pathlib import Path
 
 from demac_runtime import __version__
+from demac_runtime.bundles import Bundle
 from demac_runtime.errors import Error, RequestError, ToolError, listing, suggest
 
 from ..communicators.zeromq import Keys, ZeroMq
@@ -63,6 +65,21 @@ def call(keys: Keys, records: Sequence[Record], message: Message | None = None) 
         answers = survey(communicator, listed, message)
     with ThreadPoolExecutor(_KNOCKS_AT_ONCE) as pool:
         return list(pool.map(_sighting, records, answers))
+
+
+def greet(keys: Keys, record: Record) -> About | None:
+    """What a node that has just started says of itself. It is asked twice, since it may only be slow."""
+    return call(keys, [record])[0].about or call(keys, [record])[0].about
+
+
+def other_build(node: Node, about: About) -> str:
+    """Words for a board that does not hold its node's bundle as that is now, or else nothing."""
+    if node.board and node.board.bundle:
+        with suppress(RequestError):
+            wanted = Bundle.read(Path(node.board.bundle)).manifest.build_id
+            for held in {machine.build_id for machine in about.machines} - {"", wanted}:
+                return f"holds build {held}, and the bundle {node.board.bundle} is build {wanted}"
+    return ""
 
 
 def take(store: Store) -> Census:
@@ -136,6 +153,8 @@ def _difference(store: Store, seen: Sighting, wanted: dict[str, Node]) -> str:
     if old.machines != new.machines:
         has, listed = listing(old.machines), listing(new.machines)
         return f"node `{old.name}` has {has}, and the file says {listed}; {renewal}"
+    if seen.about and (words := other_build(new, seen.about)):
+        return f"node `{old.name}` {words}; {renewal}"
     keys = ("host", "address", "bind", "port", "python")
     if changed := [key for key in keys if getattr(old, key) != getattr(new, key)]:
         return f"node `{old.name}` was started before {listing(changed)} changed in the file; {renewal}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import select
 import shlex
 import signal
@@ -18,7 +19,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
-from demac_runtime.errors import Error, TargetError, ToolError
+from demac_runtime.errors import BoardError, BundleError, Error, OutOfMemoryError, TargetError, ToolError
 from demac_runtime.interrupts import POLL_SECONDS
 
 from . import errand
@@ -30,8 +31,9 @@ R = TypeVar("R")
 _AT_ONCE = 8
 """By default, sshd starts to drop connections when ten are logging in."""
 
-_RESOLVE_SECONDS, _PARTING_SECONDS, _HANG_UP_SECONDS = 10.0, 10.0, 0.5
+_RESOLVE_SECONDS, _PARTING_SECONDS, _HANG_UP_SECONDS, _RENEW_SECONDS = 10.0, 10.0, 0.5, 0.5
 _SSH_FAILED, _NOT_FOUND = 255, (126, 127)
+_ERRORS = {kind.kind: kind for kind in (TargetError, BundleError, BoardError, OutOfMemoryError)}
 
 # ssh keeps an option's first value: the user's come after the fixed ones, and before the defaults.
 _FIXED = ("-T", "-a", "-x", "-oBatchMode=yes", "-oRemoteCommand=none", "-oClearAllForwardings=yes")
@@ -45,14 +47,24 @@ _BOOT = (
 )
 """Any Python can run this far enough to say that it is too old."""
 
+_AS_ROOT = (
+    "sh",
+    "-c",
+    '[ "$(id -u)" = 0 ] || set -- sudo -n -H "$@"; exec "$@"',
+    "demac",
+    *("bash", "-l", "-c", 'exec "$@"', "demac"),
+)
+"""Runs what follows in root's login, where PYNQ's /etc/profile.d has put its own Python first on PATH."""
+
 
 def command_for(node: Node) -> list[str]:
     """It starts a Python on the node's computer. Nothing else reaches a shell: the rest goes as input."""
+    before, python = _AS_ROOT * node.needs_root, node.python or "python3"
     if not node.host:
-        return [node.python or sys.executable, "-c", _BOOT]
-    python = node.python or "python3"
+        return [*before, python if before else node.python or sys.executable, "-c", _BOOT]
     word = "~/" + shlex.quote(python[2:]) if python.startswith("~/") else shlex.quote(python)
-    return ["ssh", *_FIXED, *node.ssh, *_DEFAULTS, "--", node.host, f"exec {word} -c {shlex.quote(_BOOT)}"]
+    command = " ".join(["exec", *map(shlex.quote, before), word, "-c", shlex.quote(_BOOT)])
+    return ["ssh", *_FIXED, *node.ssh, *_DEFAULTS, "--", node.host, command]
 
 
 def hostname_of(node: Node) -> str:
@@ -102,10 +114,41 @@ class Courier:
     @contextmanager
     def visit(self, node: Node, seconds: float, **request: object) -> Iterator[dict[str, Any]]:
         """Gives the answer to an errand, which is then confirmed unless the block raises."""
+        with self._answered(node, seconds, request) as (process, answer):
+            yield answer
+            _part(process)
+
+    @contextmanager
+    def stay(
+        self, node: Node, seconds: float, lease: float, **request: object
+    ) -> Iterator[tuple[dict[str, Any], threading.Event]]:
+        """Renews an errand's `lease` until the block ends. The event is set if the errand ends first."""
+        ended, leaving = threading.Event(), threading.Event()
+        with self._answered(node, seconds, request | {"lease": lease}) as (process, answer):
+
+            def renew() -> None:
+                assert process.stdin
+                with suppress(OSError):
+                    while not leaving.wait(_RENEW_SECONDS) and process.poll() is None:
+                        process.stdin.write(b"\n")
+                ended.set()
+
+            thread = threading.Thread(target=renew, name="demac lease", daemon=True)
+            thread.start()
+            try:
+                yield answer, ended
+            finally:
+                leaving.set()
+                thread.join()
+                _part(process)
+
+    @contextmanager
+    def _answered(
+        self, node: Node, seconds: float, request: dict[str, object]
+    ) -> Iterator[tuple[subprocess.Popen[bytes], dict[str, Any]]]:
         lines = "".join(json.dumps(each) + "\n" for each in (Path(errand.__file__).read_text(), request))
         # This is a file, since a master connection that ssh leaves behind would keep a pipe open.
         with tempfile.TemporaryFile() as complaints, _started(node, complaints) as process:
-            assert process.stdin
             answer = self._exchange(process, lines.encode(), seconds)
             if answer is None:
                 with suppress(subprocess.TimeoutExpired):
@@ -113,12 +156,8 @@ class Courier:
                 complaints.seek(0)
                 raise ToolError(_explanation(node, process.returncode, complaints.read()))
             if "error" in answer:
-                raise (TargetError if answer.get("kind") == TargetError.kind else ToolError)(answer["error"])
-            yield answer
-            with suppress(OSError, subprocess.TimeoutExpired):
-                process.stdin.write(b"\n")
-                process.stdin.close()
-                process.wait(_PARTING_SECONDS)
+                raise _ERRORS.get(answer.get("kind", ""), ToolError)(answer["error"])
+            yield process, answer
 
     def _exchange(
         self, process: subprocess.Popen[bytes], data: bytes, seconds: float
@@ -174,14 +213,28 @@ def _started(node: Node, complaints: IO[bytes]) -> Iterator[subprocess.Popen[byt
             try:
                 process.wait(_HANG_UP_SECONDS)
             except subprocess.TimeoutExpired:
-                os.killpg(process.pid, signal.SIGKILL)
+                with suppress(PermissionError):  # root's errand ends by itself, now that its input has
+                    os.killpg(process.pid, signal.SIGKILL)
+
+
+def _part(process: subprocess.Popen[bytes]) -> None:
+    assert process.stdin
+    with suppress(OSError, subprocess.TimeoutExpired):
+        process.stdin.write(b"\n")
+        process.stdin.close()
+        process.wait(_PARTING_SECONDS)
 
 
 def _explanation(node: Node, status: int | None, complaints: bytes) -> str:
     lines = [line.strip() for line in complaints.decode(errors="replace").splitlines() if line.strip()]
     said = "; ".join(line.rstrip(".") for line in lines[-3:]) or f"it ended with status {status}"
     if node.host and status == _SSH_FAILED:
-        return f"{said}. `{shlex.join(['ssh', *node.ssh, node.host])}` must log in without asking anything"
+        login = shlex.join(["ssh", *node.ssh, node.host])
+        return f"{said}. `{login}` must log in without asking anything; `ssh-copy-id` installs your key"
+    if node.needs_root and re.search(r"\bsudo(:|ers)", said):
+        allow = 'echo "$USER ALL=(ALL) NOPASSWD: ALL" | sudo tee /etc/sudoers.d/demac'
+        command = shlex.join(["ssh", "-t", *node.ssh, node.host, allow]) if node.host else allow
+        return f"{said}. pynq needs root, and sudo must not ask for a password. Run this once: `{command}`"
     if status in _NOT_FOUND:
-        return f"{said}. `python` in the cluster's file names the Python to use"
+        return f"{said}. The key `python` names the Python to use"
     return said

@@ -6,13 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
 from demac_runtime.errors import LimitError, RequestError, TargetError, listing, suggest
-from demac_runtime.targets import CpuTarget, node_target, parse_target
+from demac_runtime.targets import CpuTarget, PynqTarget, SerialTarget, node_target, parse_target
 
 from . import hostfile
 
@@ -32,8 +32,8 @@ _USER = re.compile(r"\w[\w.@+-]*")
 class Node:
     """What the file says of a node. What it leaves out is empty, or 0.
 
-    `machines` are in the user's own words, since a plain `cpu` means the cores of the node's computer.
-    `ssh` has the options that go before `host` in the command.
+    `machines` are in the user's own words, since a plain `cpu` means the cores of the node's computer. But a
+    board's `bundle` is a whole path. `ssh` has the options that go before `host` in the command.
     """
 
     name: str
@@ -44,6 +44,16 @@ class Node:
     port: int = 0
     python: str = ""
     ssh: tuple[str, ...] = ()
+
+    @property
+    def board(self) -> PynqTarget | SerialTarget | None:
+        targets = map(parse_target, self.machines)
+        return next((each for each in targets if isinstance(each, PynqTarget | SerialTarget)), None)
+
+    @property
+    def needs_root(self) -> bool:
+        """It parses nothing, so that a node that another version of demac started can be stopped."""
+        return any(text.partition(":")[0].strip() == "pynq" for text in self.machines)
 
 
 def read(path: Path) -> list[Node]:
@@ -61,7 +71,7 @@ def read(path: Path) -> list[Node]:
         nodes = []
         for place, table in tables.items():
             with _within(place):
-                nodes.append(_node(table, path.resolve().parent))
+                nodes.append(node_of(table, path.resolve().parent))
         name, count = Counter(node.name for node in nodes).most_common(1)[0]
         if count > 1:
             raise TargetError(f"{count} nodes are called `{name}`; give each its own `name`")
@@ -113,7 +123,7 @@ def _toml_tables(text: str) -> dict[str, dict[str, Any]]:
         raise TargetError("the defaults are one table, under [defaults]")
     with _within("[defaults]"):
         _check_keys(defaults, _SHARED_KEYS)
-        _node({"name": "any", "host": "any", **defaults}, Path())
+        node_of({"name": "any", "host": "any", **defaults}, Path())
     local = {key: value for key, value in defaults.items() if key not in ("python", *_SSH_KEYS)}
     return {
         f"[[node]] {number}": (defaults if "host" in table else local) | table
@@ -121,7 +131,8 @@ def _toml_tables(text: str) -> dict[str, dict[str, Any]]:
     }
 
 
-def _node(table: Mapping[str, Any], folder: Path) -> Node:
+def node_of(table: Mapping[str, Any], folder: Path) -> Node:
+    """The paths of this computer in `table` count from `folder`."""
     _check_keys(table, _NODE_KEYS)
     name, host, python = (_text(table, key) for key in ("name", "host", "python"))
     if not name:
@@ -142,9 +153,8 @@ def _node(table: Mapping[str, Any], folder: Path) -> Node:
     for key, value in (("address", address), ("bind", bind)):
         if value and not _is_computer(value):
             raise _wrong(key, "a host's name or an IP address (`port` gives a port)", value)
-    return Node(
-        name, _machines(table), host, address, bind, _port(table, "port"), python, _ssh(table, folder)
-    )
+    machines = tuple(_anchored(text, folder) for text in _machines(table))
+    return Node(name, machines, host, address, bind, _port(table, "port"), python, _ssh(table, folder))
 
 
 def _machines(table: Mapping[str, Any]) -> tuple[str, ...]:
@@ -156,6 +166,13 @@ def _machines(table: Mapping[str, Any]) -> tuple[str, ...]:
     if len(set(sides)) < len(sides):
         raise _wrong("machine", "at most one CPU and one FPGA", given)
     return tuple(text.strip() for text in texts)
+
+
+def _anchored(text: str, folder: Path) -> str:
+    target = parse_target(text)
+    if isinstance(target, PynqTarget | SerialTarget) and target.bundle:
+        return str(replace(target, bundle=_beside(folder, target.bundle)))
+    return text
 
 
 def _ssh(table: Mapping[str, Any], folder: Path) -> tuple[str, ...]:

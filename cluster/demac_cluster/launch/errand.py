@@ -1,4 +1,4 @@
-"""What the head has done on a node's computer: start the node, end it, or read its log.
+"""What the head has done on a node's computer: start the node, end it, read its log, or see to its board.
 
 The head sends this file's text to a Python there, so it needs the standard library alone. A request follows
 as a line of JSON, and the answer is a line that starts with `MARK`: a login script may print things too.
@@ -16,13 +16,14 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 MARK = b"demac answers: "
 _LOG_BYTES = 1 << 20
-_TERM_SECONDS, _KILL_SECONDS = 2.0, 5.0
+_LOOK_SECONDS, _TERM_SECONDS, _KILL_SECONDS = 0.1, 2.0, 5.0
 
 
 class Failure(Exception):
@@ -54,16 +55,22 @@ def stamp_of(pid: int) -> str:
     return started
 
 
-def start(settings: dict[str, Any], log: str, archive: str, folder: str, environment: dict[str, str]) -> None:
+def start(
+    settings: dict[str, Any],
+    log: str,
+    archive: str,
+    folder: str,
+    environment: dict[str, str],
+    needs: dict[str, str],
+    lease: float = 0,
+) -> None:
     """Starts a node from `archive`, or else from the demac that is installed here.
 
     The node stays only if the head then sends a line, to say that it has recorded it. So a head that is
-    interrupted, or whose connection drops, leaves no node that nobody knows of.
+    interrupted, or whose connection drops, leaves no node that nobody knows of. With a `lease`, it stays
+    only while the head sends something within every so many seconds.
     """
-    needs = {"numpy": "NumPy", "zmq": "pyzmq"} | ({} if archive else {"demac_sim": "demac"})
-    if missing := [package for module, package in needs.items() if not find_spec(module)]:
-        why = "; a simulated machine needs all of demac there" if "demac" in missing else ""
-        raise Failure(f"{sys.executable} lacks {' and '.join(missing)}{why}. `python` names another Python")
+    _require(needs | ({} if archive else {"demac_sim": "demac"}))
     program = [str(_stored(base64.b64decode(archive)))] if archive else ["-P", "-m", "demac_cluster.node"]
     path = data_folder() / log
     private(path.parent)
@@ -81,8 +88,9 @@ def start(settings: dict[str, Any], log: str, archive: str, folder: str, environ
     assert node.stdin and node.stdout
     is_recorded = False
     try:
-        with suppress(BrokenPipeError), node.stdin:
+        with suppress(BrokenPipeError):
             node.stdin.write(json.dumps(settings).encode() + b"\n")
+            node.stdin.flush()
         if sys.stdin in select.select([node.stdout, sys.stdin], [], [])[0]:
             return
         if not (line := node.stdout.readline()):
@@ -90,9 +98,12 @@ def start(settings: dict[str, Any], log: str, archive: str, folder: str, environ
         if "error" in (greeting := json.loads(line)):
             raise Failure(greeting["error"], greeting["kind"])
         _answer(port=greeting["port"], pid=node.pid, stamp=stamp_of(node.pid), log=str(path))
-        is_recorded = bool(sys.stdin.buffer.readline())
+        if lease:
+            _attend(node, lease)
+        else:
+            is_recorded = bool(sys.stdin.buffer.readline())
     finally:
-        if not is_recorded:
+        if not is_recorded and node.returncode is None:
             with suppress(ProcessLookupError):
                 os.killpg(node.pid, signal.SIGKILL)
             node.wait()
@@ -121,6 +132,37 @@ def end(pid: int, stamp: str, grace: float) -> None:
 def read(log: str, lines: int) -> None:
     path = data_folder() / log
     _answer(path=str(path), text=_tail(path, lines) if path.exists() else None)
+
+
+def board(archive: str, action: str, design: dict[str, Any] | None, arguments: dict[str, Any]) -> None:
+    """Has the agent's own code flash or describe the PYNQ board that this is."""
+    _require({"pynq": "pynq"})
+    sys.path.insert(0, str(_stored(base64.b64decode(archive))))
+    sent = design and import_module("demac_host.pynq.design").Design.unpack(design)
+    try:
+        _answer(result=getattr(import_module("demac_host.pynq.machine"), action)(sent, **arguments))
+    except import_module("demac_runtime.errors").Error as error:
+        raise Failure(str(error), error.kind) from None
+
+
+def _require(needs: dict[str, str]) -> None:
+    """`needs` has packages by their modules, beyond those that every node needs."""
+    needs = {"numpy": "NumPy", "zmq": "pyzmq"} | needs
+    if missing := [package for module, package in needs.items() if not find_spec(module)]:
+        why = "; a simulated machine needs all of demac there" if "demac" in missing else ""
+        raise Failure(f"{sys.executable} lacks {' and '.join(missing)}{why}. `python` names another Python")
+
+
+def _attend(node: subprocess.Popen[bytes], lease: float) -> None:
+    """Until the head hangs up or falls silent, or the node ends. A node ends when its input does."""
+    assert node.stdin
+    until = time.monotonic() + lease
+    while node.poll() is None and time.monotonic() < until:
+        if select.select([sys.stdin], [], [], _LOOK_SECONDS)[0]:
+            until = time.monotonic() + lease * bool(os.read(sys.stdin.fileno(), 4096))
+    node.stdin.close()
+    with suppress(subprocess.TimeoutExpired):
+        node.wait(_KILL_SECONDS)
 
 
 def _tail(path: Path, lines: int) -> str:
@@ -154,7 +196,7 @@ def _answer(**values: object) -> None:
 
 if __name__ == "__main__":
     request = json.loads(sys.stdin.buffer.readline())
-    errands: dict[str, Any] = {"start": start, "end": end, "read": read}
+    errands: dict[str, Any] = {"start": start, "end": end, "read": read, "board": board}
     try:
         errands[request.pop("errand")](**request)
     except Failure as failure:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-import base64
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 
-from demac_runtime.errors import Error, RequestError, ToolError
-from demac_runtime.targets import CpuTarget, SimTarget, parse_target
+from demac_host.pynq.design import Design
+from demac_runtime.bundles import Bundle
+from demac_runtime.errors import BoardError, Error, RequestError, ToolError
+from demac_runtime.targets import CpuTarget, PynqTarget, SerialTarget, SimTarget, parse_target
 
 from ..communicators.zeromq import Keys
 from ..messages import Stop
 from . import archive, census, description, network
+from .board import LOAD_SECONDS
 from .census import Condition, Sighting
 from .courier import Courier, hostname_of
 from .description import Node
@@ -27,6 +30,11 @@ _START_SECONDS, _END_SECONDS, _GRACE_SECONDS = 120.0, 60.0, 5.0
 _BUILD_SECONDS = 1200.0
 """A node may have to build a simulator."""
 
+_BOARD_NEEDS = {PynqTarget: {"pynq": "pynq"}, SerialTarget: {"serial": "pyserial"}}
+
+Flasher = Callable[[Bundle, str | None], object]
+"""Loads a bundle on the ECP5 board at a port of this computer."""
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -37,7 +45,9 @@ class Outcome:
     forgotten: tuple[str, ...] = ()
 
 
-def up(store: Store, opener: str, prepare: Callable[[list[Node]], None], step: Step) -> Outcome:
+def up(
+    store: Store, opener: str, prepare: Callable[[list[Node]], None], flash: Flasher, step: Step
+) -> Outcome:
     """Starts the file's nodes that do not answer. `prepare` is first given those that will run here."""
     nodes = description.read(store.file)
     with store.locked(step):
@@ -58,12 +68,17 @@ def up(store: Store, opener: str, prepare: Callable[[list[Node]], None], step: S
             if isinstance(e, Error) and node.name not in running
         ]
         due = [node for node in nodes if node.name in places and node.name not in running]
+        bundles = {node.name: _bundle_of(node) for node in due}
         prepare([node for node in due if not node.host])
         # All end before any starts, since one may be given another's port.
         stale = [record for name, record in keeper.records.items() if name not in running]
         stuck = _outcome(keeper.courier.each(keeper.end, stale)).failures
         due = [node for node in due if node.name not in keeper.records]
-        started = _outcome(keeper.courier.each(lambda node: keeper.start(node, places, opener), due))
+        started = _outcome(
+            keeper.courier.each(
+                lambda node: keeper.start(node, places, opener, bundles[node.name], flash), due
+            )
+        )
         return replace(started, failures=(*lost, *stuck, *started.failures))
 
 
@@ -121,12 +136,19 @@ class _Keeper:
     def place_of(self, node: Node) -> Place:
         return network.place_of(node, hostname_of(node))
 
-    def start(self, node: Node, places: Mapping[str, Place], opener: str) -> str:
-        place = places[node.name]
+    def start(
+        self,
+        node: Node,
+        places: Mapping[str, Place],
+        opener: str,
+        bundle: Bundle | Design | None,
+        flash: Flasher,
+    ) -> str:
+        place, board = places[node.name], node.board
         beside = [self._nodes[name] for name, other in places.items() if other.computer == place.computer]
         settings = Settings(
             node.name,
-            node.machines,
+            [_without_bundle(text) for text in node.machines],
             asdict(self._keys),
             opener,
             place.bind,
@@ -134,27 +156,34 @@ class _Keeper:
             is_standing=True,
             neighbours=len(beside),
             sharers=max(1, sum(map(_shares_cores, beside))),
+            host=node.host,
+            design=bundle.pack() if isinstance(bundle, Design) else None,
         )
         simulates = any(isinstance(parse_target(text), SimTarget) for text in node.machines)
-        is_installed = simulates or not (node.host or node.python)
+        is_installed = simulates or not (node.host or node.python or node.needs_root)
         visit = self.courier.visit(
             node,
-            _BUILD_SECONDS if simulates else _START_SECONDS,
+            _BUILD_SECONDS if simulates else LOAD_SECONDS if node.needs_root else _START_SECONDS,
             errand="start",
             settings=asdict(settings),
             log=self._store.log_of(node.name),
-            archive="" if is_installed else base64.b64encode(archive.build()).decode(),
+            archive="" if is_installed else archive.text(),
             folder="" if node.host else str(self._store.resolved.parent),
             environment=ENVIRONMENT,
+            needs=_BOARD_NEEDS[type(board)] if board else {},
         )
         try:
+            if isinstance(bundle, Bundle) and isinstance(board, SerialTarget) and not node.host:
+                flash(bundle, board.port)
             with self._step(f"Starting {node.name}"), visit as answer:
                 record = Record(node, place.endpoint(answer.pop("port")), **answer)
-                if not any(census.call(self._keys, [record])[0].about for _ in range(2)):
+                if (about := census.greet(self._keys, record)) is None:
                     raise ToolError(
                         f"it listened, but the head could not reach it at {record.endpoint}. Check its "
                         "`address` and `bind`; behind a firewall, give it a `port` that is open"
                     )
+                if words := census.other_build(node, about):
+                    raise BoardError(f"its board {words}. Run `demac flash` on that computer")
                 self.note(node.name, record)
         except Error as error:
             raise type(error)(f"{_title(node)} cannot start: {error}") from None
@@ -164,12 +193,12 @@ class _Keeper:
         """Sees that the node's process has gone. One that `was_told` to stop is given time to."""
         node, now = record.node, self._nodes.get(record.node.name)
         if now and now.host == node.host:  # the way to log in may have been put right since
-            node = now
+            node = replace(now, machines=node.machines)
         grace = _GRACE_SECONDS if was_told else 0
         try:
             with self._step(f"Stopping {node.name}"):
                 self.courier.ask(
-                    node if node.host else Node(node.name),
+                    node if node.host else Node(node.name, node.machines),
                     _END_SECONDS,
                     errand="end",
                     pid=record.pid,
@@ -195,6 +224,22 @@ class _Keeper:
         """It is not for `up` to end a node that has left the file."""
         has_left = seen.node.name not in self._nodes
         return seen.condition is Condition.UP or (has_left and seen.condition is Condition.SILENT)
+
+
+def _bundle_of(node: Node) -> Bundle | Design | None:
+    if not (node.board and node.board.bundle):
+        return None
+    folder = Path(node.board.bundle)
+    try:
+        return Design.open(folder) if node.needs_root else Bundle.open(folder, flow="ecp5")
+    except RequestError as error:
+        raise type(error)(f"{_title(node)}: {error}") from None
+
+
+def _without_bundle(text: str) -> str:
+    """A bundle is on the head's computer, so the head sends it, or compares it with what the node finds."""
+    target = parse_target(text)
+    return str(replace(target, bundle=None)) if isinstance(target, PynqTarget | SerialTarget) else text
 
 
 def _closes(record: Record) -> bool:

@@ -18,7 +18,7 @@ from importlib import import_module
 from demac_host.machine import Machine
 from demac_runtime import __version__
 from demac_runtime.errors import Error, TargetError
-from demac_runtime.targets import CpuTarget, Target, physical_memory, shared_target
+from demac_runtime.targets import CpuTarget, PynqTarget, SerialTarget, Target, physical_memory, shared_target
 
 from ..launch.settings import Settings
 from .agent import Agent
@@ -31,6 +31,15 @@ def _open_target(settings: Settings, target: Target) -> Machine:
         from demac_host.cpu import CpuMachine
 
         return CpuMachine(target)
+    if isinstance(target, PynqTarget):
+        from demac_host.pynq import design, machine
+
+        sent = design.Design.unpack(settings.design) if settings.design else None
+        return machine.open_board(target, sent, settings.host)
+    if isinstance(target, SerialTarget):
+        from demac_host.serial.machine import open_board
+
+        return open_board(target)
     module, _, function = settings.opener.partition(":")
     try:
         return getattr(import_module(module), function)(target)
@@ -38,17 +47,19 @@ def _open_target(settings: Settings, target: Target) -> Machine:
         raise TargetError(f"`{target}` needs all of demac, and {sys.executable} does not have it") from None
 
 
-def _answer(**values: object) -> None:
+def _answer(starter: int, **values: object) -> None:
     with suppress(BrokenPipeError):  # whoever started the node has been interrupted
-        os.write(sys.stdout.fileno(), json.dumps(values).encode() + b"\n")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        os.write(starter, json.dumps(values).encode() + b"\n")
+    os.close(starter)
 
 
 def main() -> None:
     if not (line := sys.stdin.readline()):
         sys.exit(1)
     settings = Settings(**json.loads(line))
-    if settings.is_standing:
+    starter = os.dup(sys.stdout.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a board's libraries print is no answer
+    if settings.is_standing or settings.host:
         logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     try:
         from ..communicators.zeromq import Keys, ZeroMq
@@ -61,7 +72,7 @@ def main() -> None:
     except (Error, OSError, ImportError) as error:
         if settings.is_standing:
             _log.error("cannot start: %s", error)
-        _answer(error=str(error), kind=error.kind if isinstance(error, Error) else "tool")
+        _answer(starter, error=str(error), kind=error.kind if isinstance(error, Error) else "tool")
         sys.exit(1)
 
     stop = sys.stdin.fileno()  # a node that the head has started for itself ends with it
@@ -73,9 +84,12 @@ def main() -> None:
     _log.info("%s is up at %s, port %d, with %s", settings.name, settings.bind, port, " and ".join(machines))
     _log.info("process %d, demac %s, Python %s", os.getpid(), __version__, sys.version.split()[0])
     gc.freeze()  # a collection that went through every module would hold up its peers
-    _answer(port=port, pid=os.getpid())
+    _answer(starter, port=port, pid=os.getpid())
     try:
         agent.serve(communicator, stop)
+    except Error as error:  # a board has gone from under it
+        _log.error("stopped, because %s", error)
+        sys.exit(1)
     finally:
         communicator.close()
     _log.info("stopped")

@@ -68,7 +68,11 @@ class Agent:
                 f"a node has at most one CPU and one FPGA, so it cannot also have {about.target}"
             )
         self._venues[side] = machine.venue()
-        self._equipment.append(m.Equipment(side, about.target, about.architecture.value, about.cores, listed))
+        self._equipment.append(
+            m.Equipment(
+                side, about.target, about.architecture.value, about.cores, listed, about.build_id or ""
+            )
+        )
 
     def _turn(self, communicator: Communicator, stop: int | None) -> None:
         sessions, venues = self._sessions.values(), self._venues.values()

@@ -60,6 +60,7 @@ class Lodger:
     ) -> None:
         self.guest, self.home, self.journal = guest, home, journal
         self.sealed: _Borrowed | None = None
+        self.is_timed = False
         self.is_commons = self.may_be_signalled = False
         """Whether another guest may know one of its slots or addresses."""
         self._layouts, self._loan_numbers = layouts, loans
@@ -76,7 +77,8 @@ class Lodger:
     def is_done(self) -> bool:
         return self.sealed is not None and self.guest.returned >= self.sealed.unfinished
 
-    def admit(self, key: Key, parcel: Parcel, unpacked: Unpacked, *, sealed: bool) -> None:
+    def admit(self, key: Key, parcel: Parcel, unpacked: Unpacked, *, sealed: bool, timed: bool) -> None:
+        """`timed` starts the machine's count of cycles, if the guest's own `done` will end it."""
         guest, procedure = self.guest, self.guest.image.procedure(parcel.procedure)
         layout = self._layouts[procedure.name]
         incoming = Incoming(parcel.layout, layout, parcel.slots, self._adopt)
@@ -92,9 +94,9 @@ class Lodger:
         frames = unpacked.frames(values, procedure, self._width, base, done)
         self.journal.borrowed(key, len(frames), done)
         # The first stays, or a parcel could be passed around and never start.
-        guest.deliver(
-            [Start(procedure, frame, place > 0) for place, frame in enumerate(frames)], len(self._far)
-        )
+        starts = [Start(procedure, frame, place > 0) for place, frame in enumerate(frames)]
+        self.is_timed = timed and done == guest.done
+        guest.deliver([*[Expect(done, 1)] * self.is_timed, *starts], len(self._far))
 
     def lend(self, procedure: Procedure, frames: Sequence[bytes]) -> tuple[int, Parcel]:
         """Packs invokes that have the same `done`."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import count
 
 from demac_host.diagnosis import Group, groups_of, running_lines
@@ -16,7 +17,7 @@ from demac_runtime.image import Image
 from ..logic import events as e
 from ..logic.manager import Manager
 from ..logic.sections import SectionCache
-from ..messages import CORES, HOST, Envelope, Member, Tally
+from ..messages import CORES, HEAD, HOST, Envelope, Member, Tally
 from ..traces import Journal
 from ..unpacking import Unpacked
 from ..values import Layout
@@ -136,7 +137,10 @@ class Steward:
         results, lodger.sealed = lodger.results(lodger.sealed) if lodger.sealed else None, None
         # The commons stays for good once it is known elsewhere, since a ref may point into its heap.
         ends = may_end and not (lodger.may_be_signalled and (lodger.is_commons or lodger.guest.waiting()))
-        self._events.appendleft(e.Finished(lodger.home, results, lodger.tally(with_counts=True), ends))
+        tally = lodger.tally(with_counts=True)
+        if results is not None and lodger.is_timed:
+            tally = replace(tally, cycles=self.venue.cycles(lodger.guest))
+        self._events.appendleft(e.Finished(lodger.home, results, tally, ends))
         if ends:
             lodger.guest.finish()
             self._remove(lodger.home)
@@ -166,7 +170,8 @@ class Steward:
                     guest, home, self._layouts, self._loans, Journal(home, self._is_traced), self._clock
                 )
                 self._homes[guest] = home
-            self._lodgers[home].admit(order.key, order.parcel, unpacked, sealed=order.sealed)
+            timed = self.venue.is_timed and self._nodes == 1 and order.key[0] == HEAD
+            self._lodgers[home].admit(order.key, order.parcel, unpacked, sealed=order.sealed, timed=timed)
         except OutOfMemoryError as error:
             if not order.sealed:
                 raise

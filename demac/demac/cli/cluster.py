@@ -34,14 +34,21 @@ _HEADINGS = ("name", "state", "host", "machine", "pid", "uptime", "jobs", "log")
 
 @app.command()
 def up(file: File, as_json: options.Json = False) -> None:
-    """Start the nodes that do not answer. Those that do are left alone."""
+    """Start the nodes that do not answer, and flash their boards. Those that do are left alone."""
     from demac_cluster.launch import census, keeper
 
+    from ..boards import serial
     from ..clusters import OPENER, build_simulators
 
     store = _store(file)
     with progress.shown():
-        outcome = keeper.up(store, OPENER, lambda here: build_simulators([[*n.machines] for n in here]), step)
+        outcome = keeper.up(
+            store,
+            OPENER,
+            lambda here: build_simulators([[*node.machines] for node in here]),
+            lambda bundle, port: serial.flash(bundle, port, persist=False),
+            step,
+        )
         found = census.take(store)
     summary = f"Started {_count(outcome.changed)}."
     _finish(

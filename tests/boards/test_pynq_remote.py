@@ -100,7 +100,7 @@ def test_flash_and_then_run_need_only_the_host(board, bundle, cluster, machines)
     assert (result["stats"]["tps"], result["stats"]["codelets"]) == (simulated.tps, simulated.codelets)
     assert result["stats"]["cycles"] == pytest.approx(simulated.cycles, rel=0.1)
 
-    described = pynq.describe(parse_target(TARGET))
+    described = command(cluster, "doctor", "--on", TARGET)["checks"][-1]["detail"]
     assert f"free, with pynq {board.image.sources[0][6:]} on Python 3.{board.image.minor}." in described
     assert f"build {BUILD_ID}, 4 cores at 50 MHz; 96 MB of 128 MB" in described
     assert not board.report()["accesses"]

@@ -7,10 +7,10 @@ from functools import partial
 
 from demac_host.serial import line
 from demac_runtime.errors import BoardError, RequestError, ToolError
-from demac_runtime.targets import SerialTarget, Target
+from demac_runtime.targets import PynqTarget, SerialTarget, Target
 from demac_toolchain import process
 
-from . import serial
+from . import pynq, serial
 
 Check = tuple[str, Callable[[], str], str]
 """A name, a function that describes what it finds or raises, and the fix."""
@@ -27,8 +27,11 @@ def of(board: Target | None) -> list[Check]:
             "Join the group that owns it, as with `sudo usermod -aG dialout $USER`, and log in again",
         ),
     ]
+    fix = "Do as that says; docs/boards.md has more"
     if isinstance(board, SerialTarget):
-        checks.append(("board", partial(serial.describe, board), "Do as that says; docs/boards.md has more"))
+        checks.append(("board", partial(serial.describe, board), fix))
+    elif isinstance(board, PynqTarget):
+        checks.append(("board", partial(pynq.describe, board), fix))
     elif board is not None:
         raise RequestError(f"`--on` names a board here, as `serial` or `pynq`, and {board} is none")
     return checks

@@ -58,7 +58,8 @@ class FpgaMachine(Machine):
         self.description = Description(
             target, architecture, device.cores, memory, self._driver.build_id, watch
         )
-        self._orders: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        # Not a SimpleQueue, whose timed `get` can block for good in Python 3.10.
+        self._orders: queue.Queue[Callable[[], None] | None] = queue.Queue()
         self._lock, self._closed = threading.Lock(), False
         self._failure: Error | None = None
         self._thread = threading.Thread(target=self._serve, name=f"demac {target}", daemon=True)

@@ -33,11 +33,6 @@ class _PynqMachine(FpgaMachine):
         super().venue()  # which refuses a machine that cannot be a node
         return _TimedVenue(self._scheduler)
 
-    def _obey_orders(self) -> bool:
-        """Makes no timed wait on an empty `SimpleQueue`: in Python 3.10, even one of no time can hang."""
-        is_busy = bool(self._driver.runs or self._driver.waiting)
-        return (is_busy and self._orders.empty()) or super()._obey_orders()
-
 
 def open_board(target: PynqTarget, design: Design | None = None, host: str = "") -> FpgaMachine:
     """A head sends the `design` in place of the key `bundle`. `host` is what it calls this computer."""

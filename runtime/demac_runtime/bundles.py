@@ -6,7 +6,7 @@ import hashlib
 import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -28,7 +28,7 @@ class Manifest:
     """`bitstream` is None until there is one. `files` has the SHA-256 of every other file, by its path.
 
     `loading` is what the `flow`'s loader needs to know of the board. `register_map` is the version of all
-    that the driver and the firmware assume of the machine.
+    that the driver and the firmware assume of the machine. `options` are those that build it again.
     """
 
     board: str
@@ -45,6 +45,7 @@ class Manifest:
     files: Mapping[str, str]
     register_map: int = registers.VERSION
     demac: str = __version__
+    options: Sequence[str] = ()
 
     @property
     def architecture(self) -> Architecture:
@@ -89,7 +90,9 @@ class Bundle:
         except OSError as error:
             raise BundleError(f"cannot read {path}: {error.strerror}") from None
         except (ValueError, RecursionError) as error:
-            raise BundleError(f"{path} is damaged: {error}. Copy it again, or run `demac build`") from None
+            raise BundleError(
+                f"{path} is damaged: {error}. Copy it again, or delete {folder} and run `demac build`"
+            ) from None
 
     @staticmethod
     def open(folder: Path, *, flow: str | None = None) -> Bundle:
@@ -115,7 +118,7 @@ class Bundle:
                 f"it, and then `demac build --finish {shlex.quote(str(folder))}`"
             )
         for name in manifest.files:
-            if not name.startswith(REPORTS):
+            if name.endswith(LOADED):
                 bundle.contents(name)
         return bundle
 
@@ -127,10 +130,9 @@ class Bundle:
     @property
     def rebuild(self) -> str:
         """The command, as a message gives it."""
-        board, cores = self.manifest.board, str(self.manifest.config["cores"])
-        return (
-            f"`{shlex.join(['demac', 'build', '--board', board, '--cores', cores, '-o', str(self.folder)])}`"
-        )
+        manifest = self.manifest
+        options = manifest.options or ["--board", manifest.board, "--cores", str(manifest.config["cores"])]
+        return f"`{shlex.join(['demac', 'build', *options, '-o', str(self.folder)])}`"
 
     def contents(self, name: str) -> bytes:
         """One of its files, which must be as it was built."""
@@ -148,7 +150,8 @@ class Bundle:
 
 
 REPORTS = "reports/"
-"""A bundle works without this folder."""
+LOADED = (".bit", ".hwh")
+"""A bundle works with no other files than these and its manifest."""
 
 _WAYS = {
     "ecp5": "Use `demac flash` with no `--host`, and then `--on serial:port=...`",
@@ -177,6 +180,7 @@ def _manifest(document: Any, folder: Path) -> Manifest:
             f"the bundle {folder} has version {version}, and this demac reads {VERSION}. "
             "Upgrade demac, or rebuild it with `demac build`"
         )
+    document = {"options": [], **document}
     if missing := [key.name for key in fields(Manifest) if key.name not in document]:
         raise ValueError(f"it has no `{missing[0]}`")
     found = Manifest(**{key.name: document[key.name] for key in fields(Manifest)})
@@ -190,6 +194,7 @@ def _manifest(document: Any, folder: Path) -> Manifest:
         "register_map": type(found.register_map) is int,
         "resources": _maps_to(found.resources, int | float),
         "tools": _maps_to(found.tools, str),
+        "options": isinstance(found.options, list) and all(map(_is_line, found.options)),
         "loading": isinstance(found.loading, dict),
         "files": files and all(map(_is_inside, files)),
         "bitstream": found.bitstream in (None, *(name for name in files if "/" not in name)),

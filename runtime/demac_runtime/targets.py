@@ -138,7 +138,7 @@ class SerialTarget:
     """A board on a serial line. With no `port` it is the only ULX3S. `bundle` is what it must hold."""
 
     port: str | None = key(None, keys.path)
-    baud: int = key(3_000_000, keys.whole(9600, 100_000_000))
+    baud: int | None = key(None, keys.whole(9600, 100_000_000))
     bundle: str | None = key(None, keys.path)
 
     watch = ""

@@ -5,10 +5,12 @@ import re
 import subprocess
 import sys
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import pytest
 
 import demac
+from demac import cli
 from demac_hdl.boards import build, description
 from demac_hdl.boards.ecp5.flow import Ecp5Flow
 from demac_hdl.boards.ecp5.pll import Pll
@@ -16,8 +18,9 @@ from demac_hdl.boards.flow import Design
 from demac_hdl.config import Config
 from demac_hdl.synthesis import ecp5
 from demac_hdl.synthesis.resources import Resources
-from demac_runtime.bundles import Bundle
+from demac_runtime.bundles import Bundle, files_in
 from demac_toolchain import cache
+from tests.boards.ulx3s.bundle import bundle_in
 
 TEXT = description.known()["ulx3s-85f"].read_text()
 DESIGN = Design(description.find("ulx3s-85f"), Config(cores=2), 50, seeds=3)
@@ -77,6 +80,7 @@ def test_known_board_fits_its_own_default(name):
         ('"G2"', '"M1"', "the pin `M1` is given 2 times"),
         ('"P19", "N20"', '"P19"', "`ecp5.sdram.ba` has 1 pins, not 2"),
         ('["B2", "C2", "C1"]', '"B2"', "`ecp5.leds` must be a list"),
+        ('"C1"]', '"C1", "D2"]', "`ecp5.leds` has 4 pins"),
         ("[ecp5]", "[ecp5", "is not valid TOML"),
     ],
 )
@@ -85,6 +89,45 @@ def test_mistake_in_a_boards_file_is_named(tmp_path, old, new, words):
 
     with pytest.raises(demac.RequestError, match=rf"mine\.toml.*{words}"):
         description.find(str(tmp_path / "mine.toml"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('"85k"', '"12k"', "`ecp5.device` is an LFE5U-12F, and `part` is an LFE5U-85F"),
+        ("CABGA381", "NOPE", "`ecp5.package` must be one of .*`CABGA381`"),
+        ('"M1"', '"ZZ9"', "`uart_rx` is on ZZ9, and a CABGA381 has no such"),
+    ],
+)
+def test_wiring_that_the_chip_cannot_have_is_refused_at_once(tmp_path, old, new, words):
+    (tmp_path / "mine.toml").write_text(TEXT.replace(old, new))
+
+    with pytest.raises(demac.RequestError, match=words):
+        Ecp5Flow(replace(DESIGN, board=description.read(tmp_path / "mine.toml")))
+
+
+def test_rebuild_command_has_every_option_and_the_boards_own_file(clocks, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my board.toml").write_text(TEXT)
+    clocks += [51]
+    options = "--cores 2 --fpu off --clock 25.0 -o out"
+    cli.app(["build", "--board", "my board.toml", *options.split()], standalone_mode=False)
+
+    assert Bundle.open(Path("out")).rebuild == f"`demac build --board '{tmp_path}/my board.toml' {options}`"
+
+
+def test_edited_script_and_a_bitstream_that_cannot_be_made_again_are_kept(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    design = Design(description.find("pynq-z2"), Config(cores=1), 50)
+    folder = bundle_in(tmp_path / "out")
+    with pytest.raises(demac.RequestError, match="holds a bitstream, and Vivado is not on PATH"):
+        build.build(design, folder)
+
+    (folder / "system.tcl").write_text("as built")
+    replace(Bundle.read(folder).manifest, files=files_in(folder)).write(folder)
+    (folder / "system.tcl").write_text("mine")
+    with pytest.raises(demac.RequestError, match=r"edited.*`system\.tcl`"):
+        build.build(DESIGN, Bundle.open(folder).folder)
 
 
 def test_boards_file_may_come_from_windows(tmp_path):

@@ -124,6 +124,18 @@ def test_nothing_is_loaded_from_a_bundle_that_is_damaged_or_for_another_kind_of_
     assert not loader.calls()
 
 
+def test_nothing_is_loaded_through_a_port_that_is_mistyped_or_in_use(loader, bundle, board, tmp_path):
+    assert (
+        "no serial port" in answer("flash", bundle, "--port", tmp_path / "tty", status=1)["error"]["message"]
+    )
+    assert "is empty" in answer("flash", bundle, "--port", "", status=2)["error"]["message"]
+    with demac.connect(board.target):
+        assert (
+            "another program" in answer("flash", bundle, "--port", board.port, status=1)["error"]["message"]
+        )
+    assert not loader.calls()
+
+
 def test_missing_loader_is_named_and_matters_to_the_doctor_only_with_a_board(bundle, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     examine = {name: check for name, check, _ in checks.of(None)}

@@ -5,9 +5,11 @@ import os
 import pty
 import subprocess
 import sys
+import time
 from dataclasses import asdict
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -205,6 +207,26 @@ def test_cancelling_a_run_stops_its_long_upload(board, fib):
     assert board.bytes_in < 100000
 
 
+def test_command_compiles_for_the_machine_that_the_board_turns_out_to_hold(board):
+    guess = "import demac.machine as m; m.architecture_of = lambda _: m.Architecture('rv32im')"
+    code = f"{guess}; from demac.cli import main; main()"
+    command = [sys.executable, "-c", code, "run", EXAMPLES / "fib.c", "n=5", "--on", board.target, "--json"]
+
+    assert json.loads(subprocess.check_output(command, timeout=PATIENCE))["outputs"] == {"result": 5}
+
+
+def test_host_that_was_suspended_does_not_blame_the_board(board, monkeypatch):
+    bridge, receive = SerialBridge(board.port, REAL), line.Line.receive
+
+    def suspended(cable, seconds):
+        monkeypatch.setattr(line.Line, "receive", receive)
+        monkeypatch.setattr(link, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 3600))
+
+    monkeypatch.setattr(line.Line, "receive", suspended)
+    assert bridge.read(Register.IDENTITY.value.offset) == registers.IDENTITY
+    bridge.close()
+
+
 def test_next_connection_takes_over_from_a_host_that_was_killed(board):
     command = [sys.executable, "-m", "demac", "run", EXAMPLES / "fib.c", "--on", board.target, "--json"]
     with subprocess.Popen([*command, "n=60"]) as first:
@@ -237,6 +259,7 @@ def test_ports_that_lead_to_no_board_are_explained(tmp_path):
     ("change", "words"),
     [
         ({"build_id": "0000beef"}, "holds build .* is build 0000beef. Load the bundle with `demac flash "),
+        ({"clock_mhz": 25}, "runs at 50 MHz, .* was built for 25. Load"),
         ({"board": "other"}, "is for a `other`, and the board .* is a `ulx3s-85f`"),
         ({"config": asdict(Config(cores=2))}, "does not match its own machine, in `cores`. Rebuild"),
     ],

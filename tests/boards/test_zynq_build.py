@@ -171,7 +171,7 @@ def test_a_build_by_hand_is_finished_and_can_be_replaced(unbuilt, vivado, folder
     assert {"machine.hwh", "reports/vivado.log", "reports/vivado.jou"} <= manifest.files.keys()
     assert by_hand.finish(folder).manifest == manifest
     assert vivado.temporary_files() == [failed_project]
-    assert unbuilt(folder).manifest.board == "pynq-z2"
+    assert build.build(design("pynq-z2"), folder).manifest.board == "pynq-z2"
 
 
 @pytest.mark.parametrize("fate", ["setup", "met"])

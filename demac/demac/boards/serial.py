@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from demac_host.serial import line, machine
 from demac_runtime.bundles import Bundle
-from demac_runtime.errors import BoardError, BundleError, ToolError, size_text
+from demac_runtime.errors import BoardError, BundleError, RequestError, ToolError, size_text
 from demac_runtime.targets import SerialTarget
 from demac_toolchain import process
 from demac_toolchain.progress import step
@@ -26,18 +26,22 @@ def flash(bundle: Bundle, port: str | None, *, persist: bool) -> str:
         raise BundleError(f"the manifest of {bundle.folder} is damaged. Rebuild it with {bundle.rebuild}")
     if (program := shutil.which(LOADER)) is None:
         raise ToolError(f"{LOADER} is not on PATH. {INSTALL}")
+    if port == "":
+        raise RequestError("`--port` is empty")
     found = [port] if port else line.boards()
     if len(found) > 1:
         raise BoardError(f"{len(found)} boards are plugged in: {', '.join(found)}. Choose one with `--port`")
+    if found:
+        line.Line(found[0], baud).close()  # a port that is mistyped or in use must stop the load
     command = [program, "-b", loader, *_chosen(port)]
     with step("Looking for the board"):
         _check_chip(_run([*command, "--detect"], _DETECT_SECONDS), bundle, idcode)
     with step("Writing the board's flash" if persist else "Loading the bitstream"):
         _run([*command, *["--write-flash"] * persist, str(bundle.bitstream.absolute())], _LOAD_SECONDS)
-    target = SerialTarget(found[0] if found else None, baud)
+    target = SerialTarget(found[0] if found else None, None if baud == machine.USUAL_BAUD else baud)
     if not found:
         print("No serial port was found to read the build ID back on; `--port` names one", file=sys.stderr)
-        return str(replace(target, port="PORT"))
+        return str(target)
     with step("Reading the build ID back"):
         _check_loaded(replace(target, bundle=str(bundle.folder)))
     return str(target)
@@ -57,6 +61,8 @@ def describe(target: SerialTarget) -> str:
 def _chosen(port: str | None) -> list[str]:
     """The loader talks to the USB chip and not to its port, and tells chips apart by their serial numbers."""
     number = line.serial_number(port) if port else None
+    if not number and len(line.boards()) > 1:
+        raise BoardError(f"{LOADER} cannot tell which board is on {port}. Unplug the others")
     return [f"--ftdi-serial={number}"] if number else []
 
 

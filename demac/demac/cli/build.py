@@ -63,8 +63,12 @@ def command(
     config = config_of(machine_of(cores=cores or str(found.cores), **keys))
     files.check_folder(Path(output).parent)
     by_hand.claim_leftovers(Path(output))
+    named = board if board in description.known() else str(Path(board).absolute())
+    given = {"board": named, "cores": config.cores, **keys, "clock": clock}
+    words = (word for key, value in given.items() if value for word in (f"--{key}", str(value)))
+    design = Design(found, config, clock or found.clock_mhz, seeds, tuple(filter(str.isprintable, words)))
     with progress.shown():
-        bundle = build.build(Design(found, config, clock or found.clock_mhz, seeds), Path(output))
+        bundle = build.build(design, Path(output))
     show(bundle, asdict(found.capacity), as_json=as_json)
 
 

@@ -81,6 +81,8 @@ def command(
         prepare(image, procedure, request.arguments)  # a mistake should not wait for a simulator's build
         machine, times = open_target(target, lambda _, *kind: build.build(sources, *kind)), []
         try:
+            if machine.description.architecture is not image.architecture:  # only a board itself knows
+                image = build.build(sources, machine.description.architecture, target.watch)
             with step(f"Running {procedure.name} on {target}"):
                 for _ in range(repeat):
                     run = machine.submit(image, procedure.name, request.arguments, timeout=timeout).result()

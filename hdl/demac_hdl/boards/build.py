@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from importlib import metadata
 from pathlib import Path
 
-from demac_runtime.bundles import MANIFEST, Bundle, Manifest, files_in
+from demac_runtime.bundles import LOADED, MANIFEST, REPORTS, Bundle, Manifest, files_in
 from demac_runtime.errors import BundleError, Error, RequestError, ToolError, listing
 from demac_toolchain import cache
 
@@ -33,6 +33,11 @@ def build(design: Design, output: Path) -> Bundle:
     flow, place = flow_of(design), Path(os.path.realpath(output))
     flow.check_fit(flow.forecast(design.config), _advice(flow))
     _check_replaceable(output)
+    if flow.lacks and any(output.glob("*.bit")):
+        raise RequestError(
+            f"{output} holds a bitstream, and {flow.lacks} is not on PATH to make a new one. Put it there, "
+            "or give another `-o`"
+        )
     try:
         place.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=place.parent, prefix=".demac-") as scratch:
@@ -70,6 +75,7 @@ def _fill(flow: Flow, draft: Path) -> Manifest:
         loading=built.loading,
         bitstream=built.bitstream,
         files=files_in(draft),
+        options=flow.design.options,
     )
 
 
@@ -91,14 +97,22 @@ def _check_replaceable(output: Path) -> None:
         raise RequestError(f"a build replaces its whole folder, so `-o` cannot be {output}, where you are")
     listed: set[str] = set()
     with suppress(BundleError):
-        listed = {MANIFEST, *Bundle.read(output).manifest.files}
+        bundle = Bundle.read(output)
+        listed = {MANIFEST, *(name for name in bundle.manifest.files if _is_as_built(bundle, name))}
     found = (path.relative_to(output).as_posix() for path in output.rglob("*") if not path.is_dir())
     if foreign := sorted(set(found) - listed):
         names = listing(foreign[:_MOST_NAMED]) + ", ..." * (len(foreign) > _MOST_NAMED)
         raise RequestError(
-            f"{output} holds files that are not a whole bundle's ({names}), and a build replaces its folder. "
-            "Move or delete them, or give another `-o`"
+            f"{output} holds files that are edited, or not a whole bundle's ({names}), and a build replaces "
+            "its folder. Move or delete them, or give another `-o`"
         )
+
+
+def _is_as_built(bundle: Bundle, name: str) -> bool:
+    """A damaged bitstream or report is nobody's work."""
+    with suppress(BundleError):
+        return name.endswith(LOADED) or name.startswith(REPORTS) or bundle.contents(name) is not None
+    return False
 
 
 def _swap(draft: Path, place: Path, aside: Path) -> None:

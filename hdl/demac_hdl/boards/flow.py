@@ -22,12 +22,13 @@ _NAMES = {
 
 @dataclass(frozen=True)
 class Design:
-    """`seeds` is how many placements a flow may try."""
+    """`seeds` is how many placements a flow may try. `options` are how a user asks for this design."""
 
     board: Board
     config: Config
     clock_mhz: float
     seeds: int = 8
+    options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,11 @@ class Flow(ABC):
     @abstractmethod
     def build(self, folder: Path) -> Built:
         """Fills an empty folder, with reports in `reports/`. Missed timing raises `ToolError`."""
+
+    @property
+    def lacks(self) -> str:
+        """The tool without which `build` gives no bitstream, if one is missing."""
+        return ""
 
     def excesses(self, needed: Resources) -> list[str]:
         capacity = asdict(self.design.board.capacity)

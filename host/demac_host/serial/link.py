@@ -56,7 +56,7 @@ class Link:
         self._queue = deque[Command]()
         self._number, self._round = secrets.randbelow(_NUMBERS), 0
         self._window = 4 * _LEAST_WINDOW
-        self._heard_at = self._advanced_at = 0.0
+        self._silent_for = self._stalled_for = self._checked_at = 0.0
         self._is_greeted = False
         self._failure: BoardError | None = None
 
@@ -69,7 +69,7 @@ class Link:
         """Returns once the board has carried out everything that is queued."""
         if self._failure:
             raise BoardError(*self._failure.args)
-        self._heard_at = self._advanced_at = time.monotonic()
+        self._silent_for, self._stalled_for, self._checked_at = 0.0, 0.0, time.monotonic()
         try:
             while self._queue:
                 self._play_round()
@@ -133,7 +133,7 @@ class Link:
             return None, 0
         first, number = wire.REPLY.unpack_from(payload)
         answer, data, command = wire.ANSWER.unpack(first), payload[wire.REPLY.size :], commands.get(number)
-        self._heard_at = time.monotonic()
+        self._silent_for = 0.0
         if answer["verdict"] == Verdict.STRANGER and self._is_greeted:
             raise BoardError(
                 f"the board on {self.line.name} was reset or loaded anew, and has lost its work. Connect "
@@ -146,23 +146,27 @@ class Link:
         while command.answer is None and (self._queue[0] is command or not self._queue[0].reads):
             oldest = self._queue.popleft()
             oldest.answer, self.interrupt = data if oldest is command else b"", bool(answer["interrupt"])
-            self._is_greeted, self._advanced_at = True, self._heard_at
+            self._is_greeted, self._stalled_for = True, 0.0
         return answer, number
 
     def _check_health(self) -> None:
+        """Time for which this process was suspended is not held against the board."""
         now, name = time.monotonic(), self.line.name
-        if now > self._heard_at + _SILENCE_SECONDS and not self._is_greeted:
+        waited, self._checked_at = min(now - self._checked_at, _LONGEST_PAUSE), now
+        self._silent_for += waited
+        self._stalled_for += waited
+        if self._silent_for > _SILENCE_SECONDS and not self._is_greeted:
             what = "sends only noise" if self.line.has_heard else "does not answer"
             raise BoardError(
                 f"the board on {name} {what} at {self.line.baud:,} baud. Load a bundle with `demac flash "
                 "DIR`: a board forgets it when the power goes. Otherwise check the target's `port` and `baud`"
             )
-        if now > self._heard_at + _SILENCE_SECONDS:
+        if self._silent_for > _SILENCE_SECONDS:
             raise BoardError(
                 f"the board on {name} has not answered for {_SILENCE_SECONDS:g} s. Check its cable; if it "
                 "has lost power, load it again with `demac flash`"
             )
-        if now > self._advanced_at + _STALL_SECONDS:
+        if self._stalled_for > _STALL_SECONDS:
             raise BoardError(
                 f"the line to {name} is too noisy: nothing has got through for {_STALL_SECONDS:g} s. Try "
                 "another cable, with no hub"

@@ -5,7 +5,7 @@ from math import ceil
 from pathlib import Path
 
 from demac_runtime.bundles import REPORTS
-from demac_runtime.errors import RequestError, ToolError
+from demac_runtime.errors import RequestError, ToolError, listing
 from demac_toolchain import progress
 
 from ... import verilog
@@ -36,6 +36,7 @@ class Ecp5Flow(Flow):
         super().__init__(design)
         assert design.board.ecp5 is not None
         self._wired = wired = design.board.ecp5
+        self._check_wiring()
         if not LOWEST_MHZ <= design.clock_mhz <= HIGHEST_MHZ:
             raise RequestError(
                 f"the SDRAM's controller works from {LOWEST_MHZ} to {HIGHEST_MHZ} MHz, so `--clock` cannot "
@@ -83,6 +84,19 @@ class Ecp5Flow(Flow):
         return Built(
             bitstream.name, self.pll.megahertz, routed.megahertz, routed.resources, ecp5.versions(), loading
         )
+
+    def _check_wiring(self) -> None:
+        board, wired, packages = self.design.board, self._wired, ecp5.packages(self._wired.chip)
+        where = f"in the file of `{board.name}`,"
+        if not board.part.upper().startswith(wired.chip):
+            raise RequestError(f"{where} `ecp5.device` is an {wired.chip}, and `part` is an {board.part}")
+        if wired.package not in packages:
+            raise RequestError(f"{where} `ecp5.package` must be one of {listing(packages)}")
+        for port, pins in wired.pins().items():
+            if absent := [pin for pin in pins if pin not in packages[wired.package]]:
+                raise RequestError(
+                    f"{where} `{port}` is on {absent[0]}, and a {wired.package} has no such I/O"
+                )
 
     def _route(self, work: Path) -> ecp5.Routed:
         wired, clock, reached = self._wired, self.pll.megahertz, list[float]()

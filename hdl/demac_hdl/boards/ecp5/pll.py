@@ -20,16 +20,20 @@ class Pll:
     @staticmethod
     def nearest(oscillator_mhz: float, wanted_mhz: float) -> "Pll":
         """The settings for the highest clock that is not above the wanted one."""
+        most_divided = max(1, int(oscillator_mhz / _LOWEST_COMPARED))
         choices = [
             Pll(oscillator_mhz, before, feedback, after)
-            for before in range(1, max(1, int(oscillator_mhz / _LOWEST_COMPARED)) + 1)
+            for before in range(1, most_divided + 1)
             for feedback in range(1, 81)
             if (output := oscillator_mhz / before * feedback) <= wanted_mhz + 1e-6
             and (after := round(_BEST_VCO / output)) <= 128
             and _VCO[0] <= output * after <= _VCO[1]
         ]
         if not choices:
-            raise RequestError(f"the PLL cannot make {wanted_mhz:g} MHz or less from {oscillator_mhz:g} MHz")
+            raise RequestError(
+                f"the PLL cannot make {wanted_mhz:g} MHz or less from {oscillator_mhz:g} MHz. Use `--clock "
+                f"{oscillator_mhz / most_divided:g}` or more"
+            )
         return max(choices, key=lambda pll: (round(pll.megahertz, 6), -pll.input_divider))
 
     @property

@@ -10,6 +10,7 @@ from ..tables import Word
 
 Pin = Annotated[str, r"[A-Z]{0,2}[0-9]{1,3}"]
 Nanoseconds = Annotated[float, 0, 1000]
+_MOST_LEDS = 3
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,17 @@ class Ecp5:
     pulled_high: tuple[Pin, ...] = ()
 
     def __post_init__(self) -> None:
+        if len(self.leds) > _MOST_LEDS:
+            raise RequestError(f"`ecp5.leds` has {len(self.leds)} pins, and only {_MOST_LEDS} are used")
         pin, uses = Counter(pin for pins in self.pins().values() for pin in pins).most_common(1)[0]
         if uses > 1:
             raise RequestError(f"the pin `{pin}` is given {uses} times")
+
+    @property
+    def chip(self) -> str:
+        """Lattice's name for `device`."""
+        family, _, size = self.device.upper().rpartition("-")
+        return f"LFE5{family or 'U'}-{size[:-1]}F"
 
     def pins(self) -> dict[str, tuple[str, ...]]:
         """The top level's ports."""

@@ -41,7 +41,11 @@ def finish(folder: Path) -> Bundle:
             fmax_mhz=result.fmax_mhz,
             resources=asdict(result.resources),
             tools={**manifest.tools, "vivado": result.vivado},
-            files=_digests(folder, [*manifest.files, *_gather(bundle)]),
+            # A script keeps the digest that it was written with, so that no later build deletes an edit.
+            files={
+                **{name: digest for name, digest in manifest.files.items() if (folder / name).is_file()},
+                **_digests(folder, _gather(bundle)),
+            },
         )
         finished.write(folder)
     except ToolError as error:

@@ -23,6 +23,10 @@ class ZynqFlow(Flow):
         self._system = design.board.zynq
         self.clock = Clock.at_most(self._system.pll_mhz, design.clock_mhz)
 
+    @property
+    def lacks(self) -> str:
+        return "" if vivado.find() else "Vivado"
+
     def forecast(self, config: Config) -> Resources:
         """The constants are a little under what Yosys gives for the machine alone."""
         floating, scheduled = config.floating, config.scheduled

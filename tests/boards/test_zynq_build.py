@@ -155,7 +155,7 @@ def test_an_estimate_that_does_not_fit_is_refused(unbuilt, folder):
         unbuilt(folder, estimate={**USED, "luts": 60_000})
 
 
-def test_a_build_by_hand_is_finished_and_can_be_replaced(unbuilt, vivado, folder):
+def test_a_build_by_hand_is_finished_and_can_be_replaced(unbuilt, vivado, on_path, folder):
     assert unbuilt(folder, "kv260", 70).manifest.bitstream is None
     with pytest.raises(BundleError, match="no bitstream yet"):
         Bundle.open(folder)
@@ -171,6 +171,7 @@ def test_a_build_by_hand_is_finished_and_can_be_replaced(unbuilt, vivado, folder
     assert {"machine.hwh", "reports/vivado.log", "reports/vivado.jou"} <= manifest.files.keys()
     assert by_hand.finish(folder).manifest == manifest
     assert vivado.temporary_files() == [failed_project]
+    on_path("met")
     assert build.build(design("pynq-z2"), folder).manifest.board == "pynq-z2"
 
 

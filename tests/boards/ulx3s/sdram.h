@@ -135,7 +135,7 @@ private:
 
     void transfer(const SdramPins &pins)
     {
-        // It lets go of the bus up to 6 ns after an edge, so the other side must wait for the next.
+        // It lets go of the bus up to 7 ns after an edge, so the other side must wait for the next.
         require(!pins.dq_driven || !(output || fetched), "both sides drive DQ");
         output = fetched, fetched.reset();
         if (!burst.left)

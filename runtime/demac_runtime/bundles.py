@@ -17,7 +17,7 @@ from .fpga import registers
 from .image import Architecture
 
 FORMAT, VERSION = "demac-bundle", 1
-MANIFEST = "manifest.json"
+MANIFEST, BITSTREAM, HANDOFF = "manifest.json", "machine.bit", "machine.hwh"
 
 _LARGEST_MANIFEST = 1 << 20
 _CONFIG = ("cores", "scratchpad", "data_cache", "queue", "floating", "scheduled")

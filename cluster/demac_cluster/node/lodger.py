@@ -60,8 +60,8 @@ class Lodger:
     ) -> None:
         self.guest, self.home, self.journal = guest, home, journal
         self.sealed: _Borrowed | None = None
-        self.is_timed = False
-        self.is_commons = self.may_be_signalled = False
+        self.is_timed = self.is_commons = False
+        self.may_be_signalled = False
         """Whether another guest may know one of its slots or addresses."""
         self._layouts, self._loan_numbers = layouts, loans
         self._width = guest.image.architecture.pointer_size

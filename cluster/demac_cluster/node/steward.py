@@ -97,10 +97,11 @@ class Steward:
         return groups_of(self.image, [each for guest in self._homes for each in guest.waiting()])
 
     def tallies(self, *, finish: bool) -> list[Tally]:
-        lodgers = self._lodgers.values()
-        tallies = [lodger.tally(with_counts=finish and lodger.guest.quiet) for lodger in lodgers]
-        for lodger in lodgers:
-            if finish and lodger.guest.quiet:
+        tallies = []
+        for lodger in self._lodgers.values():
+            ends = finish and lodger.guest.quiet
+            tallies.append(lodger.tally(with_counts=ends))
+            if ends:
                 lodger.guest.finish()
         return tallies
 

@@ -33,7 +33,8 @@ _SLICE_SECONDS = 0.004
 class FpgaMachine(Machine):
     """Takes over a bridge, and closes it in the end. `build_id`, if given, is what the machine must have.
 
-    `dedicated` has the software scheduler keep a core for itself.
+    `dedicated` has the software scheduler keep a core for itself. With `times_guests`, a cluster of this
+    machine alone gives its runs' cycles.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class FpgaMachine(Machine):
         memory: int,
         build_id: int | None = None,
         dedicated: bool = False,
+        times_guests: bool = False,
     ) -> None:
         try:
             device = Device(bridge, memory=memory, build_id=build_id)
@@ -51,7 +53,7 @@ class FpgaMachine(Machine):
         except BaseException:
             bridge.close()
             raise
-        self._scheduler = scheduler
+        self._scheduler, self._times_guests = scheduler, times_guests
         self._driver = Driver(scheduler, target=target, is_open=lambda: not self._closed)
         architecture = Architecture.fpga(floating=device.floating, scheduled=device.scheduled)
         watch = "trace" if device.trace_depth and not device.scheduled else ""
@@ -72,7 +74,7 @@ class FpgaMachine(Machine):
     def venue(self) -> Venue:
         if not self._scheduler.can_export or self._driver.device.trace_depth:
             raise TargetError("a cluster's node needs the hardware scheduler, and no trace unit")
-        return FpgaVenue(self._scheduler)
+        return FpgaVenue(self._scheduler, is_timed=self._times_guests)
 
     def give_back(self, export: Export) -> None:
         self._settle(export, lambda exporter: exporter.give_back(export))

@@ -27,7 +27,8 @@ class FpgaVenue(Venue):
 
     most_guests, is_exclusive = RUNS - 3, True
 
-    def __init__(self, scheduler: Scheduler) -> None:
+    def __init__(self, scheduler: Scheduler, *, is_timed: bool) -> None:
+        self.is_timed = is_timed
         self._scheduler, self._device, self.cores = scheduler, scheduler.device, scheduler.device.cores
         self._loaded: LoadedImage | None = None
         self._guests: dict[int, FpgaGuest] = {}
@@ -96,6 +97,10 @@ class FpgaVenue(Venue):
 
     def has_idle_cores(self, party: int) -> bool:
         return self._idle_looks >= _IDLE_LOOKS
+
+    def cycles(self, guest: Guest) -> int:
+        assert isinstance(guest, FpgaGuest)
+        return self._device.run_cycles(guest.number)
 
     def tidy(self, image: Image) -> None:
         loaded, self._loaded = self._loaded, None

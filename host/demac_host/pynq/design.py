@@ -8,10 +8,9 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from demac_runtime.bundles import Bundle, Manifest
+from demac_runtime.bundles import BITSTREAM, HANDOFF, Bundle, Manifest
 from demac_runtime.errors import BundleError
 
-BITSTREAM, HANDOFF = "machine.bit", "machine.hwh"
 FAMILIES = {"zynq7": "Zynq-7000", "zynqmp": "Zynq UltraScale+"}
 
 

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from demac_runtime.bundles import MANIFEST, Bundle, digest_of
+from demac_runtime.bundles import BITSTREAM, MANIFEST, Bundle, digest_of
 from demac_runtime.errors import BoardError, BundleError
 from demac_runtime.fpga import registers
 
-from .design import BITSTREAM, Design
+from .design import Design
 
 VERSION = 1
 _RECORD = "flashed.json"

@@ -9,10 +9,7 @@ from pathlib import Path
 from demac_runtime.errors import size_text
 from demac_runtime.targets import PynqTarget
 
-from ..fpga.guest import FpgaGuest
 from ..fpga.machine import FpgaMachine
-from ..fpga.venue import FpgaVenue
-from ..guests import Guest, Venue
 from . import flashed
 from .bridge import PynqBridge, shortage
 from .design import Design
@@ -20,26 +17,12 @@ from .tenancy import InUse, Tenancy
 from .zynq import Zynq, contiguous_memory
 
 
-class _TimedVenue(FpgaVenue):
-    is_timed = True
-
-    def cycles(self, guest: Guest) -> int:
-        assert isinstance(guest, FpgaGuest)
-        return self._device.run_cycles(guest.number)
-
-
-class _PynqMachine(FpgaMachine):
-    def venue(self) -> Venue:
-        super().venue()  # which refuses a machine that cannot be a node
-        return _TimedVenue(self._scheduler)
-
-
 def open_board(target: PynqTarget, design: Design | None = None, host: str = "") -> FpgaMachine:
     """A head sends the `design` in place of the key `bundle`. `host` is what it calls this computer."""
     if design is None and target.bundle:
         design = Design.open(Path(target.bundle))
     bridge = PynqBridge(design, _flash_command(design, host), interrupts=target.interrupts == "auto")
-    return _PynqMachine(bridge, target=str(target), memory=target.memory)
+    return FpgaMachine(bridge, target=str(target), memory=target.memory, times_guests=True)
 
 
 def flash(design: Design, host: str = "") -> None:

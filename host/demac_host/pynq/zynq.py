@@ -14,10 +14,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from demac_runtime.bundles import Bundle
+from demac_runtime.bundles import HANDOFF, Bundle
 from demac_runtime.errors import BoardError, BundleError, Error
 
-from .design import FAMILIES, HANDOFF
+from .design import FAMILIES
 
 CELL = "machine"
 

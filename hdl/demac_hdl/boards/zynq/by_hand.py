@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from demac_runtime.bundles import REPORTS, Bundle, digest_of
+from demac_runtime.bundles import BITSTREAM, HANDOFF, REPORTS, Bundle, digest_of
 from demac_runtime.errors import BundleError, Error, RequestError, ToolError
 
 from . import project, results, vivado
@@ -37,7 +37,7 @@ def finish(folder: Path) -> Bundle:
         )
         finished = replace(
             manifest,
-            bitstream=results.BITSTREAM,
+            bitstream=BITSTREAM,
             fmax_mhz=result.fmax_mhz,
             resources=asdict(result.resources),
             tools={**manifest.tools, "vivado": result.vivado},
@@ -78,7 +78,7 @@ def _gather(bundle: Bundle) -> list[str]:
     if (folder / results.RECEIPT).is_file():
         names += results.REPORT_FILES
         if results.failure(folder) is None:
-            names += [results.BITSTREAM, results.HANDOFF]
+            names += [BITSTREAM, HANDOFF]
     for path in filter(_is_log, sorted(folder.iterdir())):
         name = REPORTS + path.name
         if name in bundle.manifest.files or not (folder / name).exists():

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from demac_runtime.bundles import BITSTREAM
 from demac_toolchain import yosys
 
 from ...config import Config
@@ -52,4 +53,4 @@ class ZynqFlow(Flow):
         identity = f"{build_id(config):08x}"
         result = results.read(folder, build_id=identity, part=self.design.board.part, clock_mhz=megahertz)
         tools = {"vivado": result.vivado}
-        return Built(results.BITSTREAM, megahertz, result.fmax_mhz, result.resources, tools, loading)
+        return Built(BITSTREAM, megahertz, result.fmax_mhz, result.resources, tools, loading)

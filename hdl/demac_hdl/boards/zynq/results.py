@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from demac_runtime.bundles import REPORTS
+from demac_runtime.bundles import BITSTREAM, HANDOFF, REPORTS
 from demac_runtime.errors import ToolError
 
 from ...synthesis.resources import Resources
 
-BITSTREAM, HANDOFF = "machine.bit", "machine.hwh"
 RECEIPT, _UTILISATION = f"{REPORTS}result.txt", f"{REPORTS}utilisation.txt"
 REPORT_FILES = (RECEIPT, _UTILISATION, f"{REPORTS}timing.txt", f"{REPORTS}drc.txt")
 

@@ -8,6 +8,7 @@ from demac_cluster.communicators import Communicator
 from demac_cluster.head.commission import Compiler
 from demac_cluster.head.machine import ClusterMachine, Fleet
 from demac_host.machine import Description
+from demac_runtime.image import Architecture
 from demac_runtime.targets import ClusterTarget, CpuTarget, MpiTarget, PynqTarget, SimTarget, parse_target
 from demac_toolchain.progress import step
 
@@ -52,11 +53,13 @@ def open_remote_board(target: PynqTarget, compiler: Compiler) -> ClusterMachine:
     from demac_cluster.communicators.zeromq import Keys, ZeroMq
     from demac_cluster.launch.board import BoardFleet
 
-    keys, architecture = Keys.new(), architecture_of(target)
+    keys = Keys.new()
     with step(f"Starting the node on {target.host}"):
         fleet = BoardFleet(target, keys)
     fpga = fleet.equipment
-    description = Description(str(target), architecture, fpga.cores, target.memory, fpga.build_id)
+    description = Description(
+        str(target), Architecture(fpga.architecture), fpga.cores, target.memory, fpga.build_id
+    )
     return ClusterMachine(description, ZeroMq(keys), fleet, compiler, traced=False)
 
 

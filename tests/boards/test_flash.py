@@ -156,3 +156,10 @@ def test_doctor_says_what_a_board_holds_or_why_it_cannot(board, tmp_path):
     assert well["ok"] and well["detail"].endswith("1 core at 50 MHz, 32 MB")
     assert not ill["ok"] and "there is no serial port" in ill["detail"]
     assert answer("doctor", "--on", "cpu", status=2)["error"]["kind"] == "usage"
+
+
+def test_doctor_still_reports_a_pyzmq_that_cannot_be_imported(tmp_path, monkeypatch):
+    (tmp_path / "zmq.py").write_text("raise ImportError('broken')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+
+    assert [check["name"] for check in answer("doctor", status=1)["checks"] if not check["ok"]] == ["zeromq"]

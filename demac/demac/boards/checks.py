@@ -10,7 +10,7 @@ from demac_runtime.errors import BoardError, RequestError, ToolError
 from demac_runtime.targets import PynqTarget, SerialTarget, Target
 from demac_toolchain import process
 
-from . import pynq, serial
+from . import serial
 
 Check = tuple[str, Callable[[], str], str]
 """A name, a function that describes what it finds or raises, and the fix."""
@@ -31,6 +31,8 @@ def of(board: Target | None) -> list[Check]:
     if isinstance(board, SerialTarget):
         checks.append(("board", partial(serial.describe, board), fix))
     elif isinstance(board, PynqTarget):
+        from . import pynq  # it needs pyzmq, which the doctor must be able to find broken
+
         checks.append(("board", partial(pynq.describe, board), fix))
     elif board is not None:
         raise RequestError(f"`--on` names a board here, as `serial` or `pynq`, and {board} is none")

@@ -157,9 +157,10 @@ def test_write_that_comes_twice_is_not_made_again_and_a_short_frame_does_no_harm
 
 
 @pytest.mark.parametrize(
-    "limit", ["tRP=60", "tRCD=60", "tRFC=120", "tWR=200", "tRAS=500", "tMRD=1e9", "tREF=32e6", "power-up=3e5"]
+    "limit", ["tRP=60", "tRCD=60", "tRFC=120", "tWR=1e4", "tRAS=1e4", "tMRD=1e9", "tREF=32e6", "power-up=3e5"]
 )
 def test_sdram_model_would_notice_a_controller_that_is_too_quick(limit, fib):
+    """Whether a row is closed soon after its use depends on the host, but every refresh closes it."""
     name, value = limit.split("=")
     with Board(**{name: value}) as board:
         with pytest.raises(demac.BoardError), demac.connect(board.target) as machine:

@@ -28,9 +28,10 @@ from demac_runtime.errors import (
 from demac_runtime.image import Architecture, Image, Procedure
 from demac_toolchain import cache, progress, zig
 
-from . import preprocessor
+from . import preprocessor, translation
 from .backends.base import Backend, Libraries
 from .diagnostics import source_lines
+from .translation import Translation, Translator
 
 if TYPE_CHECKING:
     from .pipeline import Compiled
@@ -38,17 +39,36 @@ if TYPE_CHECKING:
 STAGES = ("codir", "optimised", "c", "dot")
 MAX_SOURCE_BYTES = 16 << 20
 
-_LATER = {".py": "Python", ".onnx": "ONNX", ".cpp": "C++", ".cc": "C++", ".cxx": "C++"}
+SUFFIXES = (".c", ".mlir", *translation.SUFFIXES)
+_CPP = (".cpp", ".cc", ".cxx")
 
 
 @dataclass(frozen=True)
 class Sources:
-    """A program's `.c` files or its one `.mlir` file, with the `-I`, `-D`, `-l` and `-L` options."""
+    """A program's `.c` files or its one `.mlir` file, with the `-I`, `-D`, `-l` and `-L` options.
+
+    `entry` is the ordinary function to build for, or empty for the obvious one, or None for all of them.
+    A program in another language has a `translation`, which takes the place of its file.
+    """
 
     paths: tuple[Path, ...]
     include: tuple[Path, ...] = ()
     defines: tuple[str, ...] = ()
     libraries: Libraries = field(default_factory=Libraries)
+    entry: str | None = None
+    translation: Translation | None = None
+
+
+def translator(sources: Sources) -> Translator | None:
+    """The checked program, if it is in Python or ONNX."""
+    paths = _distinct([Path(path) for path in sources.paths])
+    foreign = next((path for path in paths if path.suffix in translation.SUFFIXES), None)
+    if foreign is None:
+        return None
+    if len(paths) > 1:
+        raise RequestError(f"a {foreign.suffix} file is a whole program, so it must be the only source")
+    _check_file(foreign)
+    return translation.read(foreign)
 
 
 def backend_for(architecture: Architecture, watch: str = "") -> Backend:
@@ -74,13 +94,15 @@ def build(sources: Sources, architecture: Architecture, watch: str = "") -> Imag
     return request.cached("image", link, backend.fingerprint(libraries), *libraries.names)
 
 
-def procedures(sources: Sources) -> tuple[Procedure, ...]:
-    """Checks a program for this computer without linking it, and describes its procedures."""
+def describe(sources: Sources) -> Image:
+    """Checks a program for this computer without linking it, and gives an image with no code."""
     architecture = Architecture.host()
     request = _Request(sources, backend_for(architecture))
-    return request.cached(
-        "procedures", lambda c, _: Image(architecture, b"", c.program.procedures)
-    ).procedures
+    return request.cached("procedures", lambda c, _: Image(architecture, b"", c.program.procedures))
+
+
+def procedures(sources: Sources) -> tuple[Procedure, ...]:
+    return describe(sources).procedures
 
 
 def emit(sources: Sources, architecture: Architecture, stage: str) -> str:
@@ -108,9 +130,12 @@ class _Request:
     def __init__(self, sources: Sources, backend: Backend) -> None:
         self._flags, self._architecture = backend.clang_flags(), backend.architecture
         self._paths = _distinct([Path(path) for path in sources.paths])
-        contents = [_read(path) for path in self._paths]
         self._codir: str | None = None
         self._included: list[preprocessor.Included] = []
+        if made := sources.translation:
+            self._included.append(preprocessor.include_generated(made.file, made.text, self._flags))
+            return
+        contents = [_read(path) for path in self._paths]
         if any(path.suffix == ".mlir" for path in self._paths):
             if len(self._paths) > 1:
                 raise RequestError("a .mlir file is a whole program, so it must be the only source")
@@ -176,25 +201,29 @@ def _distinct(paths: list[Path]) -> list[Path]:
     return list(first.values())
 
 
-def _read(path: Path) -> bytes:
-    """A source's contents, if it can be one."""
+def _check_file(path: Path) -> None:
     try:
         if path.is_dir():
             raise RequestError(f"{path} is a folder; name the .c files in it")
         if not path.exists():
-            nearby = [other.name for other in path.parent.glob("*") if other.suffix in (".c", ".mlir")]
+            nearby = [other.name for other in path.parent.glob("*") if other.suffix in SUFFIXES]
             raise RequestError(f"{path} does not exist.{suggest(path.name, nearby)}")
-        if path.suffix not in (".c", ".mlir"):
-            what = (
-                f"{_LATER[path.suffix]} is not supported by this version"
-                if path.suffix in _LATER
-                else "not a source"
-            )
-            raise RequestError(f"{path}: {what}; a source is codelet C (.c) or CODIR text (.mlir)")
+        if path.suffix not in SUFFIXES:
+            what = "C++ is not supported by this version" if path.suffix in _CPP else "not a source"
+            kinds = "C (.c), Python (.py), an ONNX model (.onnx) or CODIR text (.mlir)"
+            raise RequestError(f"{path}: {what}; a source is {kinds}")
         if not path.is_file():
             raise RequestError(f"{path} is not a regular file")
-        if path.stat().st_size > MAX_SOURCE_BYTES:
+        if path.suffix != ".onnx" and path.stat().st_size > MAX_SOURCE_BYTES:
             raise LimitError(f"{path} is larger than the limit of {size_text(MAX_SOURCE_BYTES)} for a source")
+    except OSError as error:
+        raise RequestError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _read(path: Path) -> bytes:
+    """A source's contents, if it can be one."""
+    _check_file(path)
+    try:
         data = path.read_bytes()
     except OSError as error:
         raise RequestError(f"cannot read {path}: {error.strerror}") from None

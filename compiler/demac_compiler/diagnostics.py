@@ -58,3 +58,10 @@ def c_string(text: str) -> str:
     return (
         '"' + "".join(chr(b) if 32 <= b < 127 and chr(b) not in '"\\?' else f"\\{b:03o}" for b in data) + '"'
     )
+
+
+def c_text(literal: str) -> str:
+    """The text of a C string literal."""
+    return (
+        literal[1:-1].encode().decode("unicode_escape").encode("latin-1", "replace").decode(errors="replace")
+    )

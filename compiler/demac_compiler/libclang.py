@@ -247,3 +247,17 @@ def is_array(expression: Node) -> bool:
     return node.type.kind in ARRAYS and (
         is_lvalue or (node.kind == Kind.UNARY_OPERATOR and node.operator == "*")
     )
+
+
+def stays_put(use: Node) -> bool:
+    """Whether a use of a variable ends in a read or a write of it, or of one of its elements or members."""
+    while (parent := use.parent) is not None:
+        if is_array(use) and parent.is_implicit_cast and parent.parent:
+            if parent.parent.kind != Kind.ARRAY_SUBSCRIPT_EXPR:
+                return False
+            use = parent.parent
+        elif parent.kind in (Kind.PAREN_EXPR, Kind.MEMBER_REF_EXPR):
+            use = parent
+        else:
+            return parent.assigns or parent.is_implicit_cast or parent.kind == Kind.CXX_UNARY_EXPR
+    return False

@@ -9,7 +9,7 @@ from pathlib import Path
 from demac_runtime.errors import Location, RequestError, ToolError
 from demac_toolchain import zig
 
-from .diagnostics import source_error
+from .diagnostics import c_string, source_error
 
 _MARKER = re.compile(r'^# (\d+) "((?:[^"\\\n]|\\.)*)"((?: \d)*)$', re.MULTILINE)
 _ERROR = re.compile(r"^(.*?):(\d+):(\d+): (?:fatal )?error: (.*)$", re.MULTILINE)
@@ -43,9 +43,12 @@ class Included:
     text: str
     defines: tuple[str, ...]
     user_folders: tuple[str, ...]
+    generated: bool = False
 
     def user_files(self) -> list[str]:
         """The source, and the user's headers that it includes."""
+        if self.generated:
+            return []
         markers = filter(None, (marker(found[0]) for found in _MARKER.finditer(self.text)))
         entered = {m.file for m in markers if m.enters and not m.system and not m.file.startswith("<")}
         return [self.file, *sorted(entered)]
@@ -72,6 +75,15 @@ def include(path: Path, folders: Sequence[Path], defines: Sequence[str], flags: 
     except Refusal as refusal:
         raise source_error(refusal.location, refusal.cause) from None
     return Included(str(path), text, tuple(defines), tuple(map(str, folders)))
+
+
+def include_generated(file: str, text: str, flags: Sequence[str]) -> Included:
+    """The first pass over C that a front end has made from `file`."""
+    try:
+        output = _run([*flags, "-fdirectives-only", "-dI", "-"], f"#line 1 {c_string(file)}\n{text}")
+    except Refusal as refusal:
+        raise source_error(refusal.location, refusal.cause) from None
+    return Included(file, output, (), (), generated=True)
 
 
 def expand(text: str) -> str:

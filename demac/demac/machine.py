@@ -26,7 +26,7 @@ from demac_runtime.targets import (
     parse_target,
 )
 
-from .program import Entry, Program, only_candidate
+from .program import Code, Entry, Program
 
 T = TypeVar("T")
 
@@ -37,6 +37,7 @@ class Export:
 
     entry: Entry
     packed: exports.Export = field(repr=False)
+    _code: Code = field(repr=False)
 
     @property
     def arguments(self) -> Mapping[str, Any]:
@@ -48,7 +49,7 @@ class Machine:
     """A connection to a machine. Use it in a `with` statement, or `close` it. Any thread may call it."""
 
     def __init__(
-        self, machine: demac_host.machine.Machine, programs: dict[str, Program] | None = None
+        self, machine: demac_host.machine.Machine, programs: dict[str, tuple[Program, Code]] | None = None
     ) -> None:
         self._machine = machine
         self._programs = {} if programs is None else programs  # by the digests of their images
@@ -80,24 +81,25 @@ class Machine:
         """Compiles the entry for this machine, and hands it on."""
         if arguments is not None and not isinstance(arguments, Mapping):
             raise RequestError(f"arguments go by name, as in run(program.fib, n=20), not as {arguments!r}")
+        given = dict(entry.arguments if isinstance(entry, Export) else arguments or {})
         if isinstance(entry, Export):
-            arguments = entry.arguments
-            entry = entry.entry
-        elif isinstance(entry, Program):
-            entry = entry[only_candidate(entry._described.procedures)]
-        elif not isinstance(entry, Entry):
+            program, code, name = entry.entry.program, entry._code, entry.entry.name
+        elif isinstance(entry, Entry | Program):
+            entry = entry._default() if isinstance(entry, Program) else entry
+            code, name = entry._code({key: value for key, value in named.items() if key != "timeout"} | given)
+            program = entry.program
+        else:
             raise RequestError(
                 f"expected a procedure of a loaded program, such as program.fib, not {entry!r}"
             )
-        image = entry.image(self.description.architecture, self.description.watch)
-        given = dict(arguments or {})
-        self._programs[image.digest] = entry.program
+        image = code.image(self.description.architecture, self.description.watch)
+        self._programs[image.digest] = program, code
 
         is_argument = "timeout" not in given and any(
-            p.name == "timeout" for p in image.procedure(entry.name).parameters
+            p.name == "timeout" for p in image.procedure(name).parameters
         )
         timeout = None if is_argument else named.pop("timeout", None)
-        return method(image, entry.name, given | named, timeout=timeout)
+        return method(image, name, given | named, timeout=timeout)
 
     def put(self, array: Any, dtype: Any = None) -> Resident:
         """Copies an array to the machine, where any number of runs can use and change it in place."""
@@ -111,7 +113,8 @@ class Machine:
         packed = self._machine.export()
         if packed is None:
             return None
-        return Export(Entry(self._programs[packed.image.digest], packed.procedure.name), packed)
+        program, code = self._programs[packed.image.digest]
+        return Export(Entry(program, packed.procedure.name), packed, code)
 
     def accept(self, export: Export, run: Run) -> None:
         """Completes an exported invoke with the results of running it on any machine."""
@@ -144,10 +147,10 @@ def connect(target: str = "cpu") -> Machine:
     """Opens the machine that a target string names, such as `cpu:workers=2` or `sim:cores=8`."""
     if not isinstance(target, str):
         raise TargetError(f"a target is a string such as `cpu` or `sim:cores=4`, not {target!r}")
-    programs: dict[str, Program] = {}
+    programs: dict[str, tuple[Program, Code]] = {}
 
     def compile_again(image: Image, architecture: Architecture, watch: str) -> Image:
-        return programs[image.digest]._image(architecture, watch)
+        return programs[image.digest][1].image(architecture, watch)
 
     return Machine(open_target(parse_target(target), compile_again), programs)
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from demac_compiler import build
 from demac_compiler.backends.base import Libraries
-from demac_runtime.errors import ArgumentError, RequestError, listing
-from demac_runtime.image import Architecture, Image, Procedure
+from demac_compiler.translation import Translator
+from demac_runtime.errors import ArgumentError, RequestError, listing, suggest
+from demac_runtime.image import Architecture, Image
 from demac_runtime.types import is_local
 
 PathLike = str | os.PathLike[str]
@@ -20,19 +22,55 @@ class _NoSuchEntry(ArgumentError, AttributeError):
     """Also an AttributeError, so that `hasattr` works on a program."""
 
 
+class Code:
+    """One form of a program, such as that for an ordinary entry or a shape of input, and its images."""
+
+    def __init__(self, sources: build.Sources, folder: Path) -> None:
+        self._sources, self._folder = sources, folder
+        self._images: dict[tuple[Architecture, str], Image] = {}
+
+    def image(self, architecture: Architecture, watch: str) -> Image:
+        if (architecture, watch) not in self._images:
+            self._images[architecture, watch] = build.build(self._anchored(), architecture, watch)
+        return self._images[architecture, watch]
+
+    def _anchored(self) -> build.Sources:
+        """The sources as they were meant, even if the working folder has changed since."""
+        sources = self._sources
+        if Path.cwd() == self._folder or sources.translation:
+            return sources
+        paths, include, folders = (
+            tuple(self._folder / path for path in paths)
+            for paths in (sources.paths, sources.include, sources.libraries.folders)
+        )
+        return replace(
+            sources, paths=paths, include=include, libraries=replace(sources.libraries, folders=folders)
+        )
+
+
 class Program:
-    """A program's sources. Its procedures are its attributes and its items, and iterating gives them all.
+    """A program's sources. Its entries are its attributes and its items, and iterating gives them all.
 
     It is compiled for each architecture when it first runs there. Load it again to pick up later edits.
     It has no public methods, so a procedure can have any name.
     """
 
-    def __init__(self, sources: build.Sources, procedures: Sequence[Procedure]) -> None:
-        self._sources, self._folder = sources, Path.cwd()
-        self._described = Image(Architecture.host(), b"", tuple(procedures))
-        self._images: dict[tuple[Architecture, str], Image] = {}
+    def __init__(self, source: build.Sources | Translator) -> None:
+        self._folder = Path.cwd()
+        self._codes: dict[object, Code] = {}
+        if isinstance(source, build.Sources):
+            self._sources, self._translator = source, build.translator(source)
+        else:
+            self._sources, self._translator = build.Sources((Path(source.file),)), source
+        self._described = (
+            Image(Architecture.host(), b"", ()) if self._translator else build.describe(self._sources)
+        )
 
     def __getitem__(self, name: str) -> Entry:
+        if self._translator:
+            return Entry(self, known_entry(self._translator, name))
+        if name in self._described.functions:
+            return Entry(self, name)
         return Entry(self, self._described.procedure(name).name)
 
     def __getattr__(self, name: str) -> Entry:
@@ -44,7 +82,9 @@ class Program:
             raise _NoSuchEntry(str(error)) from None
 
     def __iter__(self) -> Iterator[Entry]:
-        return (Entry(self, procedure.name) for procedure in self._described.procedures)
+        written = [p.name for p in self._described.procedures if p.origin is None]
+        names = self._translator.entries if self._translator else written or self._described.functions
+        return (Entry(self, name) for name in names)
 
     def __dir__(self) -> list[str]:
         return [entry.name for entry in self]
@@ -52,40 +92,37 @@ class Program:
     def __repr__(self) -> str:
         return f"<demac.Program {', '.join(map(str, self._sources.paths))}: {', '.join(dir(self))}>"
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
         from demac_report import page
 
-        return page.program_fragment(self._described.procedures)
+        return page.program_fragment(self._described.procedures) if self._described.procedures else None
 
-    def _image(self, architecture: Architecture, watch: str) -> Image:
-        if (architecture, watch) not in self._images:
-            self._images[architecture, watch] = build.build(self._anchored(), architecture, watch)
-        return self._images[architecture, watch]
+    def _default(self) -> Entry:
+        return self[self._translator.default_entry() if self._translator else default_entry(self._described)]
 
-    def _anchored(self) -> build.Sources:
-        """The sources as they were meant, even if the working folder has changed since."""
-        if Path.cwd() == self._folder:
-            return self._sources
-        sources = self._sources
-        paths, include, folders = (
-            tuple(self._folder / path for path in paths)
-            for paths in (sources.paths, sources.include, sources.libraries.folders)
-        )
-        return replace(
-            sources, paths=paths, include=include, libraries=replace(sources.libraries, folders=folders)
-        )
+    def _code(self, name: str, arguments: Mapping[str, Any] | None) -> tuple[Code, str]:
+        """The code for a run of an entry, and the procedure that starts it."""
+        made = self._translator.translate(name, arguments) if self._translator else None
+        function = name if name in self._described.functions else None
+        key = made.text if made else function
+        if key not in self._codes:
+            self._codes[key] = Code(replace(self._sources, entry=function, translation=made), self._folder)
+        return self._codes[key], made.entry if made else name
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A threaded procedure of a program, which a machine can run."""
+    """A threaded procedure, a function or a model, which a machine can run."""
 
     program: Program
     name: str
 
     def image(self, architecture: Architecture, watch: str = "") -> Image:
         """The program, compiled for a machine with this description."""
-        return self.program._image(architecture, watch)
+        return self._code(None)[0].image(architecture, watch)
+
+    def _code(self, arguments: Mapping[str, Any] | None) -> tuple[Code, str]:
+        return self.program._code(self.name, arguments)
 
 
 def load(
@@ -95,14 +132,13 @@ def load(
     libraries: str | Iterable[str] = (),
     library_folders: PathLike | Iterable[PathLike] = (),
 ) -> Program:
-    """Reads and checks `.c` files, or one `.mlir` file. The options are `-I`, `-D`, `-l` and `-L`."""
+    """Checks `.c` files, or one `.py`, `.onnx` or `.mlir` file. The options are `-I`, `-D`, `-l`, `-L`."""
     if isinstance(defines, dict):
         defines = [f"{name}={value}" for name, value in defines.items()]
     paths = [path for source in sources for path in _texts(source)]
-    described = sources_of(
-        paths, _texts(include), _texts(defines), _texts(libraries), _texts(library_folders)
+    return Program(
+        sources_of(paths, _texts(include), _texts(defines), _texts(libraries), _texts(library_folders))
     )
-    return Program(described, build.procedures(described))
 
 
 def sources_of(
@@ -116,12 +152,35 @@ def sources_of(
     return build.Sources(tuple(map(Path, paths)), tuple(map(Path, include)), tuple(defines), linked)
 
 
-def only_candidate(procedures: Sequence[Procedure]) -> str:
-    """The entry to use when none is named: the one procedure that no other invokes."""
+def for_run(
+    sources: build.Sources, entry: str | None, arguments: Mapping[str, Any] | None
+) -> tuple[build.Sources, str | None]:
+    """What to build for one run, without checking it for this computer first, and the procedure to start."""
+    if translator := build.translator(sources):
+        name = translator.default_entry() if entry is None else known_entry(translator, entry)
+        made = translator.translate(name, arguments)
+        return replace(sources, translation=made), made.entry
+    return replace(sources, entry=entry or ""), entry
+
+
+def known_entry(translator: Translator, name: str) -> str:
+    if name not in (names := translator.entries):
+        raise ArgumentError(
+            f"{translator.file} has no entry `{name}`; it has {listing(names)}.{suggest(name, names)}"
+        )
+    return name
+
+
+def default_entry(image: Image) -> str:
+    """The entry to use when none is named: the one procedure that no other invokes, or else `main`."""
+    procedures = [p for p in image.procedures if p.origin is None]
+    procedures = procedures or [p for p in image.procedures if p.origin in ("main", "entry")]
     possible = [p for p in procedures if not any(is_local(parameter.type) for parameter in p.parameters)]
     invoked = {name for p in procedures for name in p.invokes if name != p.name}
     names = [p.name for p in possible or procedures]
     candidates = [name for name in names if name not in invoked] or names
+    if len(candidates) > 1 and "main" in (*image.functions, *(p.origin for p in procedures)):
+        return "main"
     if len(candidates) > 1:
         raise ArgumentError(f"name the entry: it could be {listing(candidates)}")
     return candidates[0]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Any
 
@@ -14,6 +14,7 @@ from .errors import ArgumentError, listing, suggest
 from .image import Access, Image, Parameter, Procedure
 from .resident import Resident
 from .sections import hull, resolve
+from .shapes import packed_words, size_names, sizes_from
 from .types import is_local
 
 
@@ -94,13 +95,22 @@ def is_output(parameter: Parameter) -> bool:
 
 def prepare(image: Image, procedure: Procedure, arguments: Mapping[str, Any], machine: object = None) -> Call:
     """Checks and converts the arguments of an entry. Those that are resident must be on `machine`."""
-    _check_names(procedure, arguments)
-    values = {p.name: _by_value(p, arguments[p.name]) for p in procedure.parameters if not p.pointer}
+    sizes = size_names(procedure)
+    # An exported invoke has its sizes among its arguments, and sections in place of arrays.
+    is_whole = not any(isinstance(value, Span) for value in arguments.values())
+    if is_whole:
+        words = (p.name for p in procedure.parameters if p.words)
+        arguments = {**arguments, **{name: packed_words(name, arguments.get(name, ())) for name in words}}
+    _check_names(procedure, arguments, sizes if is_whole else set())
     given = {
         p.name: _elements(p, arguments[p.name])
         for p in procedure.parameters
         if p.pointer and p.name in arguments
     }
+    if is_whole and any(p.shapes for p in procedure.parameters):
+        shapes = {name: span.elements.shape for name, span in given.items()}
+        arguments = {**arguments, **sizes_from(procedure, shapes)}
+    values = {p.name: _by_value(p, arguments[p.name]) for p in procedure.parameters if not p.pointer}
 
     def load(name: str, index: int) -> Any:
         if name not in given:
@@ -119,11 +129,20 @@ def prepare(image: Image, procedure: Procedure, arguments: Mapping[str, Any], ma
         for p in procedure.parameters
         if p.pointer
     )
-    return Call(image, procedure, values, buffers)
+    return Call(image, procedure, values, tuple(_shaped(b, values) for b in buffers) if is_whole else buffers)
 
 
-def _check_names(procedure: Procedure, arguments: Mapping[str, Any]) -> None:
-    inputs = [p for p in procedure.parameters if is_input(p)]
+def _shaped(buffer: Buffer, values: Mapping[str, np.ndarray]) -> Buffer:
+    parameter = buffer.parameter
+    if buffer.shape is None or not parameter.shapes:
+        return buffer
+    shape = tuple(size if isinstance(size, int) else int(values[size]) for size in parameter.shapes[0])
+    return replace(buffer, shape=shape) if prod(shape) == prod(buffer.shape) else buffer
+
+
+def _check_names(procedure: Procedure, arguments: Mapping[str, Any], hidden: set[str]) -> None:
+    inputs = [p for p in procedure.parameters if is_input(p) and p.name not in hidden]
+    shaped = [p.name for p in procedure.parameters if any(p.shapes)]
     names = [p.name for p in inputs]
     for parameter in procedure.parameters:
         if is_local(parameter.type):
@@ -132,12 +151,12 @@ def _check_names(procedure: Procedure, arguments: Mapping[str, Any]) -> None:
                 f"(`{parameter.type.name}`), which only the program can make"
             )
     for name, value in arguments.items():
-        if not any(p.name == name for p in procedure.parameters):
+        if name in hidden or not any(p.name == name for p in procedure.parameters):
             raise ArgumentError(
                 f"`{procedure.name}` has no argument `{name}`; "
                 f"it takes {listing(names)}.{suggest(str(name), names)}"
             )
-        if name not in names and not isinstance(value, Span | Resident):
+        if name not in (*names, *shaped) and not isinstance(value, Span | Resident):
             raise ArgumentError(f"`{name}` is an output of `{procedure.name}`, so it takes no value")
     missing = [f"`{p.name}` ({_expected(p)})" for p in inputs if p.name not in arguments]
     if missing:
@@ -145,7 +164,7 @@ def _check_names(procedure: Procedure, arguments: Mapping[str, Any]) -> None:
 
 
 def _expected(parameter: Parameter) -> str:
-    if parameter.sections:
+    if parameter.sections and not parameter.shapes:
         return f"{parameter.type.name} {parameter.sections[0].text}"
     return f"an array of {parameter.type.name}" if parameter.pointer else parameter.type.name
 

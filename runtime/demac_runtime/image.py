@@ -98,7 +98,11 @@ class Section:
 
 @dataclass(frozen=True)
 class Parameter:
-    """A parameter, `offset` bytes into the frame. For a pointer, `type` is the element's (`void` is `u1`)."""
+    """A parameter, `offset` bytes into the frame. For a pointer, `type` is the element's (`void` is `u1`).
+
+    An entry's array has each of its `shapes`, where a name is a parameter that gets its value from the array.
+    One of `words` is given as a list of strings.
+    """
 
     name: str
     offset: int
@@ -106,6 +110,8 @@ class Parameter:
     pointer: bool = False
     const: bool = False
     sections: tuple[Section, ...] = ()
+    shapes: tuple[tuple[int | str, ...], ...] = ()
+    words: bool = False
 
 
 @dataclass(frozen=True)
@@ -144,6 +150,8 @@ class Procedure:
     `invokes` names the procedures that it invokes, and `links` are its edges of the codelet graph.
     `side` (`host` or `cores`) and `node` say where it runs, if it says so and is self-contained.
     `has_atomics` says that the elements of a section have.
+    `origin` names the OpenMP directive that it was made from, or is `main`. `stays` says why it is not
+    self-contained.
     """
 
     name: str
@@ -163,6 +171,8 @@ class Procedure:
     side: str | None = None
     node: Expression | None = None
     has_atomics: bool = False
+    origin: str | None = None
+    stays: str | None = None
 
     @property
     def stealable(self) -> bool:
@@ -181,6 +191,7 @@ class Image:
     maps each address, up to the next one listed, to a place in the source. An image that is built to `watch`
     its runs, as a target's `check` or `trace` asks, runs only there; one that checks has `lines` too.
     `sent` has the number and the element of each `SEND` that can reach another node.
+    `functions` are the ordinary functions that can be entries. An image holds those that it was built for.
     """
 
     architecture: Architecture
@@ -192,6 +203,7 @@ class Image:
     watch: str = ""
     warnings: tuple[str, ...] = ()
     sent: tuple[tuple[int, ValueType], ...] = ()
+    functions: tuple[str, ...] = ()
 
     @cached_property
     def digest(self) -> str:
@@ -205,9 +217,8 @@ class Image:
                 if getattr(procedure, attribute) == name:
                     return procedure
         names = [procedure.name for procedure in self.procedures]
-        raise ArgumentError(
-            f"there is no threaded procedure `{name}`; there are {listing(names)}.{suggest(name, names)}"
-        )
+        hint = suggest(name, [*names, *self.functions])
+        raise ArgumentError(f"there is no threaded procedure `{name}`; there are {listing(names)}.{hint}")
 
     def task(self, index: int) -> tuple[Procedure, Codelet | None]:
         """The procedure that a task belongs to, and the codelet that it fires, if any."""

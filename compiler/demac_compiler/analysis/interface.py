@@ -1,6 +1,8 @@
 """A procedure as its callers see it: its parameters, their sections, and whether it can leave its node."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 from xdsl.ir import SSAValue
 
@@ -8,7 +10,7 @@ from demac_runtime.bounds import Expression
 from demac_runtime.image import Access, Parameter, Section
 
 from ..codir import dialect as ir
-from ..codir.structure import children, location
+from ..codir.structure import children, definer, location
 from ..codir.writer import PlainSpeller
 from ..diagnostics import source_error
 from ..libclang import ARRAYS, FUNCTIONS, Kind, Node, Type, TypeKind, is_const, is_slot, is_variably_modified
@@ -28,6 +30,8 @@ class Interface:
     uses_globals: bool
     side: str | None
     node: Expression | None
+    stays: str | None
+    labels: Mapping[str, str]
 
     @property
     def placed(self) -> bool:
@@ -36,14 +40,17 @@ class Interface:
 
 def interface(procedure: ir.ProcedureOp, survey: Survey, mutable_global: str | None) -> Interface:
     """Checks the procedure's clauses. `mutable_global` is one that it reaches, if any."""
-    parameters, obstacles, has_handle, is_shared = [], [], False, False
+    parameters, has_handle, is_shared = [], False, False
+    obstacles = [] if procedure.stays is None else [procedure.stays.data]
     for op in children(procedure, ir.ParameterOp):
         node = survey.variables[op.result].node
         sections = [
             section for section in children(procedure, ir.SectionOp) if section.parameter is op.result
         ]
         parameter = _parameter(node, sections, survey)
-        parameters.append(parameter)
+        shapes = [shape for shape in children(procedure, ir.ShapeOp) if shape.parameter is op.result]
+        sizes = tuple(tuple(map(_size, shape.sizes)) for shape in shapes)
+        parameters.append(replace(parameter, shapes=sizes, words=any(s.words is not None for s in shapes)))
         contents = holds(_pointee(node) if parameter.pointer else node.type)
         has_handle |= Holds.HANDLE in contents
         is_shared |= parameter.pointer and has_atomics(_pointee(node))
@@ -69,6 +76,36 @@ def interface(procedure: ir.ProcedureOp, survey: Survey, mutable_global: str | N
         uses_globals=mutable_global is not None,
         side=side if side in ("host", "cores") else None,
         node=node_of,
+        stays=obstacles[0] if obstacles else None,
+        labels={
+            definer(op.parameter).identifier.data: op.text.data for op in children(procedure, ir.LabelOp)
+        },
+    )
+
+
+def _size(value: SSAValue) -> int | str:
+    op = definer(value)
+    return op.identifier.data if isinstance(op, ir.ParameterOp) else int(op.text.data)
+
+
+def labelled(parameter: Parameter, labels: Mapping[str, str]) -> Parameter:
+    """The parameter, with every name in it as users know it."""
+
+    def renamed(expression: Expression | None) -> Any:
+        if expression is None:
+            return None
+        is_name = expression.op in ("parameter", "load")
+        value = labels.get(str(expression.value), expression.value) if is_name else expression.value
+        return replace(expression, value=value, operands=tuple(map(renamed, expression.operands)))
+
+    return replace(
+        parameter,
+        name=labels.get(parameter.name, parameter.name),
+        sections=tuple(
+            Section(s.access, s.text, *map(renamed, (s.first, s.length, s.rows, s.stride)))
+            for s in parameter.sections
+        ),
+        shapes=tuple(tuple(labels.get(str(size), size) for size in shape) for shape in parameter.shapes),
     )
 
 

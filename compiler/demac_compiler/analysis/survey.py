@@ -193,25 +193,10 @@ def _variable(op: ir.Declaration, node: Node, alignment: int, writes: list[Node]
         assignable=scalar and not c_type.is_const_qualified(),
         fixed=not writes and has_value and not volatile,
         escapes=not all(use.parent and use.parent.assigns for use in writes),
-        leaks=not all(map(_stays_put, writes)),
+        leaks=not all(map(libclang.stays_put, writes)),
         volatile=volatile,
         shaped=shaped,
     )
-
-
-def _stays_put(use: Node) -> bool:
-    """Whether a use of a variable ends in a read or a write of it, or of one of its elements or members."""
-    while (parent := use.parent) is not None:
-        is_array = use.type.kind in libclang.ARRAYS
-        if is_array and parent.is_implicit_cast and parent.parent:
-            if parent.parent.kind != Kind.ARRAY_SUBSCRIPT_EXPR:
-                return False
-            use = parent.parent
-        elif parent.kind in (Kind.PAREN_EXPR, Kind.MEMBER_REF_EXPR):
-            use = parent
-        else:
-            return parent.assigns or parent.is_implicit_cast or parent.kind == Kind.CXX_UNARY_EXPR
-    return False
 
 
 def _is_volatile(c_type: libclang.Type) -> bool:

@@ -7,6 +7,9 @@ from pathlib import Path
 
 from demac_runtime.image import Architecture, Image, Procedure
 
+INCLUDE = Path(__file__).parents[1] / "include"
+"""The headers of the front ends, which every machine has."""
+
 SEMANTIC_FLAGS = (
     "-std=gnu11",
     "-fsigned-char",

@@ -11,7 +11,7 @@ from demac_runtime.errors import Location, RequestError, ToolError
 from demac_runtime.image import Architecture, Image, Procedure
 from demac_toolchain import cache, zig
 
-from .base import SEMANTIC_FLAGS, Backend, Libraries, MissingSymbols
+from .base import INCLUDE, SEMANTIC_FLAGS, Backend, Libraries, MissingSymbols
 
 _GLIBC_MINOR = 31
 _ALWAYS_LINKED = frozenset({"c", "m", "pthread", "dl", "rt", "util"})
@@ -85,7 +85,7 @@ class CpuBackend(Backend):
     def clang_flags(self) -> list[str]:
         library, family = zig.home() / "lib", self._platform.family
         libc = (f"{family}-linux-gnu", "generic-glibc", f"{family}-linux-any", "any-linux-any")
-        folders = [demac_runtime.INCLUDE, cpu.INCLUDE, library / "include"]
+        folders = [demac_runtime.INCLUDE, cpu.INCLUDE, INCLUDE, library / "include"]
         folders += [library / "libc" / "include" / name for name in libc]
         flags = ["-target", self._triple, "-nostdinc", f"-D__GLIBC_MINOR__={_GLIBC_MINOR}", *SEMANTIC_FLAGS]
         flags += self._platform.source_flags

@@ -11,7 +11,7 @@ from demac_runtime.fpga.addresses import CODE_BITS, GLOBAL, GLOBAL_BITS, SCRATCH
 from demac_runtime.image import Image, Procedure
 from demac_toolchain import zig
 
-from .base import SEMANTIC_FLAGS, Backend, Libraries, MissingSymbols
+from .base import INCLUDE, SEMANTIC_FLAGS, Backend, Libraries, MissingSymbols
 
 # Clang's nearest model: one instruction a cycle, in order, with slow loads and floats. It also unrolls small
 # loops, which gives the scheduler something to put in those gaps.
@@ -30,7 +30,7 @@ class FpgaBackend(Backend):
     """Compiles for a variant of the cores, and links with the firmware into an image of global memory."""
 
     def clang_flags(self) -> list[str]:
-        return [*flags.machine_flags(self.architecture), *SEMANTIC_FLAGS]
+        return ["-isystem", str(INCLUDE), *flags.machine_flags(self.architecture), *SEMANTIC_FLAGS]
 
     def fingerprint(self, libraries: Libraries) -> str:
         if set(libraries.names) - {"m"} or libraries.folders:

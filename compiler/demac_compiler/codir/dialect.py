@@ -93,16 +93,24 @@ class GroupOp(IRDLOperation):
 
 @irdl_op_definition
 class ProcedureOp(IRDLOperation):
-    """A threaded procedure. Text directly inside it declares types and static variables."""
+    """A threaded procedure. Text directly inside it declares types and static variables.
+
+    `origin` names what a front end made it from. With `stays`, it never leaves its node, for that reason.
+    """
 
     name = "codir.procedure"
     function = prop_def(StringAttr)
     id = opt_prop_def(StringAttr)
     on = opt_prop_def(StringAttr)
     static = opt_prop_def(UnitAttr)
+    origin = opt_prop_def(StringAttr)
+    stays = opt_prop_def(StringAttr)
     body = region_def("single_block")
     traits = traits_def(NoTerminator(), IsolatedFromAbove())
-    assembly_format = "(`static` $static^)? $function (`id` $id^)? (`on` $on^)? attr-dict-with-keyword $body"
+    assembly_format = (
+        "(`static` $static^)? $function (`id` $id^)? (`on` $on^)? (`origin` $origin^)? (`stays` $stays^)? "
+        "attr-dict-with-keyword $body"
+    )
 
 
 @irdl_op_definition
@@ -191,6 +199,30 @@ class SectionOp(IRDLOperation):
     parameter = operand_def(VALUE)
     bounds = var_operand_def(VALUE)
     assembly_format = "$access $text $parameter (`[` $bounds^ `]`)? attr-dict"
+
+
+@irdl_op_definition
+class LabelOp(IRDLOperation):
+    """The name by which users know a parameter."""
+
+    name = "codir.label"
+    text = prop_def(StringAttr)
+    parameter = operand_def(VALUE)
+    assembly_format = "$parameter $text attr-dict"
+
+
+@irdl_op_definition
+class ShapeOp(IRDLOperation):
+    """The shape of an entry's array. Each size is a number, or a parameter that the array then gives a value.
+
+    With `words`, the array is a list of strings, each with a zero after it.
+    """
+
+    name = "codir.shape"
+    words = opt_prop_def(UnitAttr)
+    parameter = operand_def(VALUE)
+    sizes = var_operand_def(VALUE)
+    assembly_format = "(`words` $words^)? $parameter `[` $sizes `]` attr-dict"
 
 
 @irdl_op_definition
@@ -326,7 +358,7 @@ CODIR = Dialect(
     [
         *(UnitOp, TextOp, NameOp, ExpressionOp, GroupOp, ProcedureOp, ParameterOp, VariableOp, InitialiseOp),
         *(DoneOp, SlotOp, FamilyOp, MemberOp, SectionOp, NodeOp, CodeletOp, LeafOp, InvokeOp, ReturnOp),
-        FiringOp,
+        *(FiringOp, LabelOp, ShapeOp),
         *MACROS,
     ],
     [ValueType],

@@ -18,10 +18,11 @@ TAIL_RULE = "cannot go to a tail invoke, because the frame may be released befor
 _VALUES = (ir.TextOp, ir.NameOp, ir.ExpressionOp, ir.MemberOp)
 _CODE: tuple[type[Operation], ...] = (*_VALUES, ir.GroupOp, ir.InvokeOp, ir.ReturnOp, *ir.MACROS)
 _FRAME = (ir.ParameterOp, ir.VariableOp, ir.InitialiseOp, ir.DoneOp, ir.SlotOp, ir.FamilyOp)
+_CLAUSES = (ir.SectionOp, ir.NodeOp, ir.LabelOp, ir.ShapeOp)
 _CONTENTS: dict[type[Operation], tuple[type[Operation], ...]] = {
     ModuleOp: (ir.UnitOp,),
     ir.UnitOp: (ir.TextOp, ir.NameOp, ir.ProcedureOp),
-    ir.ProcedureOp: (*_VALUES, *_FRAME, ir.SectionOp, ir.NodeOp, ir.CodeletOp, ir.LeafOp),
+    ir.ProcedureOp: (*_VALUES, *_FRAME, *_CLAUSES, ir.CodeletOp, ir.LeafOp),
     ir.CodeletOp: (*_CODE, ir.FiringOp),
     ir.LeafOp: _CODE,
     ir.GroupOp: _CODE,
@@ -161,7 +162,13 @@ def _check_operands(op: Operation) -> None:
             _refuse(op, "a section is `in`, `out` or `inout`, with no bounds, two or four")
         if not isinstance(definer(op.parameter), ir.ParameterOp):
             _refuse(op, "a section must be of a parameter")
-    if isinstance(op, ir.SectionOp | ir.NodeOp | ir.ParameterOp):
+    if isinstance(op, ir.LabelOp | ir.ShapeOp):
+        parameter, *sizes = map(definer, op.operands)
+        if not isinstance(parameter, ir.ParameterOp):
+            _refuse(op, f"`{op.name}` must be of a parameter")
+        if any(isinstance(size, ir.ExpressionOp) and not size.text.data.isdecimal() for size in sizes):
+            _refuse(op, "the size in a shape is a number or a parameter")
+    if isinstance(op, (*_CLAUSES, ir.ParameterOp)):
         _check_sources(op, (ir.ParameterOp, ir.ExpressionOp), "parameters")
     elif isinstance(op, ir.VariableOp | ir.TextOp) and isinstance(op.parent_op(), ir.ProcedureOp):
         _check_sources(op, (ir.ParameterOp, ir.VariableOp, ir.ExpressionOp), "parameters and variables")

@@ -12,7 +12,7 @@ from demac_runtime.types import ValueType
 
 from .. import libclang
 from ..analysis.effects import Effects, effects
-from ..analysis.interface import Interface, interface
+from ..analysis.interface import Interface, interface, labelled
 from ..analysis.survey import Survey, survey
 from ..analysis.values import value_type
 from ..codir import dialect as ir
@@ -178,7 +178,9 @@ class _Describer:
             location=location(planned.op),
             task=planned.task,
             inlined=planned.inlined.name if planned.inlined else None,
-            parameters=tuple(replace(p, offset=offsets[p.name]) for p in described.parameters),
+            parameters=tuple(
+                labelled(replace(p, offset=offsets[p.name]), described.labels) for p in described.parameters
+            ),
             done_offset=offsets["done"],
             arguments_end=offsets[last] + fields[last].type.get_size(),
             frame_size=record.get_size(),
@@ -190,6 +192,8 @@ class _Describer:
             side=described.side,
             node=described.node,
             has_atomics=described.has_atomics,
+            origin=None if planned.op.origin is None else planned.op.origin.data,
+            stays=described.stays,
         )
 
     def _count(self, codelet: plan.Codelet) -> int | None:

@@ -17,6 +17,7 @@ from .tokens import Line, SourceFile, Token
 _DEFINITION = re.compile(r"#(define|undef) ([^\s(]+)")
 _INCLUDE = re.compile(r'#(?:include|include_next|import) [<"](.*)[>"] /\* clang -E -dI \*/$')
 _MACRO_STACK = re.compile(r'\s*#\s*pragma\s+(push|pop)_macro\s*\(\s*"\w+"\s*\)')
+_BUILT_IN = ("<built-in>", "<command line>")
 _KEPT = "#pragma codir_kept "
 _CONFIGURES_HEADERS = re.compile(r"_\w+_SOURCE\w*|_FILE_OFFSET_BITS|_TIME_BITS|__STDC_\w+")
 
@@ -31,11 +32,12 @@ _ASSERT = (
 
 @dataclass(frozen=True)
 class Expanded:
-    """A source's tokens, and the text of the system headers that it includes."""
+    """A source's tokens, and the text of its system headers. `generated` code can use reserved words."""
 
     file: str
     tokens: list[Token]
     system_text: str
+    generated: bool = False
 
 
 class _Sieve:
@@ -71,7 +73,7 @@ class _Sieve:
                 continue
             if in_system[-1]:
                 self._system_line(text)
-            elif text.strip() and not self._file.startswith("<"):
+            elif text.strip() and self._file not in _BUILT_IN:
                 self._restore_stack_pragmas(self._line)
                 if not (include := _INCLUDE.match(text)):
                     self._user_line(text)
@@ -92,7 +94,9 @@ class _Sieve:
     def _restore_stack_pragmas(self, before: float) -> None:
         """The first pass obeys `push_macro` and `pop_macro` and drops them, but the second needs them too."""
         if self._file not in self._stack_pragmas:
-            found = enumerate(map(_MACRO_STACK.match, source_lines(self._file)), 1)
+            found = enumerate(
+                map(_MACRO_STACK.match, () if self.source.generated else source_lines(self._file)), 1
+            )
             self._stack_pragmas[self._file] = [(number, match[0]) for number, match in found if match]
         pending = self._stack_pragmas[self._file]
         while pending and pending[0][0] < before:
@@ -154,7 +158,7 @@ def expand(source: Included) -> Expanded:
             sieve.texts.get((at.file, at.line), "")[: at.column]
         )
         raise source_error(before[-1].location if before else at, refusal.cause) from None
-    return Expanded(source.file, list(_tokens(text, sieve)), "\n".join(sieve.system_lines))
+    return Expanded(source.file, list(_tokens(text, sieve)), "\n".join(sieve.system_lines), source.generated)
 
 
 def _tokens(output: str, sieve: _Sieve) -> Iterator[Token]:
@@ -165,7 +169,7 @@ def _tokens(output: str, sieve: _Sieve) -> Iterator[Token]:
             name, number = marker.file, marker.line
             continue
         if text.strip():
-            file = files.setdefault(name, SourceFile(name, sieve.macros))
+            file = files.setdefault(name, SourceFile(name, sieve.macros, not sieve.source.generated))
             if line is None or line.file is not file or line.number != number:
                 line = Line(file, number)
             if text.startswith(_KEPT):

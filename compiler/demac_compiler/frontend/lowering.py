@@ -1,6 +1,7 @@
 """The front end's last step: the sources of a program become one verified CODIR module."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -9,13 +10,14 @@ from demac_runtime.errors import Location
 from ..codir import dialect as ir
 from ..codir.structure import location, make
 from ..codir.verifier import Violation, verify
+from ..cutting import cut
 from ..diagnostics import source_error
 from ..libclang import Linkage
 from ..preprocessor import Included
 from . import procedure
 from .code import Coder
 from .expansion import expand
-from .outline import View, outline
+from .outline import Outline, View, outline
 from .resolution import Meaning, Resolver, annotated
 
 
@@ -23,6 +25,7 @@ def lower(sources: Sequence[Included], flags: Sequence[str]) -> ModuleOp:
     """Checks the sources as the machine that `flags` describe sees them."""
     outlines = [outline(expand(source)) for source in sources]
     likely = {name for source in outlines for name in source.likely_procedures()}
+    outlines = [_cut(source, likely, flags) for source in outlines]
     views = [View(source, likely, flags) for source in outlines]
     own = [list(annotated(view)) for view in views]
     shared = [a for found in own for a in found if a.function.cursor.linkage == Linkage.EXTERNAL]
@@ -32,6 +35,12 @@ def lower(sources: Sequence[Included], flags: Sequence[str]) -> ModuleOp:
     except Violation as violation:
         raise source_error(location(violation.op), violation.cause) from None
     return module
+
+
+def _cut(source: Outline, procedures: set[str], flags: Sequence[str]) -> Outline:
+    if not any(pragma.waits for pragma in source.procedures):
+        return source
+    return outline(replace(source.source, tokens=cut(source, procedures, flags)))
 
 
 def _unit(view: View, meaning: Meaning) -> ir.UnitOp:

@@ -70,8 +70,8 @@ def outline(source: Expanded) -> Outline:
     """Reads the pragmas, and checks where they are."""
     tokens = source.tokens
     # Pragmas come first, because a brace on a pragma's line would look like a stray one further down.
-    found = {token: pragmas.parse(token) for token in tokens if token.is_directive}
-    _check_tokens(tokens)
+    found = {token: pragmas.parse(token, source.generated) for token in tokens if token.is_directive}
+    _check_tokens(tokens, source.generated)
     result = Outline(source, {token: index for index, token in enumerate(tokens)})
     braces: list[Token] = []
     for index, token in enumerate(tokens):
@@ -97,12 +97,12 @@ def outline(source: Expanded) -> Outline:
     return result
 
 
-def _check_tokens(tokens: Sequence[Token]) -> None:
+def _check_tokens(tokens: Sequence[Token], generated: bool) -> None:
     opened: list[Token] = []
     for token in tokens:
         if token.text in ("'", '"'):
             raise token.error(f"this {token.text} is never closed")
-        if token.text.startswith("codir_") and token.text not in _PUBLIC:
+        if token.text.startswith("codir_") and token.text not in _PUBLIC and not generated:
             hint = suggest(
                 token.text.removeprefix("codir_"), (name.removeprefix("codir_") for name in _PUBLIC)
             )

@@ -13,6 +13,8 @@ from .tokens import Token, closer, spell, split
 
 KEYWORD_PREFIX = "codir_keyword_"
 _CLAUSES = {"tp": (*ACCESSES, "on", "node", "id"), "cod": ("id", "dep", "each")}
+# For the front ends alone. docs/compiler.md describes them.
+_GENERATED = ("waits", "label", "shape", "words", "origin", "stays")
 _KEYWORDS = re.compile(
     r"\bcodir\s+(?:tp|cod)\b"
     rf"|\bon\s*\(\s*(?:{'|'.join(PLACES)})\b"
@@ -39,6 +41,9 @@ class ProcedurePragma:
     id: Token | None
     on: Token | None
     node: Run | None
+    waits: bool = False
+    notes: tuple[tuple[str, Sequence[Run]], ...] = ()
+    """The other clauses of generated code, each with its arguments."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ def protect_keywords(pragma: str) -> str:
     return _KEYWORDS.sub(protect, pragma)
 
 
-def parse(token: Token) -> ProcedurePragma | CodeletPragma | None:
+def parse(token: Token, generated: bool = False) -> ProcedurePragma | CodeletPragma | None:
     """Reads a directive. One that is not ours gives None, and stays in the C."""
     words = [part.text for part in token.parts[:4]]
     if words[1:2] != ["pragma"] or len(words) < 3:
@@ -77,12 +82,12 @@ def parse(token: Token) -> ProcedurePragma | CodeletPragma | None:
     if len(words) < 4 or words[3] not in _CLAUSES:
         hint = suggest(words[3], _CLAUSES) if words[3:] else ""
         raise token.parts[len(words) - 1].error(f"expected `tp` or `cod` after `#pragma codir`.{hint}")
-    clauses = list(_clauses(token.parts[4:], words[3]))
+    clauses = list(_clauses(token.parts[4:], words[3], _GENERATED if generated else ()))
     return _procedure(token, clauses) if words[3] == "tp" else _codelet(token, clauses)
 
 
-def _clauses(tokens: Run, kind: str) -> Iterator[tuple[Token, Run]]:
-    index, known = 0, _CLAUSES[kind]
+def _clauses(tokens: Run, kind: str, more: Sequence[str]) -> Iterator[tuple[Token, Run]]:
+    index, known = 0, (*_CLAUSES[kind], *more)
     while index < len(tokens):
         name = tokens[index]
         if name.text == ",":
@@ -95,6 +100,10 @@ def _clauses(tokens: Run, kind: str) -> Iterator[tuple[Token, Run]]:
                 f"`#pragma codir {kind}` has no clause `{name.text}`; "
                 f"it takes {listing(known)}.{suggest(name.text, known)}"
             )
+        if name.text == "waits":
+            index += 1
+            yield name, ()
+            continue
         opener = tokens[index + 1].text if index + 1 < len(tokens) else ""
         if opener != "(" and (name.text, opener) != ("id", "{"):
             raise name.error(f"expected `(` after `{name.text}`")
@@ -141,6 +150,8 @@ def _procedure(token: Token, clauses: Sequence[tuple[Token, Run]]) -> ProcedureP
         _id(identity) if identity else None,
         on[0] if on else None,
         _single(clauses, "node"),
+        any(name.text == "waits" for name, _ in clauses),
+        tuple((name.text, split(run, ",")) for name, run in clauses if name.text in _GENERATED and run),
     )
 
 

@@ -10,6 +10,7 @@ from demac_runtime.errors import listing, suggest
 
 from ..codir import dialect as ir
 from ..codir.structure import make
+from ..diagnostics import c_text
 from ..libclang import Kind, Linkage, Node, Storage, is_only_read
 from . import declarators
 from .code import Coder
@@ -43,6 +44,8 @@ class _Lowering:
             id=identity.text if identity else None,
             on=on.text if on else None,
             static=function.cursor.linkage == Linkage.INTERNAL,
+            origin=self._text_of("origin"),
+            stays=self._text_of("stays"),
         )
         self.coder = Coder(meaning, self.op.body.block)
         self._parameters()
@@ -102,12 +105,29 @@ class _Lowering:
                     self.coder.add(
                         ir.SectionOp, section.name, operands, access=section.access, text=section.text
                     )
+            self._notes(annotation, names)
             if run := annotation.pragma.node:
                 if node is None:
                     node = self._bind(run, names)
                     self.coder.add(ir.NodeOp, run[0], [self.coder.expression(run)])
                 elif node != self._bind(run, names):
                     raise run[0].error("this `node` contradicts the one on an earlier declaration")
+
+    def _text_of(self, clause: str) -> str | None:
+        notes = (note for annotation in self.definition.annotations for note in annotation.pragma.notes)
+        return next((c_text(runs[0][0].text) for name, runs in notes if name == clause), None)
+
+    def _notes(self, annotation: Annotation, names: dict[str, Token]) -> None:
+        """What a front end says of the parameters."""
+        for clause, runs in annotation.pragma.notes:
+            for run in runs:
+                self._bind(run, names)
+            if clause == "label":
+                parameter = self.coder.expression(runs[0])
+                self.coder.add(ir.LabelOp, runs[0][0], [parameter], text=c_text(runs[1][0].text))
+            elif clause in ("shape", "words"):
+                operands = [self.coder.expression(run) for run in runs]
+                self.coder.add(ir.ShapeOp, runs[0][0], operands, words=clause == "words")
 
     def _parameter_names(self, annotation: Annotation) -> dict[str, Token]:
         """The definition's parameters, by the names that the pragma's own declaration gives them."""

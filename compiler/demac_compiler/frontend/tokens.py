@@ -15,7 +15,7 @@ from ..diagnostics import source_error, source_lines
 
 _TOKEN = re.compile(
     r"""(?P<gap>(?:\s|\\\n|//(?:\\\n|[^\n])*|/\*.*?\*/)+)
-    |(?:u8|[uUL])?(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')
+    |(?:u8|[uUL])?(?:"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'(?:[^'\\\n]|\\.)*')
     |\.?\d(?:[eEpP][+-]|[\w.])*
     |(?:[\w$]|[^\x00-\x7f]|\\[uU])+
     |\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||<:|:>|<%|%>|[-+*/%&|^<>=!]=|.""",
@@ -24,6 +24,14 @@ _TOKEN = re.compile(
 _DIGRAPHS = {"<:": "[", ":>": "]", "<%": "{", "%>": "}"}
 _MOST_COMPARISONS = 1_000_000
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
+
+
+def lex(text: str, spaced: bool) -> Iterator[tuple[str, bool]]:
+    """Each token's text, and whether a gap comes before it. `spaced` says that of the text itself."""
+    for found in _TOKEN.finditer(text):
+        if not found["gap"]:
+            yield found[0], spaced
+        spaced = bool(found["gap"])
 
 
 @dataclass(frozen=True)
@@ -42,11 +50,12 @@ class SourceFile:
 
     name: str
     macros: Collection[str]
+    is_c: bool = True
 
     @cached_property
     def words(self) -> list[_Word]:
         words, line, line_start, fresh = [], 1, 0, True
-        for found in _TOKEN.finditer("\n".join(source_lines(self.name))):
+        for found in _TOKEN.finditer("\n".join(source_lines(self.name) if self.is_c else ())):
             if not found["gap"]:
                 words.append(_Word(found[0], line, found.start() - line_start + 1, fresh))
             fresh = bool(found["gap"]) and "\n" in found[0].replace("\\\n", "")
@@ -84,13 +93,10 @@ class Line:
 
     def add(self, text: str) -> list[Token]:
         """Splits more of the line's expansion into tokens."""
-        tokens, spaced = [], True
-        for found in _TOKEN.finditer(text):
-            if not found["gap"]:
-                spelling = _DIGRAPHS.get(found[0], found[0])
-                tokens.append(Token(spelling, self, len(self.texts), spaced))
-                self.texts.append(found[0])
-            spaced = bool(found["gap"])
+        tokens = []
+        for word, spaced in lex(text, True):
+            tokens.append(Token(_DIGRAPHS.get(word, word), self, len(self.texts), spaced))
+            self.texts.append(word)
         return tokens
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -13,14 +14,17 @@ from demac_runtime.targets import SimTarget, Target, parse_target
 
 from .. import files
 from ..machine import architecture_of
-from ..program import sources_of
+from ..program import for_run, sources_of
 from . import options, progress
+from .words import parse
 
 _STAGES = (*build.STAGES, "verilog")
 
 
 def command(
-    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", show_default=False)],
+    words: Annotated[
+        list[str], typer.Argument(metavar="SOURCE... [ENTRY] [name=value...]", show_default=False)
+    ],
     emit: Annotated[str, typer.Option(metavar="|".join(_STAGES), help="The stage to show.")] = "codir",
     on: Annotated[
         str | None, typer.Option("--on", metavar="TARGET", help="The machine: cpu, or sim for verilog.")
@@ -34,10 +38,13 @@ def command(
     if emit not in _STAGES:
         raise RequestError(f"--emit takes {listing(_STAGES)}, not `{emit}`.{suggest(emit, _STAGES)}")
     target = parse_target(on or ("sim" if emit == "verilog" else "cpu"))
+    request = parse(words)
     if output is not None:
-        files.check_file(Path(output), "-o", sources)
-    program = sources_of(sources, include or (), defines or ())
+        files.check_file(Path(output), "-o", request.sources)
+    program = sources_of(request.sources, include or (), defines or ())
     with progress.shown():
+        program, _ = for_run(program, request.entry, request.arguments or None)
+        program = replace(program, entry=request.entry)
         text = (
             _verilog(program, target)
             if emit == "verilog"

@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from functools import cache as memoised
 from operator import methodcaller
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,7 +19,7 @@ from demac_toolchain.progress import step
 
 from .. import files
 from ..machine import architecture_of, connect
-from ..program import Program, load, only_candidate
+from ..program import Program, load
 from . import options, progress
 from .words import parse_value
 
@@ -89,7 +89,7 @@ def command(
         raise typer.Exit(RunError.exit_status)
 
 
-def _compiler() -> "Callable[[Build, str], Compiled]":
+def _compiler() -> "Callable[[Build, str, dict[str, Any]], Compiled]":
     """Each program is loaded once, and keeps its images: an edit during the sweep does not get into it."""
     from demac_report.experiment.plan import Compiled
 
@@ -103,10 +103,11 @@ def _compiler() -> "Callable[[Build, str], Compiled]":
             library_folders=build.library_folders,
         )
 
-    def compile_for(build: "Build", text: str) -> Compiled:
+    def compile_for(build: "Build", text: str, arguments: dict[str, Any]) -> Compiled:
         program, target = loaded(build), parse_target(text)
-        entry = program[build.entry or only_candidate(program._described.procedures)]
-        return Compiled(entry.image(architecture_of(target), target.watch), entry.name, entry)
+        entry = program[build.entry] if build.entry else program._default()
+        code, name = entry._code(arguments)
+        return Compiled(code.image(architecture_of(target), target.watch), name, entry)
 
     return compile_for
 

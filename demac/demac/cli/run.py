@@ -23,7 +23,7 @@ from demac_toolchain.progress import step
 
 from .. import files, reports
 from ..machine import architecture_of, open_target
-from ..program import only_candidate, sources_of
+from ..program import default_entry, for_run, sources_of
 from . import options, progress
 from .words import parse
 
@@ -76,8 +76,9 @@ def command(
     sources = sources_of(request.sources, include or (), defines or (), libraries or (), folders or ())
 
     with progress.shown():
+        sources, entry = for_run(sources, request.entry, request.arguments)
         image = build.build(sources, architecture_of(target), target.watch)
-        procedure = image.procedure(request.entry or only_candidate(image.procedures))
+        procedure = image.procedure(entry or default_entry(image))
         prepare(image, procedure, request.arguments)  # a mistake should not wait for a simulator's build
         machine, times = open_target(target, lambda _, *kind: build.build(sources, *kind)), []
         try:

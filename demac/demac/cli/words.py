@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from demac_compiler.build import SUFFIXES
 from demac_runtime.errors import ArgumentError, RequestError
 
 _ASSIGNMENT = re.compile(r"([^\W\d]\w*)=(.*)", re.DOTALL)
@@ -35,7 +36,7 @@ def parse(words: list[str]) -> Words:
     sources, entry, arguments = words[:1], None, {}
     for word in words[1:]:
         assignment = _ASSIGNMENT.fullmatch(word)
-        if assignment and not word.endswith((".c", ".mlir")):
+        if assignment and not word.endswith(SUFFIXES):
             name, text = assignment.groups()
             if name in arguments:
                 raise ArgumentError(f"the argument `{name}` is given twice")

@@ -47,7 +47,7 @@ def compiler_version() -> str:
 
 def plan(
     experiment: Experiment,
-    compile_for: Callable[[Build, str], Compiled],
+    compile_for: Callable[[Build, str, dict[str, Any]], Compiled],
     parse_value: Callable[[str, str], Any],
 ) -> list[Point]:
     """Raises for any mistake that can be found without a machine. A target that is listed twice counts once.
@@ -66,7 +66,7 @@ def plan(
             arguments = {k: parsed(k, v) if isinstance(v, str) else v for k, v in case.arguments.items()}
             programs: dict[str, str] = {}
             for name, target in targets.items():
-                compiled = compile_for(case.build, target.text)
+                compiled = compile_for(case.build, target.text, arguments)
                 if compiled.image.digest not in programs:
                     programs[compiled.image.digest] = _call_digest(case, compiled, arguments)
                 key = digest(programs[compiled.image.digest], machines[name], __version__, compiler_version())

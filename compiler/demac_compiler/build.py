@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cache as memoised
@@ -30,7 +31,7 @@ from demac_toolchain import cache, progress, zig
 
 from . import preprocessor, translation
 from .backends.base import Backend, Libraries
-from .diagnostics import source_lines
+from .diagnostics import source_error, source_lines
 from .translation import Translation, Translator
 
 if TYPE_CHECKING:
@@ -41,14 +42,17 @@ MAX_SOURCE_BYTES = 16 << 20
 
 SUFFIXES = (".c", ".mlir", *translation.SUFFIXES)
 _CPP = (".cpp", ".cc", ".cxx")
+_CODELET_C = re.compile(rb"\bcodir_slot\b|\bcodir\s+(tp|cod)\b")
+_MOVING = {"task": "task", "target": "region", **dict.fromkeys(("for", "taskloop", "distribute"), "loop")}
+_OPENMP = "_OPENMP=201511"
 
 
 @dataclass(frozen=True)
 class Sources:
     """A program's `.c` files or its one `.mlir` file, with the `-I`, `-D`, `-l` and `-L` options.
 
-    `entry` is the ordinary function to build for, or empty for the obvious one, or None for all of them.
-    A program in another language has a `translation`, which takes the place of its file.
+    `entry` is the ordinary function to build for, or empty for the obvious one. None is `main`, or without
+    one all of them. A program in another language has a `translation`, which takes the place of its file.
     """
 
     paths: tuple[Path, ...]
@@ -114,9 +118,25 @@ def emit(sources: Sources, architecture: Architecture, stage: str) -> str:
     backend = backend_for(architecture)
     request = _Request(sources, backend)
     with request.step():
-        compiled = request.compile()
+        compiled = request.whole()
         _warn(compiled.warnings)
+        warn_of_fixed_tasks(compiled.program.procedures)
         return (compiled if stage in ("codir", "dot") else compiled.optimised(backend)).stage(stage)
+
+
+def warn_of_fixed_tasks(procedures: Sequence[Procedure]) -> None:
+    """Says which of OpenMP's tasks and loops cannot move between nodes, and why."""
+    for procedure in procedures:
+        words = (procedure.origin or "").split()
+        if not procedure.stealable and (kind := next((_MOVING[w] for w in words if w in _MOVING), None)):
+            subject = (
+                f"a task of `{procedure.name.removesuffix('_call')}`"
+                if len(words) > 1 and "task" in words
+                else f"this {kind}"
+            )
+            reason = procedure.stays or "it shares atomic variables"
+            cause = f"warning: {subject} cannot move to another node: {reason}"
+            _warn((str(source_error(procedure.location, cause)),))
 
 
 def _warn(messages: tuple[str, ...]) -> None:
@@ -131,6 +151,7 @@ class _Request:
         self._flags, self._architecture = backend.clang_flags(), backend.architecture
         self._paths = _distinct([Path(path) for path in sources.paths])
         self._codir: str | None = None
+        self._entry, self._is_codelet_c = sources.entry, True
         self._included: list[preprocessor.Included] = []
         if made := sources.translation:
             self._included.append(preprocessor.include_generated(made.file, made.text, self._flags))
@@ -144,26 +165,56 @@ class _Request:
         for define in sources.defines:
             if not define.partition("=")[0].partition("(")[0].isidentifier():
                 raise RequestError(f"-D takes NAME or NAME=VALUE, not `{define}`")
+        # Codelet C may include headers that have other code for OpenMP, and it has no use for that.
+        self._is_codelet_c = any(_CODELET_C.search(content) for content in contents)
+        defines = sources.defines if self._is_codelet_c else (_OPENMP, *sources.defines)
         for path in self._paths:
-            self._included.append(preprocessor.include(path, sources.include, sources.defines, self._flags))
+            self._included.append(preprocessor.include(path, sources.include, defines, self._flags))
 
     def step(self) -> AbstractContextManager[None]:
         return progress.step(f"Compiling {self._paths[0].name} for {self._architecture.value}")
 
-    def compile(self) -> Compiled:
+    def compile(self, entry: str | None) -> Compiled:
         from . import pipeline  # a warm build does not pay for xDSL and libclang
 
         # libclang's callbacks and destructors would swallow Ctrl-C, and go on with part of the syntax tree.
         with interrupts.deferred(within="clang"):
             if self._codir is not None:
                 return pipeline.from_codir(self._codir, str(self._paths[0]), self._flags)
-            return pipeline.from_c(self._included, self._flags)
+            return pipeline.from_c(self._included, self._flags, entry)
+
+    def whole(self) -> Compiled:
+        compiled = self.compile(None if self._is_codelet_c else self._entry)
+        return (
+            self.compile(self._entry)
+            if self._is_codelet_c and self._entry in compiled.functions
+            else compiled
+        )
 
     def cached(self, kind: str, make: Callable[[Compiled, Path], Image], *more: str) -> Image:
+        """All the threaded procedures of a program share one image, and each ordinary entry has its own."""
+        image = self._cached(kind, make, more, None if self._is_codelet_c else self._entry)
+        if (
+            self._is_codelet_c
+            and self._entry in image.functions
+            and all(p.name != self._entry for p in image.procedures)
+        ):
+            image = self._cached(kind, make, more, self._entry)
+        _warn(image.warnings)
+        return image
+
+    def _cached(
+        self, kind: str, make: Callable[[Compiled, Path], Image], more: Sequence[str], entry: str | None
+    ) -> Image:
         def fill(folder: Path) -> None:
             with self.step():
-                compiled = self.compile()
-                image = replace(make(compiled, folder), warnings=compiled.warnings)
+                compiled = self.compile(entry)
+                image = replace(
+                    make(compiled, folder),
+                    warnings=compiled.warnings,
+                    functions=compiled.functions,
+                    roots=compiled.roots,
+                )
                 (folder / "image.json").write_text(image.to_json())
 
         parts: list[str | bytes] = [
@@ -173,6 +224,7 @@ class _Request:
             *more,
             *map(str, self._paths),
             self._codir or "",
+            repr(entry),
         ]
         for source in self._included:
             # The preprocessor's output has no columns, and an image has locations.
@@ -181,9 +233,7 @@ class _Request:
                 *source.defines,
                 *("\n".join(source_lines(file)) for file in source.user_files()),
             ]
-        image = Image.from_json((cache.entry(kind, cache.key(*parts), fill) / "image.json").read_text())
-        _warn(image.warnings)
-        return image
+        return Image.from_json((cache.entry(kind, cache.key(*parts), fill) / "image.json").read_text())
 
 
 @memoised

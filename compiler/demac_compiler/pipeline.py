@@ -13,7 +13,7 @@ from .backends.base import Backend, Libraries, MissingSymbols
 from .codir import dot, structure, text
 from .diagnostics import c_string, source_error
 from .emission.program import Program, generate
-from .frontend.lowering import lower
+from .frontend.lowering import Lowered, lower
 from .passes import lint, passes_for, rewrite
 from .preprocessor import Included
 
@@ -26,6 +26,8 @@ class Compiled:
     program: Program
     flags: Sequence[str]
     warnings: tuple[str, ...]
+    functions: tuple[str, ...]
+    roots: tuple[str, ...]
 
     def optimised(self, backend: Backend) -> "Compiled":
         """Runs the machine's passes on the module, in place. Users still see the graph that they wrote."""
@@ -59,21 +61,23 @@ class Compiled:
         return replace(image, sent=self.program.sent)
 
 
-def from_c(sources: Sequence[Included], flags: Sequence[str]) -> Compiled:
-    return _finish(lower(sources, flags), sources[0].file, flags)
+def from_c(sources: Sequence[Included], flags: Sequence[str], entry: str | None = None) -> Compiled:
+    return _finish(lower(sources, flags, entry), sources[0].file, flags)
 
 
 def from_codir(source: str, file: str, flags: Sequence[str]) -> Compiled:
-    return _finish(text.from_text(source, file), file, flags)
+    return _finish(Lowered(text.from_text(source, file)), file, flags)
 
 
-def _finish(module: ModuleOp, file: str, flags: Sequence[str]) -> Compiled:
+def _finish(lowered: Lowered, file: str, flags: Sequence[str]) -> Compiled:
+    module = lowered.module
     if not structure.procedures(module):
         raise source_error(
             Location(file, 1),
             "the program defines no threaded procedure. Put `#pragma codir tp` before a `void` function "
-            "whose last parameter is `codir_slot done`; this version cannot run an ordinary function",
+            "whose last parameter is `codir_slot done`",
         )
     program = generate(module, flags)
-    warnings = tuple(warning for plan in program.plans for warning in lint.warnings(plan))
-    return Compiled(module, program, flags, warnings)
+    written = (plan for plan in program.plans if plan.op.origin is None)
+    warnings = (*lowered.warnings, *(warning for plan in written for warning in lint.warnings(plan)))
+    return Compiled(module, program, flags, warnings, lowered.functions, lowered.roots)

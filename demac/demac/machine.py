@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import demac_host.machine
+from demac_compiler import build
 from demac_runtime import exports, interrupts
 from demac_runtime.bundles import Bundle
 from demac_runtime.errors import BundleError, Error, RequestError, TargetError
@@ -93,6 +94,8 @@ class Machine:
                 f"expected a procedure of a loaded program, such as program.fib, not {entry!r}"
             )
         image = code.image(self.description.architecture, self.description.watch)
+        if image.digest not in self._programs and is_cluster(self.description.target):
+            build.warn_of_fixed_tasks(image.procedures)
         self._programs[image.digest] = program, code
 
         is_argument = "timeout" not in given and any(
@@ -153,6 +156,10 @@ def connect(target: str = "cpu") -> Machine:
         return programs[image.digest][1].image(architecture, watch)
 
     return Machine(open_target(parse_target(target), compile_again), programs)
+
+
+def is_cluster(target: str) -> bool:
+    return target.partition(":")[0] in ("cluster", "mpi")
 
 
 def architecture_of(target: Target) -> Architecture:

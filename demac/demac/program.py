@@ -174,7 +174,8 @@ def known_entry(translator: Translator, name: str) -> str:
 def default_entry(image: Image) -> str:
     """The entry to use when none is named: the one procedure that no other invokes, or else `main`."""
     procedures = [p for p in image.procedures if p.origin is None]
-    procedures = procedures or [p for p in image.procedures if p.origin in ("main", "entry")]
+    entries = [p for p in image.procedures if {"main", "entry"} & {*(p.origin or "").split()}]
+    procedures = procedures or [p for p in entries if p.name in image.roots] or entries
     possible = [p for p in procedures if not any(is_local(parameter.type) for parameter in p.parameters)]
     invoked = {name for p in procedures for name in p.invokes if name != p.name}
     names = [p.name for p in possible or procedures]

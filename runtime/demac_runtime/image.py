@@ -150,7 +150,8 @@ class Procedure:
     `invokes` names the procedures that it invokes, and `links` are its edges of the codelet graph.
     `side` (`host` or `cores`) and `node` say where it runs, if it says so and is self-contained.
     `has_atomics` says that the elements of a section have.
-    `origin` names the OpenMP directive that it was made from, or is `main`. `stays` says why it is not
+    `origin` has the words of the OpenMP directive that it was made from, or `call`, `entry` or `main`.
+    `stays` says why it is not
     self-contained.
     """
 
@@ -192,6 +193,7 @@ class Image:
     its runs, as a target's `check` or `trace` asks, runs only there; one that checks has `lines` too.
     `sent` has the number and the element of each `SEND` that can reach another node.
     `functions` are the ordinary functions that can be entries. An image holds those that it was built for.
+    `roots` are those that a user who names no entry may mean.
     """
 
     architecture: Architecture
@@ -204,6 +206,7 @@ class Image:
     warnings: tuple[str, ...] = ()
     sent: tuple[tuple[int, ValueType], ...] = ()
     functions: tuple[str, ...] = ()
+    roots: tuple[str, ...] = ()
 
     @cached_property
     def digest(self) -> str:

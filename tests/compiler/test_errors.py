@@ -59,7 +59,7 @@ CASES = {
     "pointer for a slot": (leaf("SIGNAL(§r);"), "codir_slot"),
     "reserved name": (leaf("n = §codir_core();"), "Did you mean `codir_cores`?"),
     # Pragmas.
-    "omp": (leaf("#pragma §omp parallel for\nfor (;;);"), "`#pragma omp` is not supported"),
+    "omp": (leaf("§#pragma omp taskwait\n"), "cannot hold `#pragma omp`"),
     "misspelt codir": (HEAD + "#pragma §codri tp\n", "Did you mean `codir`?"),
     "misspelt kind": (HEAD + "#pragma codir §codelet\n", "Did you mean `cod`?"),
     "misspelt clause": (leaf("", "in(n)  §otu(r)"), "Did you mean `out`?"),
@@ -103,7 +103,7 @@ CASES = {
     "renamed done": (signature("void f(codir_slot §end)"), "must be `codir_slot done`"),
     "variadic": (signature("void §f(codir_slot done, ...)"), "cannot take `...`"),
     "same id": (signature("void §f(codir_slot done)", "id(child)"), "the id `child` is already used"),
-    "no procedure": ("§int main(void) { return 0; }", "no threaded procedure"),
+    "no procedure": ("§int first(int **rows) { return **rows; }", "no threaded procedure"),
     "empty": ("§", "no threaded procedure"),
     "plain invoke": (HEAD + "void g(codir_slot s) { §child(0, s); }", "`g` is a plain function"),
     "address": (leaf("void *p = &§child;"), "address of the threaded procedure `child`"),

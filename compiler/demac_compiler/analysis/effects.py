@@ -15,6 +15,12 @@ Symbol = tuple[int | None, str]
 
 _ANY_ADDRESS: Symbol = (None, "a function pointer")
 _LIBRARY_STATE = {"rand", "srand", "random", "srandom", "drand48", "lrand48", "mrand48", "srand48", "strtok"}
+_OPENMP_STATE = {
+    "codir_omp_critical_": "a `critical` section",
+    "codir_omp_begin_main": "the state of the whole program",
+    **dict.fromkeys(("omp_set_lock", "omp_test_lock"), "a lock"),
+    **dict.fromkeys(("omp_set_num_threads", "codir_omp_chosen"), "the chosen number of threads"),
+}
 _STREAMS = {"stdout", "stderr"}
 
 
@@ -115,6 +121,9 @@ def _scan(result: Effects, unit: int, survey: Survey, root: Node) -> Iterator[st
                 result.mentioned[unit].add(name)
                 result.first_uses.setdefault(name, (survey, node))
             is_system = target.cursor.canonical.location.is_in_system_header
+            if state := next((text for start, text in _OPENMP_STATE.items() if name.startswith(start)), ""):
+                result.state[symbol] = state
+                continue
             if target.kind == Kind.VAR_DECL:
                 if not is_const(target.type) and not (is_system and name in _STREAMS):
                     result.state[symbol] = f"the mutable global `{as_written(name)}`"

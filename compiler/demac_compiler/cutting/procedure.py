@@ -100,9 +100,13 @@ class Cutter:
         texts = []
         for statement in statements:
             texts.append(self._statement(statement))
-            if statement in self._waits.points and not self._waits.resumes:
+            if not self._waits.resumes and self._always_waits(statement):
                 break
         return " ".join(texts)
+
+    def _always_waits(self, statement: Statement) -> bool:
+        is_block = statement.kind == "{"
+        return statement in self._waits.points or (is_block and any(map(self._always_waits, statement.parts)))
 
     def _statement(self, statement: Statement, *, alone: bool = False) -> str:
         """With `alone`, the text is one statement."""

@@ -73,8 +73,6 @@ def parse(token: Token, generated: bool = False) -> ProcedurePragma | CodeletPra
     words = [part.text for part in token.parts[:4]]
     if words[1:2] != ["pragma"] or len(words) < 3:
         return None
-    if words[2] == "omp":
-        raise token.parts[2].error("`#pragma omp` is not supported by this version; use `#pragma codir`")
     if words[2] != "codir":
         if words[3:] in (["tp"], ["cod"]) or words[2].lower() in ("codir", "tp", "cod"):
             raise token.parts[2].error(f"unknown pragma `{words[2]}`. Did you mean `codir`?")

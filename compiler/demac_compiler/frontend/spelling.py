@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ..libclang import ARRAYS, FUNCTIONS, Type, TypeKind, is_variably_modified
 
@@ -18,6 +18,7 @@ class Spelling:
 
     base: str
     layers: tuple[str, ...] = ()
+    is_const: bool = field(default=False, compare=False)
 
     def declare(self, name: str = "") -> str:
         for layer in self.layers:
@@ -43,9 +44,9 @@ class Spelling:
     @property
     def writable(self) -> Spelling:
         """Without the `const` that would keep it from being given a value."""
-        if POINTER in self.layers:
+        if POINTER in self.layers or not self.is_const:
             return self
-        return replace(self, base=f"__typeof_unqual__({self.base})")
+        return replace(self, base=f"__typeof_unqual__({self.base})", is_const=False)
 
     def lengths(self, value: str) -> list[str]:
         """C for the lengths that are not constant, given an expression of this type."""
@@ -81,8 +82,8 @@ def spelling_of(c_type: Type, *, decays: bool = False) -> Spelling:
         is_const = opened.is_const_qualified() or opened.get_canonical().is_const_qualified()
         c_type = opened.element_type
         if is_const and c_type.get_canonical().kind not in ARRAYS and not c_type.is_const_qualified():
-            return Spelling(f"const __typeof__({_base(c_type)})", tuple(layers))
-    return Spelling(_base(c_type), tuple(layers))
+            return Spelling(f"const __typeof__({_base(c_type)})", tuple(layers), True)
+    return Spelling(_base(c_type), tuple(layers), c_type.get_canonical().is_const_qualified())
 
 
 def _is_opened(c_type: Type, *, outermost: bool) -> bool:

@@ -6,6 +6,7 @@ import signal
 import sys
 import warnings
 from contextlib import suppress
+from itertools import takewhile
 from types import FrameType
 from typing import Annotated, NoReturn
 
@@ -108,7 +109,7 @@ def _run_command() -> NoReturn:
 def _fail(kind: str, message: str, status: int, printed: str = "") -> NoReturn:
     # The command may not have been parsed, so the flag is looked up here.
     with suppress(OSError):
-        if "--json" in sys.argv:
+        if "--json" in takewhile("--".__ne__, sys.argv):
             print(
                 json.dumps(
                     {"error": {"kind": kind, "message": message}, **({"printed": printed} if printed else {})}

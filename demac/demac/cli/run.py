@@ -4,6 +4,7 @@ import json
 import math
 import statistics
 import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -22,7 +23,7 @@ from demac_runtime.targets import ClusterTarget, CpuTarget, MpiTarget, SimTarget
 from demac_toolchain.progress import step
 
 from .. import files, reports
-from ..machine import architecture_of, open_target
+from ..machine import architecture_of, is_cluster, open_target
 from ..program import default_entry, for_run, sources_of
 from . import options, progress
 from .words import parse
@@ -30,7 +31,7 @@ from .words import parse
 
 def command(
     words: Annotated[
-        list[str], typer.Argument(metavar="SOURCE... [ENTRY] [name=value...]", show_default=False)
+        list[str], typer.Argument(metavar="SOURCE... [ENTRY] [name=value...] [-- ARGS]", show_default=False)
     ],
     on: options.On = "cpu",
     out: Annotated[str | None, typer.Option(metavar="DIR", help="Save each output as DIR/NAME.npy.")] = None,
@@ -60,7 +61,12 @@ def command(
 
         join_ranks()
     target = parse_target(on)
-    request = parse(words)
+    after = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else None
+    if after is not None and len(after) >= len(
+        words
+    ):  # then it only keeps a file's name from being an option
+        after = None
+    request = parse(words[: len(words) - len(after or ())])
     if timeout is not None and not timeout > 0:
         raise RequestError(f"--timeout must be a number of seconds above zero, not {timeout:g}")
     if out is not None:
@@ -78,7 +84,20 @@ def command(
     with progress.shown():
         sources, entry = for_run(sources, request.entry, request.arguments)
         image = build.build(sources, architecture_of(target), target.watch)
-        procedure = image.procedure(entry or default_entry(image))
+        entry = entry or default_entry(image)
+        if entry in image.functions and all(each.name != entry for each in image.procedures):
+            sources = replace(sources, entry=entry)
+            image = build.build(sources, architecture_of(target), target.watch)
+        procedure = image.procedure(entry)
+        if is_cluster(str(target)):
+            build.warn_of_fixed_tasks(image.procedures)
+        is_main = procedure.origin == "main"
+        if after is not None and not is_main:
+            raise RequestError(f"the words after `--` are for a `main`, and the entry is `{procedure.name}`")
+        if is_main and request.arguments:
+            raise RequestError("`main` takes its arguments after `--`, as in `demac run prog.c -- 10 -v`")
+        if is_main:
+            request = replace(request, arguments={"argv": after or []})
         prepare(image, procedure, request.arguments)  # a mistake should not wait for a simulator's build
         machine, times = open_target(target, lambda _, *kind: build.build(sources, *kind)), []
         try:
@@ -86,7 +105,7 @@ def command(
                 image = build.build(sources, machine.description.architecture, target.watch)
             with step(f"Running {procedure.name} on {target}"):
                 for _ in range(repeat):
-                    run = machine.submit(image, procedure.name, request.arguments, timeout=timeout).result()
+                    run = machine.run(image, procedure.name, request.arguments, timeout=timeout)
                     times.append(run.stats.seconds)
         except RunError as error:
             _explain(error, trace, report)
@@ -107,6 +126,8 @@ def command(
         print(json.dumps({"outputs": outputs, "printed": run.printed, "stats": stats, **about}))
     else:
         _summarise(run, procedure, saved, stats)
+    if is_main:
+        raise typer.Exit(run.outputs["return"] & 0xFF)
 
 
 def _explain(outcome: Run | RunError, trace: str | None, report: str | None) -> None:
@@ -152,6 +173,12 @@ def _plain(value: Any) -> Any:
 
 
 def _summarise(run: Run, procedure: Procedure, saved: dict[str, str], stats: dict[str, Any]) -> None:
+    if procedure.origin == "main":  # standard output is the program's alone
+        sys.stdout.write(run.printed)
+        sys.stdout.flush()
+        with redirect_stdout(sys.stderr):
+            _show_stats(run, stats)
+        return
     sys.stdout.write(run.printed + "\n" * (run.printed[-1:] not in ("", "\n")))
     for name, array in _typed(run, procedure).items():
         value: Any = array[()]
@@ -166,7 +193,10 @@ def _summarise(run: Run, procedure: Procedure, saved: dict[str, str], stats: dic
         elif isinstance(value, np.void):
             value = json.dumps(_plain(value))
         print(f"{name} = {value!s}" + (f", saved in {saved[name]}" if name in saved else ""))
+    _show_stats(run, stats)
 
+
+def _show_stats(run: Run, stats: dict[str, Any]) -> None:
     counts = [
         (stats.get(key), word)
         for key, word in (("tps", "procedure"), ("codelets", "codelet"), ("cycles", "cycle"))

@@ -71,7 +71,15 @@ class Child:
     It is made where no signal's handler can raise and lose the new process.
     """
 
-    def __init__(self, image: Image, target: CpuTarget, store: Store, emulator: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        image: Image,
+        target: CpuTarget,
+        store: Store,
+        emulator: Sequence[str] = (),
+        *,
+        reads_input: bool = False,
+    ) -> None:
         self.digest = image.digest
         self.deliveries = 0
         """How many all of its guests have had."""
@@ -111,7 +119,7 @@ class Child:
             self._process = subprocess.Popen(
                 [*emulator, program, *words] if emulator else ["demac-cpu", *words],
                 executable=None if emulator else program,
-                stdin=subprocess.DEVNULL,
+                stdin=None if reads_input else subprocess.DEVNULL,
                 stdout=self.printed.descriptor,
                 pass_fds=[code.descriptor, *shared],
                 start_new_session=True,  # the terminal's Ctrl-C is for the host to act on

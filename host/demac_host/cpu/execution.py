@@ -163,7 +163,7 @@ class Execution:
 
     def _use_child(self) -> tuple[_Success | Exception, bytes]:
         try:
-            child = self._pool.take(self._image)
+            child = self._pool.take(self._image, reads_input=self._is_main)
         except OSError as error:
             raise ToolError(f"cannot start the program's process: {error}") from None
         outcome: _Success | Exception
@@ -184,7 +184,11 @@ class Execution:
             self.job.begin()
             child.start(self.job.call.procedure, arena.frame(), self._workers)
             self._running = True
-        tps, codelets, nanoseconds, *_ = self._watch(child).words
+        begun, event = time.perf_counter(), self._watch(child)
+        if event.kind is EventKind.FAULT:
+            _, status, _, tps, codelets = event.words
+            return _Success({"return": status}, Stats(tps, codelets, time.perf_counter() - begun))
+        tps, codelets, nanoseconds, *_ = event.words
         return _Success(arena.outputs(), Stats(tps, codelets, nanoseconds / 1e9))
 
     def _traced(self, child: Child, outcome: _Success | Exception, ended: int) -> _Success | Exception:
@@ -207,7 +211,7 @@ class Execution:
                 self._check_limits(child)
                 if event:
                     self._check_stalled(child)
-            elif event.kind is EventKind.FINISHED:
+            elif event.kind is EventKind.FINISHED or self._is_exit_of_main(event):
                 return event
             elif event.kind is EventKind.DEADLOCK:
                 with self._talking:
@@ -216,6 +220,13 @@ class Execution:
                 raise findings.explain(self._image, event)
             else:
                 raise failures.reported(self._image, event)
+
+    @property
+    def _is_main(self) -> bool:
+        return self.job.call.procedure.origin == "main"
+
+    def _is_exit_of_main(self, event: Event) -> bool:
+        return self._is_main and event.kind is EventKind.FAULT and event.words[0] == Fault.EXIT
 
     def _check_cancelled(self) -> None:
         if self.job.interrupted:

@@ -34,12 +34,13 @@ class Pool:
             raise RequestError(f"the machine {self._target} is closed")
         return store
 
-    def take(self, image: Image) -> Child:
-        while child := self._take_idle(image.digest):
+    def take(self, image: Image, *, reads_input: bool = False) -> Child:
+        """One that `reads_input` is new, and shares this process's standard input."""
+        while not reads_input and (child := self._take_idle(image.digest)):
             if child.is_alive():
                 return child
             child.close()
-        return Child(image, self._target, self.store, self._emulator)
+        return Child(image, self._target, self.store, self._emulator, reads_input=reads_input)
 
     def put(self, child: Child) -> None:
         with self._lock:

@@ -142,8 +142,13 @@ static void on_signal(int number, siginfo_t *information, void *context)
 static void on_exit_call(int status, void *unused)
 {
     (void)unused;
-    if (getpid() == program)
-        codir_fault(FAULT_EXIT, status);
+    if (getpid() != program)
+        return;
+    /* For a `main` this is the end of the run, so the host gets its counts and its files are written. */
+    struct message event = fault_in(codir_self.running, FAULT_EXIT, status);
+    codir_add_up(event.words + 3, event.words + 4);
+    fflush(NULL);
+    codir_report(event, "", "");
 }
 
 static void on_thread_end(void *unused) { on_exit_call(0, unused); }

@@ -52,7 +52,7 @@ bool codir_join_run(void)
 
 static int count_returned(void) { return ROOT_COUNT - root.head.count; }
 
-static void add_up(int64_t *tps, int64_t *codelets)
+void codir_add_up(int64_t *tps, int64_t *codelets)
 {
     *codelets = -(int64_t)codir_counted_early;
     *tps = (int64_t)accepted + *codelets;
@@ -81,7 +81,7 @@ static void end_run(void)
     struct message event = {EVENT_FINISHED, {0, 0, (int64_t)(codir_nanoseconds() - begun)}};
     codir_flush_printed();
     if (count_returned()) {
-        add_up(event.words, event.words + 1);
+        codir_add_up(event.words, event.words + 1);
         make_ready_for_the_next();
     } else {
         event.kind = EVENT_DEADLOCK;
@@ -97,7 +97,7 @@ static void fall_quiet(uint64_t count)
     bool is_quiet = activity == count;
     if (is_quiet) {
         event.words[1] = count_returned();
-        add_up(event.words + 2, event.words + 3);
+        codir_add_up(event.words + 2, event.words + 3);
     }
     pthread_mutex_unlock(&lull);
     if (is_quiet) {

@@ -64,6 +64,7 @@ bool codir_join_run(void);
 void codir_drop_activity(size_t count);
 bool codir_is_active(void);
 bool codir_is_stalled(void);
+void codir_add_up(int64_t *tps, int64_t *codelets);
 codir_frame *codir_export(void);
 void codir_accept(codir_frame *frame, size_t done_offset);
 void codir_give_back(codir_frame *frame);

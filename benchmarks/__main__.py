@@ -7,12 +7,14 @@ Every answer is checked. The status is 1 if a target is missed.
 
 import sys
 
-from . import cluster, cpu, hardware, shell, sim
+from . import cluster, cpu, hardware, languages, shell, sim
 
 PARTS = {
     "cpu": cpu.measure,
     "granularity": cpu.granularity,
     "responsiveness": cpu.responsiveness,
+    "languages": languages.overhead,
+    "openmp": languages.openmp,
     "shell": shell.measure,
     "nodes": cluster.speed_up,
     "sleeping": cluster.sleeping,

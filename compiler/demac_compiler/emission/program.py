@@ -1,5 +1,6 @@
 """A whole module as C files for one machine, with the description of its procedures."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -84,7 +85,7 @@ def generate(module: ModuleOp, flags: Sequence[str]) -> Program:
         }
         procedures += [describer.procedure(each, records[frame.frame_type(each)]) for each in own]
         files.append((seen.unit.file.data, writer.text))
-        sent += _sends(parsed.declarations) if placed else ()
+        sent += _sends(parsed.declarations) if placed and re.search(r"\bSEND\b", writer.text) else ()
     return Program(tuple(files), tuple(procedures), graph, tuple(plans.values()), tuple(surveys), tuple(sent))
 
 

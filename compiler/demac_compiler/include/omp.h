@@ -30,6 +30,7 @@ CODIR_LIBRARY int omp_get_cancellation(void) { return 0; }
 
 /* A program sees one memory, as it does where OpenMP has no device. */
 CODIR_LIBRARY int omp_get_num_devices(void) { return 0; }
+CODIR_LIBRARY void omp_set_default_device(int device) { (void)device; }
 CODIR_LIBRARY int omp_get_default_device(void) { return 0; }
 CODIR_LIBRARY int omp_get_initial_device(void) { return 0; }
 CODIR_LIBRARY int omp_get_device_num(void) { return 0; }

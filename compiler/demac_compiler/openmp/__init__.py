@@ -12,7 +12,8 @@ from ..diagnostics import source_error
 from ..frontend.expansion import Expanded
 from ..libclang import FUNCTIONS, TypeKind
 from . import entries, generator
-from .hoisting import hoisted, without_reserved_words
+from .hoisting import hoisted
+from .leniency import lenient
 from .reach import Reach
 from .units import Function, Unit
 
@@ -31,7 +32,7 @@ def convert(
     sources: Sequence[Expanded], procedures: Collection[str], entry: str | None, flags: Sequence[str]
 ) -> Converted:
     """`procedures` are those written as such. If there are none, `entry` is as `Sources` has it."""
-    units = [Unit(without_reserved_words(source), procedures, flags) for source in sources]
+    units = [Unit(lenient(source, is_codelet_c=bool(procedures)), procedures, flags) for source in sources]
     reach = Reach(units)
     moving = [
         f

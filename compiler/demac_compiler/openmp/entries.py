@@ -7,7 +7,7 @@ from pathlib import Path
 from ..diagnostics import c_string
 from ..frontend.spelling import spelling_of
 from .generator import Generator
-from .hoisting import RENAMED
+from .leniency import RENAMED
 from .procedures import RESULT, Procedure, flat, fork
 from .scope import Variant
 from .units import Function

@@ -19,7 +19,7 @@ from .children import Children, Habits
 from .constructs import Construct
 from .directives import DECLARATIONS, TRANSFERS
 from .footprints import Verdict, infer
-from .hoisting import RENAMED
+from .leniency import RENAMED, with_first
 from .procedures import RESULT, Procedure, flat
 from .reach import Reach
 from .scope import Mode, Scope, Variant
@@ -134,8 +134,7 @@ class Generator:
         head += "".join(
             f"__attribute__((weak)) codir_omp_critical {serial.CRITICAL}{label};" for label in labels
         )
-        settings = next((i for i, token in enumerate(tokens) if not token.text.startswith("#define")), 0)
-        tokens[settings:settings] = weaver.tokens(head, tokens[settings])
+        tokens = with_first(tokens, head)
         return replace(
             unit.source, tokens=[*tokens, *weaver.tokens(additions.text(), tokens[-1])], generated=True
         )

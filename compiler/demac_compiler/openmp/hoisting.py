@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from ..codir.dialect import MACROS
 from ..frontend.declarators import TAGS, take_apart, type_definition
 from ..frontend.expansion import Expanded
 from ..frontend.syntax import Run
@@ -13,22 +12,6 @@ from .units import Function, Unit
 
 FUNCTION_NAMES = ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
 _TAGGED = (Kind.STRUCT_DECL, Kind.UNION_DECL, Kind.ENUM_DECL)
-_RESERVED = {"done", "REF", *MACROS.values()}
-RENAMED = "__user"
-
-
-def without_reserved_words(source: Expanded) -> Expanded:
-    """Plain C may use the words of codelet C for things of its own."""
-    if any(token.text == "#include <codir.h>" for token in source.tokens):
-        return source
-    renamed = {word: word + RENAMED for word in _RESERVED}
-    return replace(source, tokens=[_respelt(token, renamed) for token in source.tokens])
-
-
-def _respelt(token: Token, renamed: dict[str, str]) -> Token:
-    if token.parts:
-        return replace(token, parts=tuple(_respelt(part, renamed) for part in token.parts))
-    return token.beside(renamed[token.text]) if token.text in renamed else token
 
 
 class _Hoister:

@@ -13,7 +13,8 @@ from ..frontend.tokens import Token
 from ..frontend.variables import Variable
 from .children import Habits
 from .constructs import Construct
-from .hoisting import FUNCTION_NAMES, RENAMED
+from .hoisting import FUNCTION_NAMES
+from .leniency import RENAMED
 from .procedures import Procedure
 from .reach import Reach
 from .units import Call, Function

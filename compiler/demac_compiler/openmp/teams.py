@@ -65,6 +65,9 @@ def _team(scope: Scope, construct: Construct) -> str:
         body += procedure.await_children() + _combined(inner, copies)
     scope.generator.finish(function, procedure, body)
     wanted = f"codir_omp_team_size({scope.value(construct, 'num_threads', '0')})"
+    for each in (*construct.around(), *construct.chain()):
+        if each.named("thread_limit") and each.kind != "target":
+            wanted = f"(int)codir_omp_least({wanted}, {scope.value(each, 'thread_limit', '')})"
     return (
         f"int {size} = {scope.value(construct, 'if', '1')} ? {wanted} : 1; int {numbers}[{size}];"
         f"codir_omp_team {team}; codir_omp_open_team(&{team}, {size}, {numbers});"

@@ -99,3 +99,12 @@ def test_a_plain_function_of_a_codelet_program_is_an_entry(machines):
     program, machine = demac.load("both.c"), machines("cpu:workers=2")
     assert machine.run(program).outputs == {"r": 4}
     assert machine.run(program.half, n=6).outputs == {"return": 3}
+
+
+def test_old_c_is_accepted_and_a_missing_call_is_named(machines):
+    old = "extern int omp_get_num_threads();\nold(n) { return abs(n) + omp_get_num_threads(); }\n"
+    Path("old.c").write_text(old + "void lacking() {\n  omp_set_schedule(1, 1); }\n")
+    program, machine = demac.load("old.c"), machines("cpu:workers=2")
+    assert machine.run(program.old, n=-4).outputs == {"return": 5}
+    with pytest.raises(demac.SourceError, match=r"old.c:4:3: `omp_set_schedule` is not defined"):
+        machine.run(program.lacking)

@@ -44,7 +44,7 @@ BODIES = {
         "inside `omp single`",
     ),
     "pointer": ("#pragma omp parallel for reduction(+ : §a)" + LOOP, "needs a section"),
-    "call": ("§omp_set_schedule(0, 1);", "omp_set_schedule"),
+    "type": ("§omp_nest_lock_t lock;", "omp_nest_lock_t"),
 }
 
 

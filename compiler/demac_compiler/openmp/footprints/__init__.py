@@ -12,7 +12,7 @@ from ...frontend.variables import Variable
 from ...libclang import ARRAYS, FUNCTIONS, INTEGERS, Type, TypeKind, is_const
 from ..captures import Capture, How
 from ..constructs import Construct
-from ..hoisting import RENAMED
+from ..leniency import RENAMED
 from ..loops import Loop
 from ..procedures import Parameter
 from ..scope import Scope

@@ -127,4 +127,8 @@ int main(void)
     #pragma omp parallel if(0)
     printf("%d %d %d %d\n", counts[0] + counts[1] + counts[2], locked, omp_get_max_threads(), omp_get_num_threads());
     atomics();
+    #pragma omp target teams distribute parallel for thread_limit(2) num_teams(1) map(from : last)
+    for (int k = 0; k < 1; k++)
+        last = omp_get_num_threads();
+    printf("%d\n", last);
 }

@@ -43,7 +43,12 @@ MAX_SOURCE_BYTES = 16 << 20
 SUFFIXES = (".c", ".mlir", *translation.SUFFIXES)
 _CPP = (".cpp", ".cc", ".cxx")
 _CODELET_C = re.compile(rb"\bcodir_slot\b|\bcodir\s+(tp|cod)\b")
-_MOVING = {"task": "task", "target": "region", **dict.fromkeys(("for", "taskloop", "distribute"), "loop")}
+_MOVING = {
+    "task": "task",
+    "target": "region",
+    "team": "region",
+    **dict.fromkeys(("for", "taskloop", "distribute"), "loop"),
+}
 _OPENMP = "_OPENMP=201511"
 
 

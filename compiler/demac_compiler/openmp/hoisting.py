@@ -51,6 +51,9 @@ class _Hoister:
             if target and is_named and (name := renamed.get(target.cursor.canonical.location.offset)):
                 self.texts[view.token(node)] = name
         self.texts |= {token: f'"{function.name}"' for token in moved if token.text in FUNCTION_NAMES}
+        self.texts |= {token: "auto" for token in function.block if token.text == "register"}
+        header = self.unit.tokens[self.unit.indices[function.token] : self.unit.indices[function.block[0]]]
+        self.dropped.update(token for token in header if token.text == "register")
         self.before[self._start(function)] = moved
 
     def _lasting(self, statement: Node) -> Iterator[Run]:

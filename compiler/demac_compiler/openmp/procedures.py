@@ -69,7 +69,7 @@ class Procedure:
     def _run_as(self, thread: str) -> None:
         self.thread = thread
         self.opening.append(f"codir_omp_enter({thread});")
-        self.stay("it depends on the threads of a team")
+        self.stay("it needs the threads of a team")
 
     def borrow_family(self) -> None:
         self.add("codir_omp_family *", FAMILY)

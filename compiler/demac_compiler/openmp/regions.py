@@ -94,6 +94,8 @@ def default_sharing(scope: Scope, construct: Construct, variable: Variable) -> s
         return "shared" if scope.is_shared(variable) else "firstprivate"
     if construct.kind != "target" or variable.is_array or variable.type.kind == TypeKind.RECORD:
         return "shared"
+    if not variable.is_automatic and variable.name in scope.function.unit.on_device:
+        return "shared"
     items = [item for c in construct.chain() for item in c.items("map", "reduction", "lastprivate")]
     is_mapped = any(
         scope.function.variables.of.get(i.base[0]) is variable and not i.subscripts for i in items

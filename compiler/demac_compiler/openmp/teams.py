@@ -49,7 +49,7 @@ def _one_thread(scope: Scope, construct: Construct, child: Construct) -> str:
 def _team(scope: Scope, construct: Construct) -> str:
     function, data = scope.function, sharing(scope.function, construct)
     size, team, numbers, number = (scope.fresh(name) for name in ("size", "team", "numbers", "number"))
-    procedure = scope.generator.begin(function, construct.token, "parallel")
+    procedure = scope.generator.begin(function, construct.token, "team")
     procedure.add("codir_omp_team *", "codir_team", f"&{team}")
     procedure.add("int", "codir_number", number)
     procedure.own_thread("codir_team", "codir_number")

@@ -73,6 +73,17 @@ class Unit:
                 if token not in placed:
                     raise token.error("`#pragma omp` cannot be inside an expression or a declaration")
 
+    @cached_property
+    def on_device(self) -> set[str]:
+        """The names in `declare target`, by its lists or between its ends."""
+        names, depth = set[str](), 0
+        for token in self.tokens:
+            title = self.directives[token].title if token in self.directives else ""
+            depth += (title == "declare target" and len(token.parts) == 5) - (title == "end declare target")
+            if depth > 0 or title == "declare target":
+                names.update(word.text for word in words([token]))
+        return names
+
     def has_directives(self, tokens: Run) -> bool:
         return any(token in self.directives for token in tokens)
 

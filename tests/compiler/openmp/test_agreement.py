@@ -10,7 +10,7 @@ import demac
 
 HERE = Path(__file__).parent
 EXAMPLE = HERE.parents[2] / "examples" / "openmp.c"
-SOURCES = {name: HERE / "programs" / f"{name}.c" for name in ("tasks", "depend", "loops", "teams")}
+SOURCES = {name: HERE / "programs" / f"{name}.c" for name in ("tasks", "depend", "loops", "teams", "corners")}
 SOURCES["example"] = EXAMPLE
 
 
@@ -19,7 +19,7 @@ def gcc(tmp_path_factory):
     @cache
     def outcome(source):
         program = tmp_path_factory.mktemp("gcc") / "program"
-        subprocess.run(["gcc", "-O1", "-fopenmp", source, "-o", program], check=True, timeout=120)
+        subprocess.run(["gcc", "-O1", "-fopenmp", source, "-lm", "-o", program], check=True, timeout=120)
         result = subprocess.run([program], capture_output=True, text=True, timeout=120)
         assert result.stdout
         return result.stdout, result.returncode

@@ -28,6 +28,7 @@ CASES = {
 FIXED = {
     "gather_parallel_for": "the elements of `a` that it reads cannot be worked out beforehand",
     "alternate_task": "it does not always write the same part of `b`",
+    "compact_parallel_for": "the elements of `b` that it writes cannot be worked out beforehand",
     "counting_parallel_for": "it uses `sum` in an `omp atomic`",
     "hidden_taskloop": "it reaches the mutable global `counter`",
 }

@@ -55,8 +55,8 @@ def infer(
         return _infer(scope, constructs, body, captures, turns, own)
     except Obstacle as obstacle:
         return Verdict(str(obstacle).replace(RENAMED, ""))
-    except RecursionError:
-        return Verdict("it is nested too deeply to follow")
+    except (OverflowError, RecursionError):
+        return Verdict("its accesses are too involved to follow")
 
 
 def _infer(
@@ -79,7 +79,8 @@ def _infer(
         step = atom(each.step) if each.loop.constant_step is None else number(each.loop.constant_step)
         counters.append(walk.enter(each.loop.variable, atom(each.first), step, atom(each.trips)))
     if findings.roots or any(not capture.variable.is_automatic for capture in captures):
-        walk.run(function.node_of(body))
+        node = function.node_of(body)
+        walk.repeat([node]) if turns else walk.run(node)
     for result in walk.results:
         lose(result, "it returns a pointer into {}")
 

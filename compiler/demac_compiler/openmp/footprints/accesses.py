@@ -120,7 +120,7 @@ def merged(one: Value, other: Value) -> Value:
     if pointers[0].root is not pointers[-1].root:
         for pointer in pointers:
             pointer.root.doubt("one pointer may be into {} or into something else")
-    return replace(pointers[0], offset=None)
+    return replace(pointers[0], offset=None, partial=False)
 
 
 def lose(value: Value, reason: str, *, writes: bool = True) -> None:

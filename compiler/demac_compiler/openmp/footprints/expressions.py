@@ -65,7 +65,10 @@ class Evaluator(ABC):
         if node.kind == Kind.MEMBER_REF_EXPR and node.children:
             base = node.children[0]
             whole = self.place(base) if base.type.kind == TypeKind.RECORD else self.value(base)
-            return replace(whole, partial=True) if isinstance(whole, Pointer) else None
+            if not isinstance(whole, Pointer):
+                return None
+            may_pass_its_end = node.type.kind in ARRAYS and node.type.get_array_size() <= 1
+            return replace(whole, offset=None if may_pass_its_end else whole.offset, partial=True)
         return self._unknown(node) if node.kind != Kind.MEMBER_REF_EXPR else None
 
     def value(self, node: Node) -> Value:
@@ -155,6 +158,15 @@ class Evaluator(ABC):
         value = self.value(operand)
         if node.is_implicit_cast and (node.type == operand.type or operand.type.kind in ARRAYS):
             return value
+        may_have_wrapped = operand.type.kind in UNSIGNED and node.type.get_size() > operand.type.get_size()
+        if (
+            may_have_wrapped
+            and isinstance(value, Polynomial)
+            and not value.counters
+            and value.constant is None
+        ):
+            is_one_value = [(len(atoms), factor) for atoms, factor in value.terms] == [(1, 1)]
+            value = value if is_one_value else _typed(operand.type, str(value))
         narrows = node.type.get_size() < operand.type.get_size()
         if (
             isinstance(value, Polynomial)
@@ -188,7 +200,9 @@ class Evaluator(ABC):
 
     def _unary(self, node: Node) -> Value:
         if node.operator == "&":
-            return self.place(node.children[0])
+            place = self.place(node.children[0])
+            # From a member's address, arithmetic could lead to any element.
+            return merged(place, None) if isinstance(place, Pointer) and place.partial else place
         if node.operator not in ("-", "+", "~", "!"):
             return self._unknown(node)
         value = self.value(node.children[0])

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 COUNTER = "#"
 """What the name of a counter begins with."""
 
+_LONGEST_ATOM = 2000
+
 
 @dataclass(frozen=True)
 class Polynomial:
@@ -71,6 +73,8 @@ def number(value: int) -> Polynomial:
 
 
 def atom(text: str) -> Polynomial:
+    if len(text) > _LONGEST_ATOM:
+        raise OverflowError
     return Polynomial((((text if text.startswith(COUNTER) else f"(long long)({text})",), 1),))
 
 

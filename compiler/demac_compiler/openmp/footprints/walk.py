@@ -34,6 +34,11 @@ class Findings:
     statements: int = 0
     _numbers: Iterator[int] = field(default_factory=count)
 
+    def spend(self) -> None:
+        self.statements += 1
+        if self.statements > _MOST_STATEMENTS:
+            raise OverflowError
+
     def counter(self) -> str:
         return f"{COUNTER}{next(self._numbers)}"
 
@@ -52,9 +57,7 @@ class Walk(Evaluator):
 
     def run(self, statement: Node) -> None:
         kind, children = statement.kind, statement.children
-        self.findings.statements += 1
-        if self.findings.statements > _MOST_STATEMENTS:
-            raise Obstacle("it is too long to follow")
+        self.findings.spend()
         if kind in (Kind.GOTO_STMT, Kind.INDIRECT_GOTO_STMT, Kind.ASM_STMT):
             for root in self.findings.roots:
                 root.doubt("its use of {} cannot be followed through `goto` or `asm`")
@@ -124,6 +127,7 @@ class Walk(Evaluator):
         self.context = before
 
     def branch(self, condition: Node, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+        self.findings.spend()
         test = self.value(condition)
         lose(test, "it tests the address of {}", writes=False)
         before, first = self.context, dict(self.values)
@@ -172,19 +176,32 @@ class Walk(Evaluator):
         first = dict(self.values)
         for part in parts:
             self._forget(part)
-        entering = dict(self.values)
         if is_whole and (counted := self._count(first, *parts)):
             self.enter(*counted)
-            self._block(parts[2:])
+            self.repeat(parts[2:])
+            self.values[counted[0]] = None
         else:
             self.context = before.doubted(Certainty.UNKNOWN)
-            for part in parts:
-                self.run(part)
-        for variable, value in entering.items():  # the next turn would see it
-            now = self.values.get(variable)
-            if isinstance(now, Pointer) and not (isinstance(value, Pointer) and value.root is now.root):
-                now.root.doubt("a pointer into {} is carried from one turn of a loop to the next")
-        self.context, self.values = before, entering
+            self.repeat(parts)
+        self.context = before
+
+    def repeat(self, parts: Sequence[Node]) -> None:
+        """Follows one turn of a loop. If it leaves a pointer into a root for the next, it starts again."""
+        for part in parts:
+            self._forget(part)
+        while True:
+            entering, marks = dict(self.values), self._marks()
+            self._block(parts)
+            carried = {
+                variable: merged(value, self.values[variable])
+                for variable, value in entering.items()
+                if self.values.get(variable, value) != value
+            }
+            self.values = entering | carried
+            if self.values == entering:
+                return
+            for root, mark in marks.items():
+                del root.accesses[mark:]
 
     def enter(self, variable: Variable, first: Polynomial, step: Polynomial, trips: Polynomial) -> str:
         """Begins a loop's body, and gives its counter."""

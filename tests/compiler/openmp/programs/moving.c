@@ -28,8 +28,11 @@ void product(int n, const int *a, const int *b, int c[n][n])
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++) {
             int sum = 0;
-            for (int k = 0; k < n; k++)
-                sum += a[i * n + k] * b[k * n + j];
+            const int *row;
+            for (int k = 0; k < n; k++) {
+                row = b + k * n;
+                sum += a[i * n + k] * row[j];
+            }
             c[i][j] = sum;
         }
 }
@@ -103,6 +106,14 @@ void alternate(int n, const int *a, int *b)
             if (a[i] % 2 == odd)
                 b[i] = odd;
     }
+}
+
+void compact(int n, const int *a, int *b)
+{
+    int used = 0;
+    #pragma omp parallel for firstprivate(used) num_threads(2)
+    for (int i = 0; i < n; i++)
+        b[used++] = a[i];
 }
 
 int counting(int n)

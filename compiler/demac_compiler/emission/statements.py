@@ -16,6 +16,7 @@ _WORD = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[\w$]+|\S""")
 _CONTROL = frozenset({"if", "else", "for", "while", "do", "switch", "break", "continue"})
 _HIDDEN_CONTROL = frozenset({"goto", "cleanup", "__cleanup__"})
 _NOT_CALLS = frozenset({"sizeof", "_Alignof", "typeof", "__typeof__"})
+_EXACT_WIDTH = re.compile(r"u?int(8|16|32|64)_t")
 _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
 
 
@@ -94,14 +95,17 @@ def _words(body: ir.Body) -> Iterator[Word]:
 
 
 def is_straight(words: Sequence[Word]) -> bool:
-    """Whether there is no operation, control statement or call. A cast of a bracket looks like a call."""
-    before = ""
+    """Whether there is no operation, control statement or call.
+
+    A cast of a bracket looks like a call, unless it is to one of the exact-width integers.
+    """
+    before, last = "", ""
     for word in words:
         if not isinstance(word, str) or word in _CONTROL:
             return False
         if word == "(" and re.fullmatch(r"[\w$]+|[)\]]", before) and before not in _NOT_CALLS:
             return False
-        before = word
+        before, last = "" if word == ")" and _EXACT_WIDTH.fullmatch(last) else word, word
     return True
 
 

@@ -1,6 +1,7 @@
 """Errors that point into the user's file: the place, the cause, the line and a caret."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from demac_runtime.errors import Location, SourceError
@@ -24,12 +25,12 @@ def _decode(line: bytes) -> str:
         return line.decode("latin-1")
 
 
-def source_error(location: Location, cause: str) -> SourceError:
-    """The error for a mistake at `location`."""
-    lines = source_lines(location.file)
+def source_error(location: Location, cause: str, lines: Sequence[str] = ()) -> SourceError:
+    """The error for a mistake at `location`. `lines` stand for a file that is not on disk as it was read."""
+    lines = lines or source_lines(location.file)
     if not 0 < location.line <= len(lines):
         return SourceError(f"{location}: {cause}")
-    line, column = lines[location.line - 1], location.column - 1
+    line, column = lines[location.line - 1].rstrip("\r\n"), location.column - 1
     if len(line) > _WIDEST_EXCERPT:
         first = max(0, column - _WIDEST_EXCERPT // 2)
         line, column = line[first : first + _WIDEST_EXCERPT], column - first

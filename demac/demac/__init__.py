@@ -26,6 +26,7 @@ from demac_runtime.errors import (
 from demac_runtime.resident import Resident
 from demac_runtime.results import CoreStats, NodeStats, Run, Stats
 
+from .kernels import In, InOut, Out, Slot, codelet, f32, f64, gather, i8, i16, i32, i64, tp, u8, u16, u32, u64
 from .machine import Export, Machine, connect
 from .program import Entry, Program, load
 from .reports import run_html, save_report, save_trace
@@ -42,9 +43,12 @@ __all__ = [
     "Error",
     "Export",
     "FaultError",
+    "In",
+    "InOut",
     "LimitError",
     "Machine",
     "NodeStats",
+    "Out",
     "OutOfMemoryError",
     "Program",
     "RequestError",
@@ -52,14 +56,28 @@ __all__ = [
     "Run",
     "RunError",
     "RunTimeoutError",
+    "Slot",
     "SourceError",
     "SourceWarning",
     "Stats",
     "TargetError",
     "ToolError",
     "__version__",
+    "codelet",
     "connect",
+    "f32",
+    "f64",
+    "gather",
+    "i8",
+    "i16",
+    "i32",
+    "i64",
     "load",
     "save_report",
     "save_trace",
+    "tp",
+    "u8",
+    "u16",
+    "u32",
+    "u64",
 ]

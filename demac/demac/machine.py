@@ -27,6 +27,7 @@ from demac_runtime.targets import (
     parse_target,
 )
 
+from .kernels import FUNCTIONS, entry_of
 from .program import Code, Entry, Program
 
 T = TypeVar("T")
@@ -46,6 +47,9 @@ class Export:
         return self.packed.arguments
 
 
+Runnable = Entry | Program | Export | Callable[..., Any]
+
+
 class Machine:
     """A connection to a machine. Use it in a `with` statement, or `close` it. Any thread may call it."""
 
@@ -56,16 +60,14 @@ class Machine:
         self._programs = {} if programs is None else programs  # by the digests of their images
         self.description = machine.description
 
-    def run(
-        self, entry: Entry | Program | Export, arguments: Mapping[str, Any] | None = None, /, **named: Any
-    ) -> Run:
+    def run(self, entry: Runnable, arguments: Mapping[str, Any] | None = None, /, **named: Any) -> Run:
         """Runs a procedure to its end. See `submit`."""
         return self._call(self._machine.run, entry, arguments, named)
 
     def submit(
-        self, entry: Entry | Program | Export, arguments: Mapping[str, Any] | None = None, /, **named: Any
+        self, entry: Runnable, arguments: Mapping[str, Any] | None = None, /, **named: Any
     ) -> Future[Run]:
-        """Starts a procedure, a program's only entry, or an invoke that a machine exported.
+        """Starts a procedure, a program's only entry, a Python function, or an invoke that a machine exported.
 
         Arguments go by keyword or in a mapping. `timeout` limits the run to that many seconds, unless it is
         a parameter that the mapping lacks. Mistakes raise at once. Cancelling the future stops the run.
@@ -75,13 +77,14 @@ class Machine:
     def _call(
         self,
         method: Callable[..., T],
-        entry: Entry | Program | Export,
+        entry: Runnable,
         arguments: Mapping[str, Any] | None,
         named: dict[str, Any],
     ) -> T:
         """Compiles the entry for this machine, and hands it on."""
         if arguments is not None and not isinstance(arguments, Mapping):
             raise RequestError(f"arguments go by name, as in run(program.fib, n=20), not as {arguments!r}")
+        entry = entry_of(entry) if isinstance(entry, FUNCTIONS) else entry
         given = dict(entry.arguments if isinstance(entry, Export) else arguments or {})
         if isinstance(entry, Export):
             program, code, name = entry.entry.program, entry._code, entry.entry.name
@@ -91,7 +94,7 @@ class Machine:
             program = entry.program
         else:
             raise RequestError(
-                f"expected a procedure of a loaded program, such as program.fib, not {entry!r}"
+                f"expected a procedure of a loaded program, such as program.fib, or a function, not {entry!r}"
             )
         image = code.image(self.description.architecture, self.description.watch)
         if image.digest not in self._programs and is_cluster(self.description.target):

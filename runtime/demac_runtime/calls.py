@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Any
 
 import numpy as np
 
+from .bounds import evaluate
 from .conversion import convert
 from .errors import ArgumentError, listing, suggest
 from .image import Access, Image, Parameter, Procedure
@@ -129,14 +130,21 @@ def prepare(image: Image, procedure: Procedure, arguments: Mapping[str, Any], ma
         for p in procedure.parameters
         if p.pointer
     )
-    return Call(image, procedure, values, tuple(_shaped(b, values) for b in buffers) if is_whole else buffers)
+    return Call(
+        image, procedure, values, tuple(_shaped(b, values, load) for b in buffers) if is_whole else buffers
+    )
 
 
-def _shaped(buffer: Buffer, values: Mapping[str, np.ndarray]) -> Buffer:
+def _shaped(buffer: Buffer, values: Mapping[str, np.ndarray], load: Callable[[str, int], Any]) -> Buffer:
+    """An output in its declared shape. A tile that declares no sizes has its own rows and length."""
     parameter = buffer.parameter
     if buffer.shape is None or not parameter.shapes:
         return buffer
     shape = tuple(size if isinstance(size, int) else int(values[size]) for size in parameter.shapes[0])
+    for tile in (section for section in parameter.sections if section.rows and not shape):
+        shape = tuple(
+            int(evaluate(size, values.__getitem__, load)) for size in (tile.rows, tile.length) if size
+        )
     return replace(buffer, shape=shape) if prod(shape) == prod(buffer.shape) else buffer
 
 

@@ -1,0 +1,290 @@
+"""The built-in functions, and those of `math` and NumPy, by the objects that a program finds them as."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from . import arithmetic, conversions, creation, elementwise, maths, mixing, sequences
+from .body import Body
+from .numeric import BOOL, F64, FLOAT, I64, TRUTH, U64, Type, of_class, promote
+from .source import Refusal
+from .values import (
+    FALSE,
+    NONE,
+    ONE,
+    ZERO,
+    Array,
+    Generator,
+    List,
+    Range,
+    Scalar,
+    Sequence,
+    Static,
+    Tuple,
+    Value,
+    as_number,
+    constant,
+    scalar,
+)
+
+Handler = Callable[..., Value]
+
+
+def invoke(handler: Handler, name: str, body: Body, arguments: list[Value], named: dict[str, Value]) -> Value:
+    _check_arguments(handler, name, body, *arguments, **named)
+    return handler(body, *arguments, **named)
+
+
+def _check_arguments(function: Callable[..., object], name: str, /, *arguments: Any, **named: Any) -> None:
+    try:
+        inspect.signature(function).bind(*arguments, **named)
+    except TypeError as error:
+        raise Refusal(f"`{name}` is not supported with these arguments: {error}") from None
+
+
+def _of_numbers(name: str, operation: maths.Operation, original: Any = None) -> Handler:
+    """With its `original`, that is called on constants. Without, it also works on arrays."""
+
+    def handler(body: Body, *operands: Value) -> Value:
+        _check_arguments(operation, name, *operands)
+        if original is None:
+            return elementwise.apply(body, operation, *map(body.code.settled, operands))
+        numbers = [each for each in operands if isinstance(each, Scalar) and each.constant is not None]
+        if len(numbers) == len(operands) and all(n.type.weak and abs(n.constant) < 1024 for n in numbers):
+            try:
+                if isinstance(folded := original(*(each.constant for each in numbers)), int | float):
+                    return constant(folded)
+            except (ArithmeticError, ValueError, TypeError) as error:
+                raise Refusal(f"this raises {type(error).__name__}: {error}") from None
+        return mixing.apply(body.code, operation, *map(body.code.settled, operands))
+
+    return handler
+
+
+def convert(to: Type, body: Body, x: Value = ZERO, /) -> Value:
+    """`int(x)`, `demac.f32(x)` and the like."""
+    if to is TRUTH:
+        return sequences.truth(body, x)
+    if to is FLOAT and isinstance(x, Static) and isinstance(x.subject, str):
+        try:
+            return constant(float(x.subject))
+        except ValueError as error:
+            raise Refusal(str(error)) from None
+    if isinstance(x, Array) and not to.weak:
+        return x if x.element is to else elementwise.copy(body, x, to)
+    return mixing.cast(body.code, x, to)
+
+
+def _extreme(symbol: str, body: Body, first: Value, /, *others: Value, default: Value | None = None) -> Value:
+    source = Tuple((first, *others)) if others else first
+
+    def search() -> Value:
+        return sequences.fold(body, source, None, partial(mixing.extreme, body.code, symbol))
+
+    if default is None:
+        return search()
+    source = sequences.as_list(body, source) if isinstance(source, Generator) else source
+    return body.choose(mixing.compare(body.code, ">", _len(body, source), ZERO), search, lambda: default)
+
+
+def _total(symbol: str, body: Body, iterable: Value, start: Value) -> Value:
+    return sequences.fold(body, iterable, start, partial(mixing.binary, body.code, symbol))
+
+
+def _any(body: Body, iterable: Value, /) -> Value:
+    return sequences.search(body, iterable, partial(sequences.truth, body))
+
+
+def _all(body: Body, iterable: Value, /) -> Value:
+    fails = sequences.search(body, iterable, lambda item: arithmetic.negation(sequences.truth(body, item)))
+    return arithmetic.negation(fails)
+
+
+def _len(body: Body, value: Value, /) -> Value:
+    if isinstance(value, Sequence):
+        raise Refusal("an iterator has no `len`")
+    return sequences.sequence(body, value).length()
+
+
+def _divmod(body: Body, a: Value, b: Value, /) -> Value:
+    a, b = body.code.settled(a), body.code.settled(b)
+    return Tuple(tuple(mixing.binary(body.code, symbol, a, b) for symbol in ("//", "%")))
+
+
+def _enumerate(body: Body, iterable: Value, start: Value = ZERO) -> Value:
+    items, first = sequences.sequence(body, iterable), mixing.whole(body.code, start, "`start`")
+
+    def item(at: Scalar) -> Value:
+        return Tuple((body.code.settled(arithmetic.binary("+", at, first)), items.item(at)))
+
+    return Sequence(items.length, item, items.holds, items.may_grow)
+
+
+def _zip(body: Body, first: Value, /, *others: Value, strict: Value = FALSE) -> Value:
+    each = [sequences.sequence(body, value) for value in (first, *others)]
+    for other in each[1:] if strict != FALSE else ():
+        differs = mixing.compare(body.code, "!=", other.length(), each[0].length())
+        body.code.fail_if(
+            f"{sequences.truth(body, strict).code} && {differs.code}", "ValueError: lengths differ"
+        )
+
+    def length() -> Scalar:
+        shortest = _extreme("<", body, Tuple(tuple(items.length() for items in each)))
+        return mixing.whole(body.code, shortest, "a length")
+
+    holds, grows = (
+        tuple(held for items in each for held in items.holds),
+        any(items.may_grow for items in each),
+    )
+    return Sequence(length, lambda at: Tuple(tuple(items.item(at) for items in each)), holds, grows)
+
+
+def _reversed(body: Body, value: Value, /) -> Value:
+    if isinstance(value, Range) and value.step.constant == 1:
+        ends = (body.code.atom(arithmetic.binary("-", end, ONE)) for end in (value.stop, value.start))
+        return Range(next(ends), next(ends), constant(-1))
+    return sequences.sliced(body, value, sequences.BACKWARD)
+
+
+def _list(body: Body, iterable: Value = Tuple(()), /) -> Value:  # noqa: B008
+    return sequences.as_list(body, iterable)
+
+
+def _tuple(body: Body, iterable: Value = Tuple(()), /) -> Value:  # noqa: B008
+    if isinstance(iterable, Tuple):
+        return Tuple(iterable.items)
+    raise Refusal("a tuple's length must be known while compiling; use `list(...)`")
+
+
+def _isclose(
+    body: Body,
+    a: Value,
+    b: Value,
+    *,
+    rel_tol: Value = constant(1e-9),
+    abs_tol: Value = ZERO,
+) -> Value:
+    codes = (mixing.cast(body.code, each, FLOAT).c(F64) for each in (a, b, rel_tol, abs_tol))
+    return scalar(TRUTH, f"codir_py_is_close({', '.join(codes)})")
+
+
+def _reduce(body: Body, array: Array, first: Value | None, step: Callable[[Value, Value], Value]) -> Value:
+    """Goes through every element, in order."""
+    return sequences.fold(body, sequences.flat(body, array), first, step)
+
+
+def _as_array(body: Body, value: Value) -> Array:
+    return value if isinstance(value, Array) else creation.array_of(body, value, None, "operand")
+
+
+def _array_total(symbol: str, body: Body, a: Value, *, dtype: Value = NONE) -> Value:
+    array = _as_array(body, a)
+    natural = array.element if array.element.is_float else U64 if array.element.kind == "u" else I64
+    of = creation.element_type(dtype) or natural
+
+    def step(total: Value, item: Value) -> Value:
+        return mixing.binary(body.code, symbol, total, mixing.cast(body.code, item, of))
+
+    return _reduce(body, array, conversions.cast(ZERO if symbol == "+" else ONE, of), step)
+
+
+def _mean(body: Body, a: Value) -> Value:
+    array = _as_array(body, a)
+    total = _array_total("+", body, array, dtype=NONE if array.element.is_float else Static(np.float64))
+    return mixing.binary(body.code, "/", total, sequences.flat(body, array).length())
+
+
+def _array_extreme(name: str, body: Body, a: Value) -> Value:
+    return _reduce(body, _as_array(body, a), None, partial(mixing.apply, body.code, maths.NUMPY[name]))
+
+
+def _position_of(symbol: str, body: Body, a: Value) -> Value:
+    """`argmin` and `argmax`, for which the first NaN wins."""
+
+    def step(best: Value, item: Value) -> Value:
+        assert isinstance(best, Tuple) and isinstance(item, Tuple)
+        old, new = (as_number(each.items[1]) for each in (best, item))
+        is_number, loses = (
+            mixing.compare(body.code, "==", old, old),
+            mixing.compare(body.code, symbol, old, new),
+        )
+        return mixing.select([(f"({is_number.code} && !{loses.code})", item), ("", best)])
+
+    found = sequences.fold(body, _enumerate(body, sequences.flat(body, _as_array(body, a))), None, step)
+    assert isinstance(found, Tuple)
+    return mixing.cast(body.code, found.items[0], I64)
+
+
+def _array_test(test: Handler, body: Body, a: Value) -> Value:
+    return mixing.cast(body.code, test(body, sequences.flat(body, _as_array(body, a))), BOOL)
+
+
+def _where(body: Body, condition: Value, x: Value, y: Value, /) -> Value:
+    def operation(test: Scalar, a: Scalar, b: Scalar) -> Scalar:
+        of = promote(a.type, b.type).strong
+        first, second = (conversions.promoted(each, of).c(of) for each in (a, b))
+        return scalar(of, f"({conversions.truth(test).code} ? {first} : {second})")
+
+    return elementwise.apply(body, operation, condition, x, y)
+
+
+def sort(body: Body, a: Value, /) -> Value:
+    """`a.sort()`."""
+    if isinstance(a, List):
+        item = a.holder.root.item
+        if item is None:
+            return NONE
+        if not isinstance(item, Scalar):
+            raise Refusal("only a list of numbers of one type can be sorted")
+        of, arguments = item.held, f"{a.pointer.code}->items, {a.pointer.code}->length, 1"
+    else:
+        array = creation.as_array(a)
+        if len(array.shape) != 1 or not array.pointer.writable:
+            raise Refusal("only a 1-D array that can be written can be sorted in place")
+        body.write(array)
+        of, arguments = array.element, f"{array.pointer.code}, {array.shape[0].code}, {array.strides[0].code}"
+    body.code.emit(f"codir_py_sort_{'u8' if of.kind == 'b' else of}((void *){arguments});")
+    return NONE
+
+
+def _sorted(copy: Handler, body: Body, items: Value, /) -> Value:
+    sort(body, result := copy(body, items))
+    return result
+
+
+ARRAY_METHODS: dict[str, Handler] = {
+    **{"sum": partial(_array_total, "+"), "prod": partial(_array_total, "*"), "mean": _mean},
+    **{"min": partial(_array_extreme, "minimum"), "max": partial(_array_extreme, "maximum")},
+    **{"argmin": partial(_position_of, "<="), "argmax": partial(_position_of, ">=")},
+    **{"any": partial(_array_test, _any), "all": partial(_array_test, _all), "dot": elementwise.product},
+    "copy": lambda body, a: creation.array_of(body, a, None),
+}
+"""Those that are functions of NumPy as well."""
+
+_MAKERS = ("empty", "zeros", "ones", "full", "empty_like", "zeros_like", "ones_like", "full_like", "arange")
+_HANDLERS: dict[Any, Handler] = {
+    **{getattr(math, n): _of_numbers(n, each, getattr(math, n)) for n, each in maths.MATH.items()},
+    **{getattr(np, name): _of_numbers(name, operation) for name, operation in maths.NUMPY.items()},
+    **{getattr(np, name): handler for name, handler in ARRAY_METHODS.items()},
+    **{getattr(np, name): getattr(creation, name) for name in (*_MAKERS, "array")},
+    **{np.matmul: elementwise.product, np.where: _where, np.sort: partial(_sorted, creation.array)},
+    **{min: partial(_extreme, "<"), max: partial(_extreme, ">"), any: _any, all: _all, len: _len},
+    **{range: creation.as_range, enumerate: _enumerate, zip: _zip, reversed: _reversed, divmod: _divmod},
+    **{list: _list, tuple: _tuple, sorted: partial(_sorted, _list), math.isclose: _isclose},
+    sum: lambda body, iterable, /, start=ZERO: _total("+", body, iterable, start),
+    math.prod: lambda body, iterable, /, *, start=ONE: _total("*", body, iterable, start),
+    abs: _of_numbers("abs", lambda x: arithmetic.unary("abs", x)),
+    round: _of_numbers("round", maths.round_, round),
+    pow: _of_numbers("pow", maths.power, pow),
+}
+_BY_IDENTITY = {id(subject): handler for subject, handler in _HANDLERS.items()}
+
+
+def handler_of(subject: object) -> Handler | None:
+    return partial(convert, to) if (to := of_class(subject)) else _BY_IDENTITY.get(id(subject))

@@ -1,0 +1,102 @@
+"""Operations on numbers whose type depends on the path taken, and choices between values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import product
+
+from . import arithmetic, conversions
+from .code import Code
+from .numeric import INT, TYPES, Span, Type
+from .shapes import blank, contents, filled, join
+from .source import Refusal
+from .values import Mixed, Number, Scalar, Value, as_number, describe, options
+
+
+def apply(code: Code, operation: Callable[..., Scalar], *operands: Value) -> Number:
+    """An operation on scalars, for each combination of types. One that has no meaning is a fault."""
+    numbers = [as_number(operand) for operand in operands]
+    if not any(isinstance(number, Mixed) for number in numbers):
+        return operation(*numbers)
+    numbers = [as_number(code.settled(number)) for number in numbers]
+    cases: list[tuple[str, Value]] = []
+    refusals = []
+    for chosen in product(*map(options, numbers)):
+        pairs = zip(numbers, chosen, strict=True)
+        test = " && ".join(f"{n.tag} == {TYPES.index(c.type)}" for n, c in pairs if isinstance(n, Mixed))
+        try:
+            cases.append((f"({test})", operation(*chosen)))
+        except Refusal as refusal:
+            code.fail_if(test, str(refusal).replace("`", ""))
+            refusals.append(refusal)
+    if not cases:
+        raise refusals[0]
+    return as_number(code.settled(select(cases)))
+
+
+def select(cases: list[tuple[str, Value]]) -> Value:
+    """The value of the case whose test holds, or else of the last. Only that one is evaluated.
+
+    At most one test may hold.
+    """
+    shape = common([value for _, value in cases])
+    codes = []
+    for column in zip(*(contents(shape, value) for _, value in cases), strict=True):
+        pairs = zip(cases, column, strict=True)
+        choices = "".join(f"{test} ? {each} : " for (test, _), each in pairs if each != column[-1])
+        codes.append(f"({choices}{column[-1]})" if choices else column[-1])
+    return filled(shape, codes)
+
+
+def common(values: list[Value]) -> Value:
+    """A shape that holds each of the values."""
+    shape: Value | None = blank(values[0])
+    for value in values[1:]:
+        shape = join(shape, value)
+    assert shape is not None
+    return shape
+
+
+def single(number: Number) -> Scalar:
+    assert isinstance(number, Scalar)
+    return number
+
+
+def binary(code: Code, symbol: str, a: Value, b: Value) -> Number:
+    return apply(code, lambda x, y: arithmetic.binary(symbol, x, y), a, b)
+
+
+def compare(code: Code, symbol: str, a: Value, b: Value) -> Scalar:
+    """The comparison as a condition."""
+    return single(apply(code, lambda x, y: conversions.truth(arithmetic.compare(symbol, x, y)), a, b))
+
+
+def cast(code: Code, value: Value, to: Type) -> Scalar:
+    return single(apply(code, lambda x: conversions.cast(x, to), value))
+
+
+def whole(code: Code, value: Value, role: str) -> Scalar:
+    """An integer of any type as a Python int, computed now."""
+
+    def convert(number: Scalar) -> Scalar:
+        if number.type.is_float or (number.type.kind == "b" and not number.type.weak):
+            raise Refusal(f"{role} must be an integer, not `{number.type}`")
+        return conversions.signed(conversions.promoted(number, INT))
+
+    if not isinstance(value, Number):
+        raise Refusal(f"{role} must be an integer, not {describe(value)}")
+    return code.atom(single(apply(code, convert, value)))
+
+
+def extreme(code: Code, symbol: str, best: Value, other: Value) -> Number:
+    """Python's `min` (with `<`) or `max` (with `>`): `other` if it beats `best`."""
+    best, other = code.settled(best), code.settled(other)
+    test = compare(code, symbol, other, best)
+    if test.constant is not None:
+        return as_number(other if test.constant else best)
+    chosen = as_number(select([(code.atom(test).code, other), ("", best)]))
+    if isinstance(chosen, Scalar) and chosen.type.is_integer:
+        a, b, pick = options(as_number(best))[0], options(as_number(other))[0], min if symbol == "<" else max
+        span = Span(pick(a.span.low, b.span.low), pick(a.span.high, b.span.high))
+        chosen = Scalar(chosen.type, chosen.code, chosen.held, span & chosen.span)
+    return as_number(code.settled(chosen))

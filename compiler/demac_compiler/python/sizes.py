@@ -1,0 +1,207 @@
+"""The rank and the size of an array parameter, from its annotation or from how the function uses it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from . import hints, syntax
+from .hints import ArrayKind
+from .source import Definition
+from .symbols import Loops, Symbols, Unknown, expression, indices_of, is_full
+
+_View = list[int | None]
+"""For each axis of an expression, the parameter's axis that it spans, or None if it is only part of one."""
+
+
+def stated(definition: Definition) -> dict[str, list[ast.expr | None]]:
+    """The sizes that annotations give. A name that is no parameter is the size of the first input with it."""
+    kinds = {n: k for n, k in hints.parameter_kinds(definition).items() if isinstance(k, ArrayKind)}
+    named: dict[str, ast.expr] = {}
+    for name, kind in kinds.items():
+        for axis, size in enumerate(kind.sizes if kind.access != "out" else ()):
+            if isinstance(size, ast.Name) and size.id not in definition.signature.parameters:
+                named.setdefault(size.id, expression("{}.shape[{}]", ast.Name(name), axis))
+
+    class Naming(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.expr:
+            return named.get(node.id, node)
+
+    return {n: [s and Naming().visit(expression("{}", s)) for s in kind.sizes] for n, kind in kinds.items()}
+
+
+@dataclass
+class Evidence:
+    """What the uses of one axis say. It `is_open` if it is sliced to its end, or its length is read."""
+
+    sizes: list[ast.expr] = field(default_factory=list)
+    slices: list[ast.expr] = field(default_factory=list)
+    is_used: bool = False
+    is_open: bool = False
+    is_unknown: bool = False
+
+    @property
+    def size(self) -> ast.expr | None:
+        if self.is_unknown or (self.is_open and not syntax.mentioned(self.sizes)):
+            return None
+        distinct = list({ast.unparse(size): size for size in (*self.sizes, *self.slices)}.values())
+        return ast.Call(ast.Name("max"), distinct, []) if distinct[1:] else next(iter(distinct), None)
+
+
+class Uses:
+    """An index that a loop from zero bounds gives a size, and so does one that is also used on an input."""
+
+    def __init__(self, symbols: Symbols, name: str, callers: tuple[tuple[Definition, str], ...] = ()) -> None:
+        self._symbols, self._callers = symbols, (*callers, (symbols.definition, name))
+        self._views: dict[str, _View] = {name: [0, 1]}
+        self.axes = Evidence(), Evidence()
+        if given := stated(symbols.definition).get(name):
+            for evidence, size in zip(self.axes, given, strict=False):
+                evidence.is_used, evidence.sizes = True, [size] if size else []
+            if all(given):
+                return
+        self._others = dict(self._indexed())
+        for statement in symbols.definition.node.body:
+            self._visit(statement, {})
+
+    @property
+    def rank(self) -> int:
+        return 1 + self.axes[1].is_used
+
+    def _indexed(self) -> Iterator[tuple[str, ast.expr]]:
+        """The text of each index of an input, with the size of the axis that it is for. The first wins."""
+        for node in reversed(syntax.own_nodes(self._symbols.definition.node.body)):
+            if (
+                isinstance(node, ast.Subscript)
+                and syntax.mentioned([node.value]) & self._symbols.shapes.keys()
+            ):
+                with suppress(Unknown):
+                    pairs = zip(indices_of(node), self._symbols.shape(node.value, {}), strict=False)
+                    yield from (
+                        (ast.unparse(index), size) for index, size in pairs if syntax.mentioned([index])
+                    )
+
+    def _view(self, node: ast.AST) -> _View:
+        match node:
+            case ast.Name(name):
+                return self._views.get(name, [])
+            case ast.Subscript(array):
+                outer, indices = self._view(array), indices_of(node)
+                pairs = zip(outer, indices, strict=False)
+                kept = [
+                    axis if is_full(index) else None for axis, index in pairs if isinstance(index, ast.Slice)
+                ]
+                return kept + outer[len(indices) :]
+        return []
+
+    def _evidence(self, node: ast.AST) -> list[Evidence]:
+        return [Evidence() if axis is None else self.axes[axis] for axis in self._view(node)]
+
+    def _visit(self, node: ast.AST, loops: Loops) -> None:
+        match node:
+            case ast.For() | ast.comprehension():
+                loops = self._entered(node, loops)
+            case ast.GeneratorExp() | ast.ListComp():
+                for clause in node.generators:
+                    loops = self._entered(clause, loops)
+            case ast.Subscript(ast.Attribute(array, "shape"), ast.Constant(int() as axis)):
+                self._measured(self._evidence(array)[axis : axis + 1])
+            case ast.Assign([ast.Tuple(targets)], ast.Attribute(array, "shape")):
+                self._measured(self._evidence(array)[: len(targets)])
+            case ast.Call(ast.Name("len"), [array]) | ast.Attribute(array, "size"):
+                self._measured(self._evidence(array)[:1])
+            case ast.Assign([ast.Name(name)], value) if self._view(value) and name not in self._views:
+                self._views[name] = self._view(value)
+            case ast.Assign([ast.Subscript() as target], value) | ast.AugAssign(target, _, value):
+                with suppress(Unknown):
+                    for evidence, size in zip(
+                        self._evidence(target), self._symbols.shape(value, loops), strict=False
+                    ):
+                        evidence.is_used = True
+                        evidence.sizes.append(size)
+            case ast.Subscript(array):
+                for evidence, index in zip(self._evidence(array), indices_of(node), strict=False):
+                    self._index(evidence, index, loops)
+            case ast.Call(function) if callee := self._symbols.find(self._symbols.subject(function)):
+                with suppress(Unknown):
+                    self._call(callee, node, loops)
+        for child in ast.iter_child_nodes(node):
+            self._visit(child, loops)
+
+    @staticmethod
+    def _measured(axes: list[Evidence]) -> None:
+        for evidence in axes:
+            evidence.is_used = evidence.is_open = True
+
+    def _entered(self, loop: ast.For | ast.comprehension, loops: Loops) -> Loops:
+        target, source = loop.target, loop.iter
+        inner = {name: ends for name, ends in loops.items() if name not in syntax.mentioned([target])}
+        if isinstance(source, ast.Call) and ast.unparse(source.func) == "reversed" and source.args:
+            source = source.args[0]
+        match target, source:
+            case ast.Name(name), ast.Call(ast.Name("range"), [_, *_] as ends):
+                start, stop, step, *_ = *[ast.Constant(0)] * (len(ends) == 1), *ends, None
+                inner[name] = start, stop, step  # type: ignore[assignment]
+            case ast.Tuple([ast.Name(name), row]), ast.Call(ast.Name("enumerate"), [array], []):
+                first = array.args[0] if ast.unparse(array).startswith("zip(") else array  # type: ignore[attr-defined]
+                inner[name] = ast.Constant(0), expression("len({})", first), None
+                target, source = row, array
+        if isinstance(target, ast.Name) and self._view(source):
+            self._measured(self._evidence(source)[:1])
+            self._views[target.id] = self._view(source)[1:]
+        return inner
+
+    def _index(self, evidence: Evidence, index: ast.expr, loops: Loops) -> None:
+        evidence.is_used = True
+        if is_full(index) or (isinstance(index, ast.UnaryOp) and isinstance(index.operand, ast.Constant)):
+            return
+        alike, symbols = self._others.get(ast.unparse(index)), self._symbols
+        if isinstance(index, ast.Slice):
+            ends = loops.get(getattr(index.lower, "id", ""))
+            evidence.is_open |= not index.upper or isinstance(index.upper, ast.UnaryOp)
+            if alike:
+                evidence.sizes.append(alike)
+            elif index.upper:
+                try:
+                    evidence.slices.append(symbols.bound(ends[1] if ends and ends[2] else index.upper, loops))
+                except Unknown:
+                    evidence.is_open = True
+            return
+        from_zero = (
+            isinstance(index, ast.Name) and index.id in loops and ast.unparse(loops[index.id][0]) == "0"
+        )
+        try:
+            size = expression("{} + 1", symbols.bound(index, loops)) if from_zero or not alike else alike
+            evidence.sizes.append(symbols.bound(loops[index.id][1], loops) if from_zero else size)  # type: ignore[attr-defined]
+        except Unknown:
+            evidence.sizes += [alike] if alike else []
+            evidence.is_unknown |= not alike and not self._is_relative(index, loops)
+
+    def _is_relative(self, index: ast.expr, loops: Loops) -> bool:
+        """Whether an index comes from the array's own length."""
+        names = syntax.mentioned([index])
+        for name in (pending := list(names)):
+            sources = [*filter(None, loops.get(name, ())), *filter(None, [self._symbols.values.get(name)])]
+            pending += syntax.mentioned(sources) - set(pending)
+        return not self._views.keys().isdisjoint(pending)
+
+    def _call(self, callee: Definition, call: ast.Call, loops: Loops) -> None:
+        other, arguments = self._symbols.entered(callee, call, loops)
+        for name, argument in arguments.items():
+            if not self._view(argument) or (callee, name) in self._callers:
+                continue
+            for mine, theirs in zip(
+                self._evidence(argument), Uses(other, name, self._callers).axes, strict=False
+            ):
+                mine.is_used |= theirs.is_used
+                mine.is_open |= theirs.is_open
+                mine.is_unknown |= theirs.is_unknown
+                try:
+                    mine.sizes += [self._symbols.substituted(size, arguments, loops) for size in theirs.sizes]
+                    mine.slices += [
+                        self._symbols.substituted(size, arguments, loops) for size in theirs.slices
+                    ]
+                except Unknown:
+                    mine.is_unknown = True

@@ -217,6 +217,12 @@ static inline int64_t codir_py_signed(uint64_t a, CODIR_PY_PLACE)
     return (int64_t)a;
 }
 
+static inline uint64_t codir_py_unsigned(int64_t a, CODIR_PY_PLACE)
+{
+    CODIR_PY_RAISE_IF(a < 0, "OverflowError: an int that can reach 2**63 cannot also be negative");
+    return (uint64_t)a;
+}
+
 static inline int64_t codir_py_whole(double x, CODIR_PY_PLACE)
 {
     CODIR_PY_RAISE_IF(!(x >= -0x1p63 && x < 0x1p63), "OverflowError: a float is too large for an int, or is NaN");

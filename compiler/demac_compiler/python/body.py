@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..diagnostics import c_string
-from .code import Block, Code, Line
+from .code import Block, Code
 from .flow import Flow, Unreachable
 from .memory import Memory
 from .numeric import Type, of_dtype
@@ -112,12 +112,10 @@ class Body(Flow, ABC):
         if key is None:
             return self.imported(self.definition.outer(name))
         value = self.variables.get(key)
-        if value is None:  # an error only if no later turn of a loop finds that it may have a value
-            error = self.definition.error(self.node, f"`{name}` has no value yet")
-            self.code.block.append(Line(";", self.code.number, error=error))
-            raise Unreachable
+        if value is None:
+            raise Refusal(f"`{name}` has no value yet")
         if isinstance(value, Maybe):
-            self.code.fail_if(f"!{value.bound.code}", f"UnboundLocalError: {name} has no value yet")
+            self.code.fail_if(f"!{value.bound.code}", f"UnboundLocalError: {name} has no value yet, or is None")
             value = value.value
         if isinstance(value, Clash):
             raise Refusal(f"`{name}` {value.why}")

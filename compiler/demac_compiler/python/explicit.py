@@ -53,8 +53,6 @@ def write(body: Translator, opening: Block) -> list[Line]:
     try:
         body.execute(setting)
     except Unreachable:
-        if error := next((line.error for line in code.block.lines() if line.error), None):
-            raise error from None
         nodes = []
     if body.exits or not nodes:
         place = next(iter(body.exits), definition.node)

@@ -21,6 +21,7 @@ from . import (
 )
 from .arrays import Index, Slice
 from .body import Body
+from .shapes import is_none
 from .source import Refusal
 from .values import (
     FALSE,
@@ -30,6 +31,7 @@ from .values import (
     Array,
     Generator,
     List,
+    Maybe,
     Scalar,
     Slot,
     Static,
@@ -75,6 +77,10 @@ def _evaluate(body: Body, node: ast.expr) -> Value:
             return elementwise.apply(body, operation, body.evaluate(node.operand))
         case ast.BoolOp():
             return _logical(body, node, node.values)
+        case ast.Compare(ast.Name(name), [ast.Is() | ast.IsNot() as operator], [ast.Constant(None)]) if (
+            isinstance(held := body.variables.get(body.key_of(name) or ""), Maybe) and not is_none(held)
+        ):
+            return arithmetic.negation(held.bound) if isinstance(operator, ast.Is) else held.bound
         case ast.Compare():
             return _chain(body, node, body.evaluate(node.left), 0)
         case ast.IfExp():

@@ -11,11 +11,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import reduce
 
-from .code import Block, Code, bare
+from demac_runtime.errors import SourceError
+
+from .code import Block, Code, Line, bare
 from .mixing import select
-from .shapes import blank, cells, contents, join
+from .shapes import blank, cells, contents, is_none, join
 from .source import Refusal
-from .values import NONE, Clash, Number, Scalar, Value
+from .values import NONE, Clash, Maybe, Number, Scalar, Value
 
 Variables = dict[str, Value]
 _RESULT = "the result"
@@ -54,11 +56,19 @@ class Flow:
         return Path(dict(self.variables), self.code.hole(), self.code.number)
 
     def attempt(self, block: Block, variables: Variables, action: Callable[[], object]) -> list[Path]:
-        """Writes code into a block. Gives the path that leaves it, if there is one."""
+        """Writes code into a block. Gives the path that leaves it, if there is one.
+
+        In a loop, a mistake counts only if it is still there once the variables have settled.
+        """
         self.variables = dict(variables)
         with self.code.into(block), suppress(Unreachable):
-            action()
-            return [self.path()]
+            try:
+                action()
+                return [self.path()]
+            except SourceError as error:
+                if not self.loops:
+                    raise
+                block.append(Line(";", self.code.number, error=error))
         return []
 
     def meet(self, paths: list[Path]) -> None:
@@ -106,8 +116,8 @@ class Flow:
         self.code.block.append(blocks[1])
         self.code.emit("}")
         self.meet(paths)
-        if isinstance(result := self.variables.pop(_RESULT), Clash):
-            raise Refusal(f"this {result.why}")
+        if isinstance(result := self.variables.pop(_RESULT), Clash | Maybe):
+            raise Refusal(f"this {getattr(result, 'why', 'is `None` on only one path')}")
         return result
 
     def _keep(self, action: Callable[[], Value]) -> None:
@@ -215,6 +225,8 @@ class Flow:
 
 def _joined(a: Value | None, b: Value | None, *, widen: bool = False) -> Value | None:
     try:
+        if a is not None and b is not None and is_none(a) != is_none(b):
+            return join(None, b) if is_none(a) else join(a, None)
         return join(a, b, widen=widen)
     except Refusal as refusal:
         return Clash(str(refusal))

@@ -258,6 +258,13 @@ def _sorted(copy: Handler, body: Body, items: Value, /) -> Value:
     return result
 
 
+def _limits(kind: Callable[[Any], object], body: Body, dtype: Value, /) -> Value:
+    try:
+        return Static(kind(getattr(creation.element_type(dtype), "dtype", None)))
+    except ValueError as error:
+        raise Refusal(str(error)) from None
+
+
 ARRAY_METHODS: dict[str, Handler] = {
     **{"sum": partial(_array_total, "+"), "prod": partial(_array_total, "*"), "mean": _mean},
     **{"min": partial(_array_extreme, "minimum"), "max": partial(_array_extreme, "maximum")},
@@ -277,6 +284,7 @@ _HANDLERS: dict[Any, Handler] = {
     **{min: partial(_extreme, "<"), max: partial(_extreme, ">"), any: _any, all: _all, len: _len},
     **{range: creation.as_range, enumerate: _enumerate, zip: _zip, reversed: _reversed, divmod: _divmod},
     **{list: _list, tuple: _tuple, sorted: partial(_sorted, _list), math.isclose: _isclose},
+    **{kind: partial(_limits, kind) for kind in (np.iinfo, np.finfo)},
     sum: lambda body, iterable, /, start=ZERO: _total("+", body, iterable, start),
     math.prod: lambda body, iterable, /, *, start=ONE: _total("*", body, iterable, start),
     abs: _of_numbers("abs", lambda x: arithmetic.unary("abs", x)),

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..diagnostics import c_string
 from . import conversions, mixing
 from .body import Body
-from .code import Block
-from .numeric import F32, F64, FLOAT, I64, TYPES, U64
+from .numeric import F32, F64, FLOAT, I64, TYPES, U64, Type
 from .source import Refusal
 from .values import NONE, Mixed, Number, Scalar, Static, Tuple, Value, describe, options
 
@@ -22,10 +22,11 @@ _BASES = {"": 10, "d": 10, "x": 16, "X": 16, "o": 8, "b": 2}
 
 @dataclass(frozen=True)
 class _Piece:
-    """Part of a format, and its argument. `spec` is Python's, or None for what `str` gives."""
+    """A value to print. `spec` is Python's, or None for what `str` gives. An `affix` spells only its type."""
 
     value: Value
     spec: str | None = None
+    affix: Callable[[Type], str] | None = None
 
 
 def write(body: Body, call: ast.Call) -> Value:
@@ -74,12 +75,23 @@ def _spelt(value: Value) -> list[_Piece]:
 def _represented(value: Value) -> list[_Piece]:
     if isinstance(value, Static) and isinstance(value.subject, str):
         return [_Piece(Static(repr(value.subject)))]
-    if isinstance(value, Mixed):
-        raise Refusal("this number's type depends on the path taken, so its `repr` is not supported")
-    if not isinstance(value, Scalar) or value.type.weak:
+    if not isinstance(value, Number):
         return _spelt(value)
-    opener, closer = ("np.", "_") if value.type.kind == "b" else (f"np.{value.type.dtype}(", ")")
-    return [_Piece(Static(opener)), _Piece(value), _Piece(Static(closer))]
+    return [_Piece(value, affix=_opener), _Piece(value), _Piece(value, affix=_closer)]
+
+
+def _opener(of: Type) -> str:
+    return "" if of.weak else "np." if of.kind == "b" else f"np.{of.dtype}("
+
+
+def _closer(of: Type) -> str:
+    return "" if of.weak else "_" if of.kind == "b" else ")"
+
+
+def _by_type(number: Number, text: Callable[[Scalar], str]) -> str:
+    *others, last = options(number)
+    tag = number.tag if isinstance(number, Mixed) else ""
+    return "".join(f"{tag} == {TYPES.index(each.type)} ? {text(each)} : " for each in others) + text(last)
 
 
 def _format(body: Body, piece: _Piece) -> tuple[str, str]:
@@ -95,6 +107,8 @@ def _format(body: Body, piece: _Piece) -> tuple[str, str]:
         return text.encode(errors="backslashreplace").decode().replace("%", "%%"), ""
     if not isinstance(value, Number):
         raise Refusal(f"`print` takes numbers, strings and tuples, not {describe(value)}; print each item")
+    if affix := piece.affix:
+        return "%s", _by_type(value, lambda each: c_string(affix(each.type)))
     if not spec or spec["kind"] == "s" or (spec["zero"] and spec["align"]):
         raise Refusal(f"the format `{piece.spec}` is not supported")
     flags = "-" * (spec["align"] == "<")
@@ -108,12 +122,8 @@ def _format(body: Body, piece: _Piece) -> tuple[str, str]:
             f"%{flags}{spec['sign']}{spec['zero']}{width}{spec['digits']}{kind}",
             f"codir_py_printable({real})",
         )
-    buffer, choices = body.code.declare("text", "char", "[104]"), ""
-    with body.code.into(Block()):
-        *others, last = [(each, _text(each, piece, spec, buffer)) for each in options(value)]
-    for each, text in others:
-        choices += f"{getattr(value, 'tag', '')} == {TYPES.index(each.type)} ? {text} : "
-    return f"%{flags}{spec['width']}s", choices + last[1]
+    buffer = body.code.declare("text", "char", "[104]")
+    return f"%{flags}{spec['width']}s", _by_type(value, lambda each: _text(each, piece, spec, buffer))
 
 
 def _text(number: Scalar, piece: _Piece, spec: re.Match[str], buffer: str) -> str:

@@ -13,6 +13,7 @@ from .numeric import F32, F64, I64, INT, TRUTH, TYPES, U64, Type, holding
 from .source import Refusal
 from .values import (
     HERE,
+    NONE,
     STRIDES,
     TRUE,
     Array,
@@ -101,6 +102,10 @@ def has_lists(value: Value) -> bool:
     return isinstance(value, List) or any(map(has_lists, parts(value)))
 
 
+def is_none(value: Value | None) -> bool:
+    return (value.value if isinstance(value, Maybe) else value) == NONE
+
+
 def is_constant(value: Value) -> bool:
     return all(isinstance(leaf, Scalar) and leaf.constant is not None for leaf in leaves(value))
 
@@ -145,7 +150,7 @@ def _blank_scalar(value: Scalar) -> Scalar:
     if value.type is INT:
         if value.constant is not None and not holding(value.span):
             raise Refusal(f"{value.constant} needs more than 64 bits, so it can only be part of a constant")
-        return integer("", value.span if holding(value.span) else I64.span)
+        return integer("", value.span if holding(value.span) else U64.span)
     is_single = value.type.is_float and value.fits(F32)
     return scalar(value.type, "", value.span, F32 if is_single else None)
 
@@ -272,7 +277,7 @@ def filled(shape: Value, codes: Iterable[str]) -> Value:
 
 def contents(shape: Value, value: Value | None) -> list[str]:
     """`shape` must hold `value`."""
-    if value is None:
+    if value is None or (isinstance(shape, Maybe) and is_none(value)):
         return ["0"] * len(cells(shape))
     if isinstance(shape, Maybe) and not isinstance(value, Maybe):
         value = Maybe(TRUE, value)
@@ -290,8 +295,8 @@ def contents(shape: Value, value: Value | None) -> list[str]:
 
 
 def _stored(value: Scalar, held: Type) -> str:
-    if value.type is INT and held is I64 and value.span.high > I64.span.high:
-        return f"codir_py_signed({value.c(U64)}, {HERE})"
+    if value.type is INT and held is U64 and value.span.low < 0:
+        return f"codir_py_unsigned({value.c(I64)}, {HERE})"
     return value.c(held)
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from itertools import count, takewhile
 from types import FunctionType
 
 from demac_runtime.errors import SourceError
@@ -74,7 +75,7 @@ class Unit:
         self._globals: dict[Hashable, tuple[str, str]] = {}
         self._forms: dict[Request, Form] = {}
         self._finished: list[Form] = []
-        self._has_learnt = False
+        self._has_learnt, self._numbers = False, count(1)
 
     def definition(self, subject: Decorated | FunctionType) -> Definition:
         if subject not in self._definitions:
@@ -107,9 +108,13 @@ class Unit:
                 f"`{definition.name}` is called with over {_MOST_FORMS} kinds of arguments; annotate it"
             )
         assumed = self._summaries.get(request) or self._guess(request)
-        name = f"Py_{stem_of(definition.name)}_{len(self._forms) + 1}"
+        name = f"Py_{stem_of(definition.name)}_{next(self._numbers)}"
         form = self._forms[request] = Form(request, name, assumed)
-        self._write(self, form)
+        try:
+            self._write(self, form)
+        except (SourceError, Refusal):  # a loop may go on, so nothing that counted on this form can stay
+            self._forms = dict(takewhile(lambda pair: pair[1] is not form, self._forms.items()))
+            raise
         self._summaries[request] = form.summary
         self._has_learnt |= form.is_assumed and form.summary != assumed
         self._finished.append(form)
@@ -119,6 +124,7 @@ class Unit:
         """The C for an entry, and the name of its procedure."""
         for _ in range(_MOST_PASSES):
             self._forms, self._finished, self._has_learnt = {}, [], False
+            self._numbers = count(1)
             for holder in self._holders.values():
                 holder.changed = False
             try:

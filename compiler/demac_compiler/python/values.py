@@ -158,7 +158,7 @@ class Slot:
 
 @dataclass(frozen=True)
 class Maybe:
-    """A variable that only some paths have assigned."""
+    """A variable that only some paths have assigned anything but None."""
 
     bound: Scalar
     value: Value

@@ -1,0 +1,44 @@
+"""What CPython makes of a program, with procedures run one after another."""
+
+import asyncio
+import contextlib
+import inspect
+import io
+import types
+import warnings
+
+import numpy as np
+
+import demac
+
+
+async def _gather(*calls):
+    flat = [each for call in calls for each in ([call] if inspect.isawaitable(call) else list(call))]
+    return [await call for call in flat]
+
+
+def _tp(function):
+    async def procedure(*arguments, **named):
+        return function(*arguments, **named)
+
+    return function if inspect.iscoroutinefunction(function) else procedure
+
+
+def interpreted(text):
+    """The names that a source defines."""
+    stand_in = types.SimpleNamespace(**{**vars(demac), "tp": _tp, "gather": _gather})
+
+    def importing(name, *rest):
+        return stand_in if name == "demac" else __import__(name, *rest)
+
+    names = {"__builtins__": {**vars(__import__("builtins")), "__import__": importing}, "__name__": "reference"}
+    exec(compile(text, "reference.py", "exec"), names)
+    return names
+
+
+def printed_by(function, **arguments):
+    copies = {name: value.copy() if isinstance(value, np.ndarray) else value for name, value in arguments.items()}
+    with contextlib.redirect_stdout(io.StringIO()) as text, warnings.catch_warnings(action="ignore"):
+        if inspect.isawaitable(result := function(**copies)):
+            asyncio.run(result)
+    return text.getvalue()

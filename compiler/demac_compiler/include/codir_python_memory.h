@@ -13,7 +13,7 @@ typedef struct {
 typedef struct codir_py_block {
     struct codir_py_block *next;
     size_t bytes;
-    _Bool is_marked, is_list;
+    _Bool is_marked, is_list, is_taken;
     _Alignas(8) char data[];
 } codir_py_block;
 
@@ -24,21 +24,27 @@ static inline void *codir_py_take(size_t header, int32_t count, size_t size, COD
     return memory;
 }
 
-static inline void *codir_py_link(codir_py_block **chain, codir_py_block *block, size_t bytes, _Bool is_list)
+/* A block, in the caller's `room` if that is large enough. */
+static inline void *codir_py_link(
+    codir_py_block **chain, void *room, size_t room_size, size_t header, int32_t count, size_t size, CODIR_PY_PLACE)
 {
-    block->next = *chain, block->bytes = bytes, block->is_marked = 0, block->is_list = is_list;
+    _Bool fits = room && (size_t)count <= (room_size - sizeof **chain - header) / size;
+    codir_py_block *block = fits ? room : codir_py_take(sizeof *block + header, count, size, file, line);
+    block->next = *chain, block->bytes = (size_t)count * size;
+    block->is_marked = 0, block->is_list = header > 0, block->is_taken = !fits;
     return (*chain = block)->data;
 }
 
-static inline void *codir_py_allocate(codir_py_block **chain, int32_t count, size_t size, CODIR_PY_PLACE)
+static inline void *codir_py_allocate(
+    codir_py_block **chain, void *room, size_t room_size, int32_t count, size_t size, CODIR_PY_PLACE)
 {
-    return codir_py_link(chain, codir_py_take(sizeof **chain, count, size, file, line), (size_t)count * size, 0);
+    return codir_py_link(chain, room, room_size, 0, count, size, file, line);
 }
 
-static inline codir_py_list *codir_py_new_list(codir_py_block **chain, int32_t capacity, size_t size, CODIR_PY_PLACE)
+static inline codir_py_list *codir_py_new_list(
+    codir_py_block **chain, void *room, size_t room_size, int32_t capacity, size_t size, CODIR_PY_PLACE)
 {
-    codir_py_block *block = codir_py_take(sizeof *block + sizeof(codir_py_list), capacity, size, file, line);
-    codir_py_list *list = codir_py_link(chain, block, 0, 1);
+    codir_py_list *list = codir_py_link(chain, room, room_size, sizeof *list, capacity, size, file, line);
     list->items = list + 1, list->length = 0, list->capacity = capacity;
     return list;
 }
@@ -87,7 +93,8 @@ static inline codir_py_block *codir_py_sweep(codir_py_block *chain)
         }
         if (chain->is_list)
             codir_py_free_items((codir_py_list *)(void *)chain->data);
-        free(chain);
+        if (chain->is_taken)
+            free(chain);
     }
     return kept;
 }

@@ -19,25 +19,60 @@ static inline const char *codir_py_digits(
     return out;
 }
 
-/* `str(x)` in 32 bytes: the fewest digits that give `x` back. `single` is for an f32. */
-static inline const char *codir_py_repr(char *text, double x, _Bool single)
-{
-    if (!isfinite(x))
-        return isnan(x) ? "nan" : x < 0 ? "-inf" : "inf";
-    int digits = 0;
-    do
-        snprintf(text, 32, "%.*e", digits++, x);
-    while (digits < 17 && (single ? strtof(text, NULL) : strtod(text, NULL)) != x);
-    if (x != 0 && (fabs(x) < 1e-4 || fabs(x) >= (single ? 1e6 : 1e16)))
-        return text;
+enum { CODIR_PY_FIGURES = 40 };
 
-    /* Moves the point, and fills the gap with zeros. */
-    char figures[32], *start = text + (*text == '-'), *out = start;
-    int exponent = atoi(strchr(text, 'e') + 1);
-    for (int index = 0; index < digits; index++)
-        figures[index] = start[index + (index > 0)];
-    for (int index = exponent < 0 ? exponent : 0; index < digits || index < exponent + 2; index++) {
-        *out++ = index >= 0 && index < digits ? figures[index] : '0';
+/* Cuts exact digits down to the fewest that still mean `x`, which is positive. Gives their number. */
+static inline int codir_py_shorten(char *figures, int *exponent, double x, _Bool single)
+{
+    double below = x - (single ? nextafterf((float)x, 0) : nextafter(x, 0));
+    double above = (single ? nextafterf((float)x, INFINITY) : nextafter(x, INFINITY)) - x;
+    above = isinf(above) ? below : above;
+    /* What is exactly half way to a neighbour is read as the even one. */
+    double slack = fmod(x / above, 2) == 0 ? 1 + 1e-12 : 1 - 1e-12;
+    /* How far down and up it is to the numbers with so many digits, in units of their last. */
+    double tails[CODIR_PY_FIGURES + 1], lacks[CODIR_PY_FIGURES + 1];
+    tails[CODIR_PY_FIGURES] = 0, lacks[CODIR_PY_FIGURES] = 1;
+    for (int index = CODIR_PY_FIGURES; index-- > 0;) {
+        tails[index] = (figures[index] - '0' + tails[index + 1]) / 10;
+        lacks[index] = ('9' - figures[index] + lacks[index + 1]) / 10;
+    }
+    int count = 1;
+    _Bool rounds_up;
+    for (double reach = 5 * slack * tails[0];; count++, reach *= 10) {
+        double tail = tails[count];
+        _Bool down = tail <= below / x * reach, up = lacks[count] <= above / x * reach;
+        rounds_up = up && (!down || tail > 0.5 || (tail == 0.5 && figures[count - 1] % 2));
+        if (down || up)
+            break;
+    }
+    if (rounds_up) {
+        while (count && figures[count - 1] == '9')
+            count--;
+        if (count)
+            figures[count - 1]++;
+        else
+            figures[count++] = '1', ++*exponent;
+    }
+    return count;
+}
+
+/* `str(x)` in 104 bytes. `single` is for an f32. */
+static __attribute__((noinline, unused)) const char *codir_py_repr(char *text, double x, _Bool single)
+{
+    if (!isfinite(x) || x == 0)
+        return isnan(x) ? "nan" : x < 0 ? "-inf" : x > 0 ? "inf" : signbit(x) ? "-0.0" : "0.0";
+    char exact[CODIR_PY_FIGURES + 16], *figures = exact + 1, *out = text;
+    snprintf(exact, sizeof exact, "%.*e", CODIR_PY_FIGURES - 1, fabs(x));
+    figures[0] = exact[0];
+    int exponent = atoi(figures + CODIR_PY_FIGURES + 1), count = codir_py_shorten(figures, &exponent, fabs(x), single);
+    if (x < 0)
+        *out++ = '-';
+    if (fabs(x) < 1e-4 || fabs(x) >= (single ? 1e6 : 1e16)) {
+        snprintf(out, 32, "%c%s%.*se%+03d", figures[0], count > 1 ? "." : "", count - 1, figures + 1, exponent);
+        return text;
+    }
+    for (int index = exponent < 0 ? exponent : 0; index < count || index < exponent + 2; index++) {
+        *out++ = index >= 0 && index < count ? figures[index] : '0';
         if (index == exponent)
             *out++ = '.';
     }

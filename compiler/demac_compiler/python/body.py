@@ -61,7 +61,7 @@ class Body(Flow, ABC):
 
     def __init__(self, unit: Unit, definition: Definition, code: Code) -> None:
         super().__init__(code)
-        self.unit, self.definition, self.memory = unit, definition, Memory(code)
+        self.unit, self.definition, self.memory = unit, definition, Memory(code, self.loops)
         self.node: ast.AST = definition.node
         self.held: list[Value] = []
         self.exits: dict[ast.AST, Exit] = {}

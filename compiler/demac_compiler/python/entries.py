@@ -99,21 +99,15 @@ class _Chooser:
         outputs = [name for name, kind in kinds.items() if getattr(kind, "access", "") == "out"]
         shapes = {name: self._shape(name) for name in sorted(kinds, key=outputs.__contains__)}
         unsized = tuple(name for name in outputs if name not in self._given)
-        plain = functions.guess(Request(definition, (), True)).result
-        is_special = bool(unsized) or plain is None or any(isinstance(each, tuple) for each in self._nested())
+        is_special = bool(unsized) or functions.guess(Request(definition, (), True)).result is None
         return Request(definition, tuple((name, shapes[name]) for name in kinds), True, is_special, unsized)
-
-    def _nested(self) -> tuple[hints.Kind, ...]:
-        kind = hints.result_kind(self._definition)
-        return kind if isinstance(kind, tuple) else ()
 
     def _shape(self, name: str) -> Value:
         definition, kind, given = self._definition, self._kinds[name], self._given.get(name)
         default = definition.signature.parameters[name].default
         is_output = isinstance(kind, ArrayKind) and kind.access == "out"
-        if default is not inspect.Parameter.empty and given in (None, (0, type(default))):
-            if not given or default is None:
-                return self._default(name, default)
+        if default is not inspect.Parameter.empty and not given:
+            return self._default(name, default)
         if isinstance(kind, Type):
             return scalar(kind, "")
         if not isinstance(kind, ArrayKind | None):

@@ -44,7 +44,7 @@ def write(body: Translator, opening: Block) -> list[Line]:
     nodes = [node for node in definition.node.body if _decorator(body, node)]
     setting = [node for node in definition.node.body if node not in nodes]
     if not nodes:
-        body.variables["done"], body.frame = Slot("done"), Memory(code)
+        body.variables["done"], body.frame = Slot("done"), Memory(code, ())
         _fire(body, opening, ())
         return code.finished(code.block)
     for node in setting:
@@ -76,7 +76,8 @@ def _decorator(body: Translator, node: ast.stmt) -> ast.expr | None:
 
 
 def _declare(body: Translator, node: ast.stmt) -> _Codelet:
-    assert isinstance(node, ast.FunctionDef) and (decorator := _decorator(body, node))
+    assert isinstance(node, ast.FunctionDef)
+    decorator = node.decorator_list[0]
     code, definition = body.code, body.definition.inner(node)
     with body.at(decorator):
         named = {str(each.arg): each.value for each in getattr(decorator, "keywords", ())}
@@ -106,10 +107,12 @@ def _count(body: Translator, node: ast.expr | None, index: str) -> str:
     function = calls.definition_of(body.unit, value.subject) if isinstance(value, Static) and index else None
     if not function:
         return mixing.whole(code, value, "a count").code
+    frame, code.declarations = code.declarations, {}
     with code.into(Block()) as block:
         result = calls.call_helper(body, function, calls.bound(body, function, [integer(index)], {}))
         code.emit(f"{mixing.whole(code, result, 'a count').c(I64)};")
-    return f"({{ {' '.join(line.text for line in code.finished(block))} }})"
+    lines, code.declarations = code.finished(block), frame
+    return f"({{ {' '.join(line.text for line in lines)} }})"
 
 
 def _share(body: Translator) -> None:
@@ -129,22 +132,28 @@ def _share(body: Translator) -> None:
 
 
 def _frame(body: Translator) -> list[Line]:
-    """Every variable is declared, and one initialiser runs the statements."""
-    code, number = body.code, body.definition.node.lineno
-    lines = code.finished(code.block, declares=False)
-    used = words(*(line.text for line in lines))
-    frame = [
-        Line(f"{code.declarations.pop(name)};", number) for name in list(code.declarations) if name in used
-    ]
-    if not lines:
-        return frame
-    return [
-        *frame,
-        Line(f"int {code.name('ready')} = ({{", number),
-        *lines,
-        Line("0;", number),
-        Line("});", number),
-    ]
+    """A frame has only declarations, so each run of other statements is an initialiser."""
+    code, frame, run, depth = body.code, list[Line](), list[Line](), 0
+
+    def end_run() -> None:
+        if run:
+            number, names = run[0].number, sorted(words(*(line.text for line in run)) & code.declarations.keys())
+            frame.extend(Line(f"{code.declarations.pop(name)};", number) for name in names)
+            frame.extend([Line(f"int {code.name('ready')} = ({{", number), *run, Line("0;", number), Line("});", number)])
+            run.clear()
+
+    for line in code.finished(code.block, declares=False):
+        name, *others = line.text.split(" = ", 1)
+        if not depth and name in code.declarations and name not in words(*(each.text for each in run)):
+            end_run()
+            used = sorted(words(*others) & code.declarations.keys())
+            frame.extend(Line(f"{code.declarations.pop(each)};", line.number) for each in used)
+            frame.append(Line(f"{code.declarations.pop(name)} = {others[0]}", line.number))
+        else:
+            run.append(line)
+        depth += line.text.endswith("{") - line.text.startswith("}")
+    end_run()
+    return frame
 
 
 def _codelet(frame: Translator, codelet: _Codelet, chains: tuple[str, ...]) -> list[Line]:

@@ -78,7 +78,7 @@ def convert(to: Type, body: Body, x: Value = ZERO, /) -> Value:
             raise Refusal(str(error)) from None
     if isinstance(x, Array) and not to.weak:
         return x if x.element is to else elementwise.copy(body, x, to)
-    return mixing.cast(body.code, x, to)
+    return mixing.apply(body.code, lambda number: conversions.cast(number, to), x)
 
 
 def _extreme(symbol: str, body: Body, first: Value, /, *others: Value, default: Value | None = None) -> Value:

@@ -51,7 +51,8 @@ def _log(x: Scalar, base: Scalar | None = None) -> Scalar:
 
 def _rounding(name: str) -> Operation:
     def operation(x: Scalar) -> Scalar:
-        if not x.type.is_float:
+        is_rounded = name in ("floor", "ceil") and not x.type.weak and not x.fits(F64)  # as in NumPy
+        if not x.type.is_float and not is_rounded:
             return promoted(x, INT)
         return conversions.whole(scalar(FLOAT, f"{name}({x.c(F64)})"))
 

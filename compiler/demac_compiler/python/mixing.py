@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import product
 
 from . import arithmetic, conversions
 from .code import Code
-from .numeric import INT, TYPES, Span, Type
+from .numeric import INT, U64, Span, Type
 from .shapes import blank, contents, filled, join
 from .source import Refusal
-from .values import Mixed, Number, Scalar, Value, as_number, describe, options
+from .values import Mixed, Number, Scalar, Value, as_number, describe, options, scalar, tag_of
 
 
 def apply(code: Code, operation: Callable[..., Scalar], *operands: Value) -> Number:
@@ -23,7 +24,7 @@ def apply(code: Code, operation: Callable[..., Scalar], *operands: Value) -> Num
     refusals = []
     for chosen in product(*map(options, numbers)):
         pairs = zip(numbers, chosen, strict=True)
-        test = " && ".join(f"{n.tag} == {TYPES.index(c.type)}" for n, c in pairs if isinstance(n, Mixed))
+        test = " && ".join(f"{n.tag} == {tag_of(c)}" for n, c in pairs if isinstance(n, Mixed))
         try:
             cases.append((f"({test})", operation(*chosen)))
         except Refusal as refusal:
@@ -31,7 +32,11 @@ def apply(code: Code, operation: Callable[..., Scalar], *operands: Value) -> Num
             refusals.append(refusal)
     if not cases:
         raise refusals[0]
-    return as_number(code.settled(select(cases)))
+    result = select(cases)
+    bits = [(test, scalar(U64, getattr(value, "low_bits", ""))) for test, value in cases]
+    if isinstance(result, Scalar) and all(value.code for _, value in bits):  # a mask may yet excuse overflow
+        return replace(result, low_bits=single(select(list(bits))).code)
+    return as_number(code.settled(result))
 
 
 def select(cases: list[tuple[str, Value]]) -> Value:
@@ -57,7 +62,7 @@ def common(values: list[Value]) -> Value:
     return shape
 
 
-def single(number: Number) -> Scalar:
+def single(number: Value) -> Scalar:
     assert isinstance(number, Scalar)
     return number
 
@@ -95,7 +100,7 @@ def extreme(code: Code, symbol: str, best: Value, other: Value) -> Number:
     if test.constant is not None:
         return as_number(other if test.constant else best)
     chosen = as_number(select([(code.atom(test).code, other), ("", best)]))
-    if isinstance(chosen, Scalar) and chosen.type.is_integer:
+    if isinstance(chosen, Scalar) and chosen.type.is_integer and chosen.held is not U64:
         a, b, pick = options(as_number(best))[0], options(as_number(other))[0], min if symbol == "<" else max
         span = Span(pick(a.span.low, b.span.low), pick(a.span.high, b.span.high))
         chosen = Scalar(chosen.type, chosen.code, chosen.held, span & chosen.span)

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from ..diagnostics import c_string
 from . import conversions, mixing
 from .body import Body
-from .numeric import F32, F64, FLOAT, I64, TYPES, U64, Type
+from .numeric import F32, F64, FLOAT, I64, U64, Type
 from .source import Refusal
-from .values import NONE, Mixed, Number, Scalar, Static, Tuple, Value, describe, options
+from .values import NONE, Mixed, Number, Scalar, Static, Tuple, Value, describe, options, tag_of
 
 _SPEC = re.compile(
     r"(?P<align>[<>]?)(?P<sign>[+ ]?)(?P<zero>0?)(?P<width>\d{0,2})(?P<digits>(?:\.\d\d?)?)(?P<kind>[dxXobfeEgG%s]?)"
@@ -91,7 +91,7 @@ def _closer(of: Type) -> str:
 def _by_type(number: Number, text: Callable[[Scalar], str]) -> str:
     *others, last = options(number)
     tag = number.tag if isinstance(number, Mixed) else ""
-    return "".join(f"{tag} == {TYPES.index(each.type)} ? {text(each)} : " for each in others) + text(last)
+    return "".join(f"{tag} == {tag_of(each)} ? {text(each)} : " for each in others) + text(last)
 
 
 def _format(body: Body, piece: _Piece) -> tuple[str, str]:

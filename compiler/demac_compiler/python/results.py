@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from functools import reduce
+from functools import partial, reduce
 
-from . import creation, mixing
+from . import conversions, creation, mixing
 from .body import Body
-from .numeric import F64, I64, INT, U64, Type, promote
+from .numeric import F64, I64, U64, Type, promote
 from .parameters import Parameters
 from .shapes import cells, contents, leaves, pointers
 from .source import Refusal
-from .values import NONE, Array, List, Number, Slot, Tuple, Value, describe, options
+from .values import HERE, NONE, Array, List, Number, Scalar, Slot, Tuple, Value, describe, options, scalar
 
 
 class Outputs:
@@ -63,7 +63,7 @@ class Outputs:
         codes = []
         for place, item in zip(self._places, self._items(value), strict=True):
             if isinstance(place, Type):
-                codes.append(mixing.cast(self._body.code, item, place).c(place))
+                codes.append(mixing.single(mixing.apply(self._body.code, partial(_exactly, place), item)).c(place))
             elif place:
                 creation.copy_into(self._body, place, item)
         return list(zip(self._pointers, codes, strict=True))
@@ -72,10 +72,18 @@ class Outputs:
 def _holding(values: list[Value]) -> Type:
     """The one type for an output that is a number of different types on different paths."""
     numbers = [each for value in values if isinstance(value, Number) for each in options(value)]
-    if any(each.type is INT and each.span.high > I64.span.high and each.span.low >= 0 for each in numbers):
-        return U64
     natural = reduce(promote, [each.type for each in numbers] or [I64]).strong
-    return natural if all(each.fits(natural) for each in numbers) else F64 if natural.is_float else I64
+    if all(each.fits(natural) for each in numbers):
+        return natural
+    if any(each.type.is_float for each in numbers):
+        return F64
+    return I64 if all(each.fits(I64) for each in numbers) else U64
+
+
+def _exactly(to: Type, number: Scalar) -> Scalar:
+    if to is U64 and number.span.low < 0:
+        return scalar(U64, f"codir_py_unsigned({number.c(I64)}, {HERE})")
+    return conversions.cast(number, to)
 
 
 def _layout(shape: Value | None) -> tuple[Type, int]:

@@ -9,10 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from .numeric import F32, F64, I64, INT, TRUTH, TYPES, U64, Type, holding
+from .numeric import F32, F64, I64, INT, TRUTH, U64, Type, holding
 from .source import Refusal
 from .values import (
-    HERE,
     NONE,
     STRIDES,
     TRUE,
@@ -37,6 +36,7 @@ from .values import (
     integer,
     options,
     scalar,
+    tag_of,
 )
 
 Leaf = Scalar | Mixed | Pointer | Slot
@@ -150,13 +150,13 @@ def _blank_scalar(value: Scalar) -> Scalar:
     if value.type is INT:
         if value.constant is not None and not holding(value.span):
             raise Refusal(f"{value.constant} needs more than 64 bits, so it can only be part of a constant")
-        return integer("", value.span if holding(value.span) else U64.span)
+        return integer("", value.span)
     is_single = value.type.is_float and value.fits(F32)
     return scalar(value.type, "", value.span, F32 if is_single else None)
 
 
 def _blank_number(choices: Iterable[Scalar]) -> Number:
-    each = sorted(map(_blank_scalar, choices), key=lambda option: TYPES.index(option.type))
+    each = sorted(map(_blank_scalar, choices), key=tag_of)
     if len(each) == 1:
         return each[0]
     carrier = max((o.held for o in reversed(each)), key=lambda held: sum(o.fits(held) for o in each))
@@ -219,22 +219,21 @@ def _alike(a: Value, b: Value) -> bool:
 
 
 def _join_numbers(a: Number, b: Number, widen: bool) -> Number:
-    by_type = {option.type: option for option in options(a)}
+    by_tag = {tag_of(option): option for option in options(a)}
     for new in options(b):
-        old = by_type.setdefault(new.type, new)
-        span = old.span | new.span
-        if widen:
-            span = old.span.widened(span) if new.type is INT else old.span.widened(span) & new.type.span
+        old = by_tag.setdefault(tag_of(new), new)
+        span = old.span.widened(old.span | new.span) if widen else old.span | new.span
+        span = span if new.type is INT else span & new.type.span
         held = F32 if old.fits(F32) and new.fits(F32) else F64
-        by_type[new.type] = Scalar(new.type, "", held if new.type.is_float else old.held, span)
+        by_tag[tag_of(new)] = Scalar(new.type, "", held if new.type.is_float else old.held, span)
     if _codes(a) != _codes(b) or not all(option.code for option in options(a)):
-        return _blank_number(by_type.values())
-    kept = tuple(replace(option, span=by_type[option.type].span) for option in options(a))
+        return _blank_number(by_tag.values())
+    kept = tuple(replace(option, span=by_tag[tag_of(option)].span) for option in options(a))
     return Mixed(a.tag, kept) if isinstance(a, Mixed) else kept[0]
 
 
 def _codes(value: Number) -> object:
-    return getattr(value, "tag", ""), [(o.type, o.code, o.constant is None) for o in options(value)]
+    return getattr(value, "tag", ""), [(tag_of(o), o.code, o.constant is None) for o in options(value)]
 
 
 def _is_blank(leaf: Leaf) -> bool:
@@ -287,27 +286,21 @@ def contents(shape: Value, value: Value | None) -> list[str]:
         return []
     match shape, value:
         case Scalar() as target, Scalar() as source:
-            return [_stored(source, target.held)]
+            return [source.c(target.held)]
         case Mixed() as mixed, (Scalar() | Mixed()) as number:
             return _mixed_contents(mixed, number)
     assert isinstance(value, Pointer | Slot)
     return [value.code]
 
 
-def _stored(value: Scalar, held: Type) -> str:
-    if value.type is INT and held is U64 and value.span.low < 0:
-        return f"codir_py_unsigned({value.c(I64)}, {HERE})"
-    return value.c(held)
-
-
 def _mixed_contents(shape: Mixed, value: Number) -> list[str]:
-    tag = value.tag if isinstance(value, Mixed) else str(TYPES.index(value.type))
-    places = {option.type: option.held for option in shape.options}
+    tag = value.tag if isinstance(value, Mixed) else str(tag_of(value))
+    places = {tag_of(option): option.held for option in shape.options}
     found = [tag]
     for held in _storage(shape):
-        sources = {o.type: _stored(o, held) for o in options(value) if places[o.type] is held}
+        sources = {tag_of(o): o.c(held) for o in options(value) if places[tag_of(o)] is held}
         if len(sources) == len(options(value)) and len(set(sources.values())) == 1:
             found.append(next(iter(sources.values())))
         else:
-            found.append("".join(f"{tag} == {TYPES.index(t)} ? {c} : " for t, c in sources.items()) + "0")
+            found.append(f"({''.join(f'{tag} == {each} ? {code} : ' for each, code in sources.items())}0)")
     return found

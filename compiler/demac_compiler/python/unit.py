@@ -7,7 +7,7 @@ a list holds are known only later, so the whole program is translated again unti
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
 from types import FunctionType
 
@@ -16,7 +16,7 @@ from demac_runtime.errors import SourceError
 from .code import Line, declaration, render, stem_of, words
 from .markers import Decorated
 from .source import Definition, Observations, Refusal
-from .values import Holder, Value
+from .values import NONE, Holder, Scalar, Tuple, Value
 
 _MOST_FORMS, _MOST_PASSES = 64, 200
 
@@ -129,6 +129,8 @@ class Unit:
                 holder.changed = False
             try:
                 entry = self.form(request)
+                if not request.is_entry and not _is_plain(entry.summary.result):
+                    entry = self.form(replace(request, is_entry=True))
                 if not self.is_learning:
                     return self._text(entry)
             except SourceError:
@@ -161,6 +163,12 @@ class Unit:
             lines = [*(Line(text, definition.node.lineno) for text in (*opening, "{")), *form.lines]
             parts.append(render([*lines, Line("}", definition.node.end_lineno or 1)], definition.file))
         return "".join(parts), names[entry]
+
+
+def _is_plain(result: Value | None) -> bool:
+    """Whether users can be given a result in the way that a caller is."""
+    items = result.items if isinstance(result, Tuple) else [result or NONE]
+    return result == NONE or all(isinstance(item, Scalar) and not item.code for item in items)
 
 
 def _names(procedures: list[Form]) -> dict[Form, str]:

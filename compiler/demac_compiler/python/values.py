@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .numeric import F32, F64, I32, I64, INT, LENGTHS, PYTHON_TYPES, TRUTH, Span, Type, holding
+from .numeric import F32, F64, I32, I64, INT, LENGTHS, PYTHON_TYPES, TRUTH, TYPES, Span, Type, holding
 from .source import Definition, Refusal
 
 if TYPE_CHECKING:
@@ -43,6 +43,8 @@ class Scalar:
             return literal(self.constant, wanted)
         if self.type is INT and wanted is F32 and not self.span <= F64.span:  # NumPy rounds twice
             return f"(float)(double){self.code}"
+        if self.held.is_float and not self.type.is_float and wanted.is_integer and not self.span <= wanted.span:
+            return f"({wanted.c})(int64_t){self.code}"
         return self.code if self.held is wanted.strong else f"({wanted.c}){self.code}"
 
     def fits(self, other: Type) -> bool:
@@ -58,7 +60,7 @@ class Scalar:
 class Mixed:
     """A number whose type depends on the path taken, such as `total = 0` after `total += x` may have run.
 
-    `tag` is the type's place in `TYPES`. Options share a C variable where it holds them all, and then an
+    `tag` is the `tag_of` the option that holds. Options share a C variable where it holds them all, and then an
     operation that treats them alike never reads the tag.
     """
 
@@ -259,6 +261,11 @@ def rounded(number: Any, to: Type) -> float:
             return float(to.dtype.type(float(number)))
     except OverflowError:
         raise Refusal("this integer is too large for a float") from None
+
+
+def tag_of(option: Scalar) -> int:
+    """What tells the options of a `Mixed` apart. An int that may pass 63 bits is not held as others are."""
+    return len(TYPES) if option.type is INT and option.span.high > I64.span.high else TYPES.index(option.type)
 
 
 def options(value: Number) -> tuple[Scalar, ...]:

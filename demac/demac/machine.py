@@ -67,7 +67,7 @@ class Machine:
     def submit(
         self, entry: Runnable, arguments: Mapping[str, Any] | None = None, /, **named: Any
     ) -> Future[Run]:
-        """Starts a procedure, a program's only entry, a Python function, or an invoke that a machine exported.
+        """Starts a procedure, a program's only entry, a Python function, or an invoke that was exported.
 
         Arguments go by keyword or in a mapping. `timeout` limits the run to that many seconds, unless it is
         a parameter that the mapping lacks. Mistakes raise at once. Cancelling the future stops the run.

@@ -1,4 +1,4 @@
-/* Indices, slices, overlaps and sorting. Part of <codir_python.h>. */
+/* Indices, slices, overlaps, sums and sorting. Part of <codir_python.h>. */
 #ifndef CODIR_PYTHON_ARRAYS_H
 #define CODIR_PYTHON_ARRAYS_H
 
@@ -66,6 +66,26 @@ static inline codir_py_extent codir_py_extent_of(
 }
 
 static inline _Bool codir_py_overlap(codir_py_extent a, codir_py_extent b) { return a.first < b.end && b.first < a.end; }
+
+/* A sum of floats, in the order in which NumPy takes it: halves, and in a short run eight lanes. */
+#define CODIR_PY_SUM(name, T)                                                                          \
+    static __attribute__((unused)) T codir_py_sum_##name(const T *a, ptrdiff_t count, ptrdiff_t by)    \
+    {                                                                                                  \
+        ptrdiff_t half = count / 16 * 8, at = 0;                                                       \
+        if (count > 128)                                                                               \
+            return codir_py_sum_##name(a, half, by) + codir_py_sum_##name(a + half * by, count - half, by); \
+        T lanes[8] = {0};                                                                              \
+        for (; at + 8 <= count; at += 8)                                                               \
+            for (int lane = 0; lane < 8; lane++)                                                       \
+                lanes[lane] += a[(at + lane) * by];                                                    \
+        T sum = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]) + ((lanes[4] + lanes[5]) + (lanes[6] + lanes[7])); \
+        for (; at < count; at++)                                                                       \
+            sum += a[at * by];                                                                         \
+        return sum;                                                                                    \
+    }
+
+CODIR_PY_SUM(f32, float)
+CODIR_PY_SUM(f64, double)
 
 /* Heapsort, with NaNs last as in NumPy. */
 #define CODIR_PY_SORT(name, T)                                                                            \

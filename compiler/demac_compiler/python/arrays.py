@@ -19,6 +19,12 @@ class Slice:
     stop: Scalar | None = None
     step: Scalar = ONE
 
+    @property
+    def constant(self) -> slice | None:
+        ends = (self.start, self.stop, self.step)
+        is_known = all(end is None or end.constant is not None for end in ends)
+        return slice(*(getattr(end, "constant", None) for end in ends)) if is_known else None
+
 
 Index = Value | Slice
 
@@ -42,9 +48,8 @@ def bounds(body: Body, part: Slice, length: Scalar) -> tuple[Scalar, Scalar]:
         raise Refusal("a slice's step cannot be zero")
     if part == Slice():
         return ZERO, length
-    ends = (part.start, part.stop, step)
-    if all(each is None or each.constant is not None for each in (*ends, length)):
-        chosen = range(length.constant)[slice(*(each and each.constant for each in ends))]
+    if part.constant and length.constant is not None:
+        chosen = range(length.constant)[part.constant]
         return constant(max(chosen.start, 0)), constant(len(chosen))
     backward = "0" if step.span.low >= 0 else "1" if step.span.high < 0 else f"({step.code} < 0)"
 
@@ -107,6 +112,7 @@ def _scaled(body: Body, stride: Scalar, step: Scalar) -> Scalar:
 
 
 def read(body: Body, array: Array, place: str) -> Scalar:
+    body.fetch(array)
     body.reads += array.pointer.writable
     return scalar(array.element, body.code.let("item", array.element.c, place))
 

@@ -54,7 +54,8 @@ class Exit:
 class Body(Flow, ABC):
     """`node` is the innermost expression or statement, and `held` what the loops around it go through.
 
-    `written` are the owners of the pointers that have been stored through. `reads` and `writes` count the
+    `written` are the owners of the pointers that have been stored through, and `fetched` those that have
+    been loaded through. `reads` and `writes` count the
     uses of memory that can change. A codelet has the memory of its `frame`, and a flag for whether it
     `gave_done`.
     """
@@ -67,6 +68,7 @@ class Body(Flow, ABC):
         self.exits: dict[ast.AST, Exit] = {}
         self.declared: dict[str, Type] = {}
         self.written: set[str] = set()
+        self.fetched: set[str] = set()
         self.reads = self.writes = 0
         self.frame: Memory | None = None
         self.gave_done = ""
@@ -92,6 +94,9 @@ class Body(Flow, ABC):
         self.writes += 1
         self.written.update(owner for each in pointers(*values) if each.writable for owner in each.owners)
 
+    def fetch(self, value: Value) -> None:
+        self.fetched.update(owner for each in pointers(value) for owner in each.owners)
+
     def gives(self, slot: Slot) -> None:
         if slot.code == "done" and self.gave_done:
             self.code.move(self.gave_done, "1")
@@ -115,7 +120,9 @@ class Body(Flow, ABC):
         if value is None:
             raise Refusal(f"`{name}` has no value yet")
         if isinstance(value, Maybe):
-            self.code.fail_if(f"!{value.bound.code}", f"UnboundLocalError: {name} has no value yet, or is None")
+            self.code.fail_if(
+                f"!{value.bound.code}", f"UnboundLocalError: {name} has no value yet, or is None"
+            )
             value = value.value
         if isinstance(value, Clash):
             raise Refusal(f"`{name}` {value.why}")
@@ -134,7 +141,7 @@ class Body(Flow, ABC):
         for kind in (bool, int, float):
             if isinstance(subject, kind):
                 return constant(kind(subject))
-        if isinstance(subject, bytes | tuple | list):
+        if isinstance(subject, tuple | list):
             _check_table(len(subject))
             return Tuple(tuple(map(self.imported, subject)), isinstance(subject, list))
         if isinstance(subject, range):

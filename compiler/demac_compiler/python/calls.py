@@ -16,6 +16,7 @@ from .source import Definition, Refusal
 from .unit import Form, Request, Unit
 from .values import NONE, Array, Pending, Slot, Static, Value
 
+_MOST_ARGUMENTS = 256
 Arguments = list[tuple[str, Value]]
 
 
@@ -33,7 +34,7 @@ def is_foreign(function: Decorated | FunctionType) -> bool:
 
 
 def bound(body: Body, callee: Definition, given: list[Value], named: dict[str, Value]) -> Arguments:
-    """Every parameter's value, converted as it is annotated, and then those that an inner function captures."""
+    """Every parameter's value, converted as annotated, and then those that an inner function captures."""
     try:
         found = callee.signature.bind(*given, **named).arguments
     except TypeError as error:
@@ -73,10 +74,14 @@ def _check_passable(value: Value) -> None:
 def form_of(body: Body, callee: Definition, arguments: Arguments) -> tuple[Form, list[str]]:
     """The callee's form for these arguments, and their C. What it does to them is noted."""
     shapes = tuple((name, general(value)) for name, value in arguments)
+    if sum(len(cells(shape)) for _, shape in shapes) > _MOST_ARGUMENTS:
+        raise Refusal(f"a call can pass {_MOST_ARGUMENTS} numbers at most; pass an array")
     form = body.unit.form(Request(callee, shapes, callee.is_procedure))
     for name, value in arguments:
         if name in form.summary.written:
             body.write(value)
+        if name in form.summary.fetched:
+            body.fetch(value)
         if name in form.summary.pinned:
             body.memory.pin(value)
     pairs = zip(shapes, arguments, strict=True)
@@ -111,7 +116,7 @@ def pending(body: Body, callee: Definition, arguments: Arguments) -> Pending:
     for name, value in arguments:
         if has_lists(value):
             raise Refusal(
-                f"`{name.removeprefix(CAPTURED)}` is a list, which cannot go to the procedure `{callee.name}`; "
+                f"`{name.removeprefix(CAPTURED)}` is a list, which cannot go to a procedure; "
                 "pass an array, or annotate the parameter as `demac.In[...]`"
             )
         if any(isinstance(leaf, Slot) and leaf.family for leaf in leaves(value)):
@@ -129,7 +134,7 @@ def prepared(body: Body, call: Pending) -> tuple[Form, list[str]]:
 
 
 def invoke(body: Body, call: Pending, done: Value, sliced: Iterable[Value]) -> Value:
-    """A codelet's call of a procedure, which signals `done`. Only the arrays that are `sliced` are sections."""
+    """A codelet's call of a procedure, which signals `done`. Only `sliced` arrays are sections."""
     if not isinstance(done, Slot) or done.family:
         raise Refusal("a codelet's call of a procedure ends with the slot to signal, as in `f(x, done=join)`")
     assert body.frame and call.callee

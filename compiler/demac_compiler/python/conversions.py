@@ -27,7 +27,7 @@ def cast(value: Scalar, to: Type) -> Scalar:
 
 
 def stored(value: Scalar, to: Type) -> Scalar:
-    """What `array[i] = value` stores. It is a cast, except that NumPy checks whatever goes to a signed type."""
+    """What `array[i] = value` stores. It is a cast, but NumPy checks whatever goes to a signed type."""
     if to.kind != "i" or value.type.weak:
         return cast(value, to)
     return _truncated(value, to, checks=True) if value.type.is_float else _checked(value, to)
@@ -89,7 +89,8 @@ def _checked(value: Scalar, to: Type) -> Scalar:
     if is_wide:
         code = f"codir_py_at_most({value.c(U64)}, {literal(limits.high, U64)}, {HERE})"
     else:
-        code = f"codir_py_within({value.c(I64)}, {literal(limits.low, I64)}, {literal(limits.high, I64)}, {HERE})"
+        low, high = literal(limits.low, I64), literal(limits.high, I64)
+        code = f"codir_py_within({value.c(I64)}, {low}, {high}, {HERE})"
     return scalar(to, f"({to.c}){code}")
 
 

@@ -1,4 +1,4 @@
-"""Operations on whole arrays, with NumPy's broadcasting. Each is a loop, and makes a new array if NumPy would."""
+"""Operations on whole arrays, with NumPy's broadcasting. Each makes a new array if NumPy would."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from demac_runtime.errors import ArgumentError, listing, suggest
+from demac_runtime.errors import ArgumentError, SourceError, listing, suggest
 from demac_runtime.resident import Resident
 
 from ..translation import Translation
@@ -74,27 +74,38 @@ def _translate(
     unit = Unit(functions.write, functions.guess)
     definition = unit.definition(subject)
     with definition.blaming(definition.node):
+        chooser = _Chooser(unit, definition, given)
         try:
-            text, name = unit.translate(_Chooser(unit, definition, given).request())
+            text, name = unit.translate(chooser.request())
+        except SourceError:
+            if not chooser.flat:
+                raise
+            cause = f"`{chooser.flat[0]}` has one dimension, and `{definition.name}` uses it as if it had two"
+            raise ArgumentError(cause) from None
         except RecursionError:
             raise Refusal("the program's expressions, branches or calls are nested too deeply") from None
     return unit.seen, Translation(definition.file, text, name)
 
 
 class _Chooser:
-    """Without any arguments, the translation is for those that the annotations describe."""
+    """Without any arguments, the translation is for those that the annotations describe.
+
+    `flat` are the arguments that seem to have too few dimensions.
+    """
 
     def __init__(self, unit: Unit, definition: Definition, given: Mapping[str, _Given] | None) -> None:
         self._unit, self._definition, self._given = unit, definition, given or {}
         self._is_for_run = given is not None
         self._kinds = hints.parameter_kinds(definition)
         self._ranks: dict[str, int] = {}
+        self.flat: list[str] = []
 
     def request(self) -> Request:
         definition, kinds = self._definition, self._kinds
         for name in self._given.keys() - kinds.keys():
             raise ArgumentError(
-                f"`{definition.name}` has no argument `{name}`; it takes {listing(kinds)}.{suggest(str(name), kinds)}"
+                f"`{definition.name}` has no argument `{name}`; "
+                f"it takes {listing(kinds)}.{suggest(str(name), kinds)}"
             )
         outputs = [name for name, kind in kinds.items() if getattr(kind, "access", "") == "out"]
         shapes = {name: self._shape(name) for name in sorted(kinds, key=outputs.__contains__)}
@@ -159,4 +170,6 @@ class _Chooser:
             raise ArgumentError(f"`{name}` has {given[0]} dimensions; an array can have one or two")
         shapes = {other: own_shape(other, rank) for other, rank in self._ranks.items()}
         symbols = Symbols(self._definition, shapes, partial(calls.definition_of, self._unit))
-        return max(given[0] if given else 1, sizes.Uses(symbols, name).rank)
+        used = sizes.Uses(symbols, name).rank
+        self.flat += [name] if given and max(given[0], 1) < used else []
+        return max(given[0], 1) if given else used

@@ -1,10 +1,9 @@
-"""The explicit form: a procedure whose statements set up its frame, and whose inner functions are codelets."""
+"""The explicit form: a procedure's statements set up its frame, and its inner functions are codelets."""
 
 from __future__ import annotations
 
 import ast
 import inspect
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -18,13 +17,6 @@ from .shapes import admit, cells, contents, general, has_lists
 from .source import Definition, Refusal
 from .statements import Translator
 from .values import NONE, ZERO, Cell, Number, Slot, Static, describe, integer
-
-_TAKEN = re.compile(
-    r"auto|case|char|const|default|do|double|enum|extern|float|goto|inline|int|long|register|restrict|short|signed"
-    r"|sizeof|static|struct|switch|typedef|typeof|union|unsigned|void|volatile|asm|linux|unix|errno|done|printf"
-    r"|std(in|out|err)|is[a-z]+|signbit|fpclassify|_.*|codir.*|.*_t|(a?(sin|cos|tan)h?|sqrt|cbrt|exp|log1p|log|fabs"
-    r"|erfc?|[lt]gamma|hypot|copysign|fmod|fmin|fmax|nextafter|pow|remainder|ldexp|floor|ceil|trunc|rint).?"
-)
 
 
 @dataclass(frozen=True)
@@ -89,16 +81,11 @@ def _declare(body: Translator, node: ast.stmt) -> _Codelet:
             raise Refusal(f"`codelet` takes `count`, `reset` and `each`: {error}") from None
         if len(definition.parameters) != ("each" in given):
             raise Refusal("a codelet with `each` has one parameter, its index, and any other has none")
-        slot = node.name if _is_plain(node.name) else code.name(node.name)
+        slot = code.name(node.name)
         index = code.name(definition.parameters[0].arg) if "each" in given else ""
         count, reset = (_count(body, given.get(name), index) for name in ("count", "reset"))
         family = f" each({index}, {_count(body, given['each'], '')})" if index else ""
     return _Codelet(definition, slot, index, f"id({slot}) dep({count}, {reset}){family}")
-
-
-def _is_plain(name: str) -> bool:
-    """Whether a codelet can keep its name in C, where it hides anything else of that name."""
-    return name.isascii() and name.islower() and not name[-1].isdigit() and not _TAKEN.fullmatch(name)
 
 
 def _count(body: Translator, node: ast.expr | None, index: str) -> str:
@@ -137,9 +124,19 @@ def _frame(body: Translator) -> list[Line]:
 
     def end_run() -> None:
         if run:
-            number, names = run[0].number, sorted(words(*(line.text for line in run)) & code.declarations.keys())
+            number, names = (
+                run[0].number,
+                sorted(words(*(line.text for line in run)) & code.declarations.keys()),
+            )
             frame.extend(Line(f"{code.declarations.pop(name)};", number) for name in names)
-            frame.extend([Line(f"int {code.name('ready')} = ({{", number), *run, Line("0;", number), Line("});", number)])
+            frame.extend(
+                [
+                    Line(f"int {code.name('ready')} = ({{", number),
+                    *run,
+                    Line("0;", number),
+                    Line("});", number),
+                ]
+            )
             run.clear()
 
     for line in code.finished(code.block, declares=False):
@@ -159,7 +156,7 @@ def _frame(body: Translator) -> list[Line]:
 def _codelet(frame: Translator, codelet: _Codelet, chains: tuple[str, ...]) -> list[Line]:
     code, definition = frame.code, codelet.definition
     body = Translator(frame.unit, definition, code)
-    body.frame, body.written = frame.memory, frame.written
+    body.frame, body.written, body.fetched = frame.memory, frame.written, frame.fetched
     body.declared = {name: of for name, of in frame.declared.items() if name not in definition.locals}
     body.variables = {
         CAPTURED + name: value for name, value in (frame.variables | {"done": Slot("done")}).items()

@@ -1,15 +1,16 @@
-"""Expressions. Operands are evaluated in Python's order, and whatever has an effect is written out at once."""
+"""Expressions. Operands are evaluated in Python's order, and what has an effect is written at once."""
 
 from __future__ import annotations
 
 import ast
-import asyncio
+import sys
 from functools import partial
 
 from . import (
     arithmetic,
     awaiting,
     calls,
+    comparisons,
     creation,
     elementwise,
     library,
@@ -28,7 +29,6 @@ from .values import (
     NONE,
     ONE,
     TRUE,
-    Array,
     Generator,
     List,
     Maybe,
@@ -37,7 +37,6 @@ from .values import (
     Static,
     Tuple,
     Value,
-    constant,
     describe,
 )
 
@@ -45,7 +44,6 @@ OPERATORS: dict[type, str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"},
     **{ast.Pow: "**", ast.LShift: "<<", ast.RShift: ">>", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^"},
     **{ast.MatMult: "@", ast.USub: "-", ast.UAdd: "+", ast.Invert: "~"},
-    **{ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="},
 }
 _LONGEST_C = 600
 _READ_ONLY = (min, max, sum, any, all, len, enumerate, zip, reversed, sorted)
@@ -176,45 +174,13 @@ def _chain(body: Body, node: ast.Compare, left: Value, index: int) -> Value:
         written = ast.copy_location(ast.Tuple(written.elts, ast.Load()), written)
     right = passing(body, written)
     right = right if is_last else body.code.settled(right)
-    result = _compare(body, node.ops[index], left, right)
+    result = comparisons.compare(body, node.ops[index], left, right)
     if is_last:
         return result
     result = body.code.settled(result)
     return body.choose(
         sequences.truth(body, result), lambda: _chain(body, node, right, index + 1), lambda: result
     )
-
-
-def _compare(body: Body, operator: ast.cmpop, a: Value, b: Value) -> Value:
-    if isinstance(operator, ast.NotIn | ast.IsNot):
-        opposite = ast.In() if isinstance(operator, ast.NotIn) else ast.Is()
-        return arithmetic.negation(sequences.truth(body, _compare(body, opposite, a, b)))
-    if isinstance(operator, ast.In):
-        a, items = body.code.settled(a), sequences.flat(body, b) if isinstance(b, Array) else b
-        return sequences.search(
-            body, items, lambda item: sequences.truth(body, _compare(body, ast.Eq(), a, item))
-        )
-    if isinstance(operator, ast.Is):
-        if not isinstance(a, Static) and not isinstance(b, Static):
-            raise Refusal("`is` is supported only for `None`, functions and types; numbers take `==`")
-        return constant(a == b)
-    symbol = OPERATORS[type(operator)]
-    if symbol in ("==", "!=") and not any(isinstance(each, Array) for each in (a, b)):
-        if isinstance(a, Static) and isinstance(b, Static):
-            return constant(bool(a.subject == b.subject) == (symbol == "=="))
-        if NONE in (a, b):
-            return constant(symbol == "!=")
-        if isinstance(a, Tuple) and isinstance(b, Tuple):
-            equal = _equal_tuples(body, a, b)
-            return equal if symbol == "==" else arithmetic.negation(equal)
-    return elementwise.apply(body, partial(arithmetic.compare, symbol), a, b)
-
-
-def _equal_tuples(body: Body, a: Tuple, b: Tuple) -> Scalar:
-    equal = constant(len(a.items) == len(b.items) and a.is_list == b.is_list)
-    for x, y in zip(a.items, b.items, strict=False):
-        equal = arithmetic.binary("&", equal, sequences.truth(body, _compare(body, ast.Eq(), x, y)))
-    return equal
 
 
 def indices(body: Body, node: ast.expr) -> list[Index]:
@@ -261,6 +227,12 @@ def _items(body: Body, nodes: list[ast.expr], *, reads: bool = False) -> list[Va
     return items
 
 
+def _gathers(subject: object) -> bool:
+    return subject is markers.gather or subject is getattr(
+        sys.modules.get("asyncio"), "gather", markers.gather
+    )
+
+
 def _is_gather(body: Body, call: ast.Call) -> bool:
     root = call.func
     while isinstance(root, ast.Attribute):
@@ -268,7 +240,7 @@ def _is_gather(body: Body, call: ast.Call) -> bool:
     if not isinstance(root, ast.Name) or body.key_of(root.id):
         return False
     is_static = root is call.func or isinstance(body.evaluate(root), Static)
-    return is_static and body.evaluate(call.func) in (Static(markers.gather), Static(asyncio.gather))
+    return is_static and _gathers(getattr(body.evaluate(call.func), "subject", None))
 
 
 def _call(body: Body, node: ast.Call) -> Value:
@@ -289,7 +261,7 @@ def _call(body: Body, node: ast.Call) -> Value:
     subject, name = function.subject, ast.unparse(node.func)
     if subject is print:
         return printing.write(body, node)
-    if subject is markers.gather or subject is asyncio.gather:
+    if _gathers(subject):
         if node.keywords:
             raise Refusal("`gather` takes no keyword")
         written = (each.value if isinstance(each, ast.Starred) else each for each in node.args)

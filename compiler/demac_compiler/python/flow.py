@@ -158,7 +158,7 @@ class Flow:
             made = {name: self.code.variables(shape, name) for name, shape in shapes.items()}
             head = entry.variables | {name: value for name, (value, _) in made.items()}
             loop = Loop({counter, *(each for _, targets in made.values() for each in targets)})
-            block, exits = self._turn(loop, head, test, turn)
+            block, exits = self._turn(loop, head, test, turn, counter)
             wider = dict(shapes)
             for path in loop.continues:
                 for name in names:
@@ -174,7 +174,12 @@ class Flow:
         self._close(loop, block, exits, counter, otherwise)
 
     def _turn(
-        self, loop: Loop, head: Variables, test: Callable[[], Scalar], turn: Callable[[], object]
+        self,
+        loop: Loop,
+        head: Variables,
+        test: Callable[[], Scalar],
+        turn: Callable[[], object],
+        counter: str,
     ) -> tuple[tuple[str, Block], list[Variables]]:
         """Gives the loop's own condition and its body, and the variables if the condition can end it."""
         block, condition, exits = Block(), [""], []
@@ -183,7 +188,7 @@ class Flow:
             goes_on = test()
             if not goes_on.constant:
                 exits.append(dict(self.variables))
-                if block.is_empty():
+                if block.is_empty() and counter:  # C may assume that a loop with a condition ends
                     condition[0] = bare(goes_on.code)
                 else:
                     self.code.emit(f"if (!{goes_on.code}) {{", "break;", "}")

@@ -49,14 +49,14 @@ def formula(node: ast.expr, definition: Definition, parameters: Mapping[str, Val
                 return rest if isinstance(operator, ast.Mod) else f"(({a} - {rest}) / {b})"
             case ast.BinOp(ast.Constant(2), ast.Pow(), right):
                 return f"(1ll << {convert(right)})"
-            case ast.BinOp(left, ast.Pow(), ast.Constant(2 | 3 as power)):
-                return f"({' * '.join([convert(left)] * int(power))})"
+            case ast.BinOp(left, ast.Pow(), ast.Constant(int() as power)) if 0 < power < 5:
+                return f"({' * '.join([convert(left)] * power)})"
             case ast.Call(ast.Name("min" | "max" as name), [_, _, *_] as operands, []):
                 symbol = "<" if name == "min" else ">"
                 return reduce(lambda a, b: f"({a} {symbol} {b} ? {a} : {b})", map(convert, operands))
         raise Refusal(
-            f"`{ast.unparse(part)}` cannot be worked out before `{definition.name}` runs; use integer parameters, "
-            "constants, `len`, `.shape`, `.size`, `min`, `max` and integer arithmetic"
+            f"`{ast.unparse(part)}` cannot be worked out before `{definition.name}` runs; use integer "
+            "parameters, constants, `len`, `.shape`, `.size`, `min`, `max` and integer arithmetic"
         )
 
     return convert(node)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from . import explicit, hints, results, syntax
+from . import creation, elementwise, explicit, hints, results, syntax
 from .body import Body
 from .code import Block, Code
 from .flow import Unreachable
@@ -15,7 +15,7 @@ from .shapes import cells, contents, general, has_lists, join, pointers
 from .source import Refusal
 from .statements import Translator
 from .unit import Form, Request, Summary, Unit
-from .values import NONE, Static, Tuple, Value, scalar
+from .values import NONE, ZERO, Static, Tuple, Value, scalar
 
 
 def guess(request: Request) -> Summary:
@@ -35,21 +35,26 @@ def write(unit: Unit, form: Form) -> None:
     request, definition = form.request, form.request.definition
     code = Code(definition.node.lineno)
     body = Translator(unit, definition, code)
-    parameters, opening = Parameters(body, request), code.hole()
+    parameters = Parameters(body, request)
     parameters.declare()
+    opening, outputs = code.hole(), dict(body.variables)
     if definition.is_explicit:
         form.lines = explicit.write(body, opening)
-        form.summary = Summary(NONE, _parameters(body.written))
+        form.summary = Summary(NONE, _parameters(body.written), _parameters(body.fetched))
     else:
         with suppress(Unreachable):
             body.execute(definition.node.body)
             _fall_off(body)
         form.summary = _summary(body, form.summary, request)
+        with code.into(opening):
+            for name in request.unsized:  # one that is read starts as zeros
+                if name in form.summary.fetched:
+                    elementwise.fill(body, creation.as_array(outputs[name]), ZERO)
         (_end_procedure if request.is_procedure else _end_helper)(body, form, parameters, opening)
         form.lines = code.finished(code.block)
     if request.is_procedure:
         form.head = f"void {form.name}({', '.join([*parameters.declared, 'codir_slot done'])})"
-        form.clauses = [*_placement(parameters), *parameters.sections(form.summary.written)]
+        form.clauses = [*_placement(parameters), *parameters.sections(form.summary)]
         form.entry_clauses = parameters.entry_clauses
 
 
@@ -93,6 +98,7 @@ def _summary(body: Body, assumed: Summary, request: Request) -> Summary:
     return Summary(
         result,
         assumed.written | _parameters(body.written),
+        assumed.fetched | _parameters(body.fetched),
         assumed.pinned | _parameters(memory.pinned),
         assumed.returned | _parameters(returned),
         not request.is_procedure and (assumed.bequeaths or links or memory.has_any(returned)),

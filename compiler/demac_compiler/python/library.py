@@ -12,28 +12,26 @@ import numpy as np
 
 from . import arithmetic, conversions, creation, elementwise, maths, mixing, sequences
 from .body import Body
-from .numeric import BOOL, F64, FLOAT, I64, TRUTH, U64, Type, of_class, promote
+from .numeric import F64, FLOAT, TRUTH, Type, of_class, promote
+from .reductions import ARRAY_METHODS, Handler, all_, any_, sort
 from .source import Refusal
 from .values import (
     FALSE,
-    NONE,
     ONE,
     ZERO,
     Array,
     Generator,
-    List,
     Range,
     Scalar,
     Sequence,
     Static,
     Tuple,
     Value,
-    as_number,
     constant,
     scalar,
 )
 
-Handler = Callable[..., Value]
+_RELATIVE = constant(1e-9)
 
 
 def invoke(handler: Handler, name: str, body: Body, arguments: list[Value], named: dict[str, Value]) -> Value:
@@ -97,15 +95,6 @@ def _total(symbol: str, body: Body, iterable: Value, start: Value) -> Value:
     return sequences.fold(body, iterable, start, partial(mixing.binary, body.code, symbol))
 
 
-def _any(body: Body, iterable: Value, /) -> Value:
-    return sequences.search(body, iterable, partial(sequences.truth, body))
-
-
-def _all(body: Body, iterable: Value, /) -> Value:
-    fails = sequences.search(body, iterable, lambda item: arithmetic.negation(sequences.truth(body, item)))
-    return arithmetic.negation(fails)
-
-
 def _len(body: Body, value: Value, /) -> Value:
     if isinstance(value, Sequence):
         raise Refusal("an iterator has no `len`")
@@ -167,62 +156,11 @@ def _isclose(
     a: Value,
     b: Value,
     *,
-    rel_tol: Value = constant(1e-9),
+    rel_tol: Value = _RELATIVE,
     abs_tol: Value = ZERO,
 ) -> Value:
     codes = (mixing.cast(body.code, each, FLOAT).c(F64) for each in (a, b, rel_tol, abs_tol))
     return scalar(TRUTH, f"codir_py_is_close({', '.join(codes)})")
-
-
-def _reduce(body: Body, array: Array, first: Value | None, step: Callable[[Value, Value], Value]) -> Value:
-    """Goes through every element, in order."""
-    return sequences.fold(body, sequences.flat(body, array), first, step)
-
-
-def _as_array(body: Body, value: Value) -> Array:
-    return value if isinstance(value, Array) else creation.array_of(body, value, None, "operand")
-
-
-def _array_total(symbol: str, body: Body, a: Value, *, dtype: Value = NONE) -> Value:
-    array = _as_array(body, a)
-    natural = array.element if array.element.is_float else U64 if array.element.kind == "u" else I64
-    of = creation.element_type(dtype) or natural
-
-    def step(total: Value, item: Value) -> Value:
-        return mixing.binary(body.code, symbol, total, mixing.cast(body.code, item, of))
-
-    return _reduce(body, array, conversions.cast(ZERO if symbol == "+" else ONE, of), step)
-
-
-def _mean(body: Body, a: Value) -> Value:
-    array = _as_array(body, a)
-    total = _array_total("+", body, array, dtype=NONE if array.element.is_float else Static(np.float64))
-    return mixing.binary(body.code, "/", total, sequences.flat(body, array).length())
-
-
-def _array_extreme(name: str, body: Body, a: Value) -> Value:
-    return _reduce(body, _as_array(body, a), None, partial(mixing.apply, body.code, maths.NUMPY[name]))
-
-
-def _position_of(symbol: str, body: Body, a: Value) -> Value:
-    """`argmin` and `argmax`, for which the first NaN wins."""
-
-    def step(best: Value, item: Value) -> Value:
-        assert isinstance(best, Tuple) and isinstance(item, Tuple)
-        old, new = (as_number(each.items[1]) for each in (best, item))
-        is_number, loses = (
-            mixing.compare(body.code, "==", old, old),
-            mixing.compare(body.code, symbol, old, new),
-        )
-        return mixing.select([(f"({is_number.code} && !{loses.code})", item), ("", best)])
-
-    found = sequences.fold(body, _enumerate(body, sequences.flat(body, _as_array(body, a))), None, step)
-    assert isinstance(found, Tuple)
-    return mixing.cast(body.code, found.items[0], I64)
-
-
-def _array_test(test: Handler, body: Body, a: Value) -> Value:
-    return mixing.cast(body.code, test(body, sequences.flat(body, _as_array(body, a))), BOOL)
 
 
 def _where(body: Body, condition: Value, x: Value, y: Value, /) -> Value:
@@ -232,25 +170,6 @@ def _where(body: Body, condition: Value, x: Value, y: Value, /) -> Value:
         return scalar(of, f"({conversions.truth(test).code} ? {first} : {second})")
 
     return elementwise.apply(body, operation, condition, x, y)
-
-
-def sort(body: Body, a: Value, /) -> Value:
-    """`a.sort()`."""
-    if isinstance(a, List):
-        item = a.holder.root.item
-        if item is None:
-            return NONE
-        if not isinstance(item, Scalar):
-            raise Refusal("only a list of numbers of one type can be sorted")
-        of, arguments = item.held, f"{a.pointer.code}->items, {a.pointer.code}->length, 1"
-    else:
-        array = creation.as_array(a)
-        if len(array.shape) != 1 or not array.pointer.writable:
-            raise Refusal("only a 1-D array that can be written can be sorted in place")
-        body.write(array)
-        of, arguments = array.element, f"{array.pointer.code}, {array.shape[0].code}, {array.strides[0].code}"
-    body.code.emit(f"codir_py_sort_{'u8' if of.kind == 'b' else of}((void *){arguments});")
-    return NONE
 
 
 def _sorted(copy: Handler, body: Body, items: Value, /) -> Value:
@@ -265,15 +184,6 @@ def _limits(kind: Callable[[Any], object], body: Body, dtype: Value, /) -> Value
         raise Refusal(str(error)) from None
 
 
-ARRAY_METHODS: dict[str, Handler] = {
-    **{"sum": partial(_array_total, "+"), "prod": partial(_array_total, "*"), "mean": _mean},
-    **{"min": partial(_array_extreme, "minimum"), "max": partial(_array_extreme, "maximum")},
-    **{"argmin": partial(_position_of, "<="), "argmax": partial(_position_of, ">=")},
-    **{"any": partial(_array_test, _any), "all": partial(_array_test, _all), "dot": elementwise.product},
-    "copy": lambda body, a: creation.array_of(body, a, None),
-}
-"""Those that are functions of NumPy as well."""
-
 _MAKERS = ("empty", "zeros", "ones", "full", "empty_like", "zeros_like", "ones_like", "full_like", "arange")
 _HANDLERS: dict[Any, Handler] = {
     **{getattr(math, n): _of_numbers(n, each, getattr(math, n)) for n, each in maths.MATH.items()},
@@ -281,7 +191,7 @@ _HANDLERS: dict[Any, Handler] = {
     **{getattr(np, name): handler for name, handler in ARRAY_METHODS.items()},
     **{getattr(np, name): getattr(creation, name) for name in (*_MAKERS, "array")},
     **{np.matmul: elementwise.product, np.where: _where, np.sort: partial(_sorted, creation.array)},
-    **{min: partial(_extreme, "<"), max: partial(_extreme, ">"), any: _any, all: _all, len: _len},
+    **{min: partial(_extreme, "<"), max: partial(_extreme, ">"), any: any_, all: all_, len: _len},
     **{range: creation.as_range, enumerate: _enumerate, zip: _zip, reversed: _reversed, divmod: _divmod},
     **{list: _list, tuple: _tuple, sorted: partial(_sorted, _list), math.isclose: _isclose},
     **{kind: partial(_limits, kind) for kind in (np.iinfo, np.finfo)},

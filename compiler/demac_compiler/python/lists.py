@@ -44,6 +44,7 @@ def accept(body: Body, items: List, value: Value) -> Value:
     body.memory.pin(value)
     if not isinstance(value, Pending) and pointers(value):
         body.write(value)
+        body.fetch(value)
     try:
         return admit(items.holder, general(value))
     except Refusal as refusal:

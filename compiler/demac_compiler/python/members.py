@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from demac_runtime.errors import suggest
 
-from . import arrays, conversions, creation, elementwise, library, lists, maths, mixing, sequences
+from . import arrays, conversions, creation, elementwise, lists, maths, mixing, sequences
 from .arrays import Index, Slice
 from .body import Body
-from .library import Handler
 from .numeric import FLOAT, I32, I64, INT, TRUTH
+from .reductions import ARRAY_METHODS, Handler, sort
 from .source import Definition, Refusal
 from .values import (
     NONE,
@@ -31,13 +31,16 @@ from .values import (
     options,
 )
 
-_MISSING = object()
+_MISSING, _LAST = object(), constant(-1)
 
 
 def attribute(body: Body, value: Value, name: str) -> Value:
     match value, name:
         case Static(subject=subject), _ if not isinstance(subject, Definition):
-            found = body.unit.seen.read((id(subject), name), lambda: getattr(subject, name, _MISSING))
+            try:
+                found = body.unit.seen.read((id(subject), name), lambda: getattr(subject, name, _MISSING))
+            except Exception as error:
+                raise Refusal(f"reading `{name}` raised {type(error).__name__}: {error}") from None
             if found is _MISSING:
                 raise Refusal(f"{describe(value)} has no attribute `{name}`.{suggest(name, dir(subject))}")
             return body.imported(found)
@@ -61,8 +64,8 @@ def _reshape(body: Body, array: Array, *shape: Value) -> Value:
     if not 0 < len(given) <= 2:
         raise Refusal(f"an array has one or two dimensions, not {len(given)}")
     count = arrays.size(body, array.shape)
-    if constant(-1) in given:
-        axis = given.index(constant(-1))
+    if _LAST in given:
+        axis = given.index(_LAST)
         given[axis] = mixing.binary(body.code, "//", count, given[1 - axis]) if given[1:] else count
     sizes = tuple(arrays.as_length(body, each) for each in given)
     body.code.fail_if(
@@ -79,6 +82,10 @@ def _fill(body: Body, array: Array, value: Value, /) -> Value:
 def _append(body: Body, items: List, value: Value, /) -> Value:
     lists.append(body, items, value)
     return NONE
+
+
+def _pop(body: Body, items: List, index: Value = _LAST, /) -> Value:
+    return lists.pop(body, items, index)
 
 
 def _clear(body: Body, items: List) -> Value:
@@ -110,13 +117,19 @@ def _on_numbers(operation: maths.Operation) -> Handler:
 _NUMBER_METHODS = {"item": _plain, "bit_length": maths.bit_length, "bit_count": maths.bit_count}
 _METHODS: dict[type, dict[str, Handler]] = {
     Array: {
-        **library.ARRAY_METHODS,
-        **{"sort": library.sort, "fill": _fill, "reshape": _reshape, "astype": creation.array},
-        "ravel": lambda body, array: _reshape(body, array, constant(-1)),
+        **ARRAY_METHODS,
+        "sort": sort,
+        "fill": _fill,
+        "reshape": _reshape,
+        "astype": creation.array,
+        "ravel": lambda body, array: _reshape(body, array, _LAST),
     },
     List: {
-        **{"append": _append, "extend": sequences.extend, "sort": library.sort, "clear": _clear},
-        "pop": lambda body, items, index=constant(-1), /: lists.pop(body, items, index),  # noqa: B008
+        "append": _append,
+        "extend": sequences.extend,
+        "sort": sort,
+        "clear": _clear,
+        "pop": _pop,
         "copy": lambda body, items: sequences.as_list(body, items),
     },
     Slot: {"signal": _signal, "expect": _expect},
@@ -156,11 +169,10 @@ def get(body: Body, value: Value, indices: list[Index]) -> Value:
 
 
 def _part(body: Body, value: List | Tuple | Range, part: Slice) -> Value:
-    ends = (part.start, part.stop, part.step)
     if isinstance(value, Tuple) and not value.is_list:
-        if any(each and each.constant is None for each in ends) or part.step.constant == 0:
+        if not part.constant or part.step.constant == 0:
             raise Refusal("a slice of a tuple must have constant bounds")
-        return Tuple(value.items[slice(*(each and each.constant for each in ends))])
+        return Tuple(value.items[part.constant])
     return sequences.as_list(body, sequences.sliced(body, value, part))
 
 

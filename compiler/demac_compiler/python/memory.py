@@ -64,7 +64,9 @@ class Memory:
         """Notes a place that adds to a chain, and gives the chain."""
         chain = self.chain(key)
         kept = tuple(dict.fromkeys(each.code for each in pointers(*live) if chain in each.owners))
-        self._places[chain] = _Place(self._code.hole(), self._code.number, kept, taking, room, bool(self._loops))
+        self._places[chain] = _Place(
+            self._code.hole(), self._code.number, kept, taking, room, bool(self._loops)
+        )
         return chain
 
     def array(self, key: object, live: Iterable[Value], c_type: str, count: str, size: int | None) -> Pointer:

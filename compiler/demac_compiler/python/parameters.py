@@ -16,7 +16,7 @@ from .numeric import Type
 from .shapes import parts, with_pointers
 from .source import Refusal
 from .symbols import Symbols, own_shape
-from .unit import Request
+from .unit import Request, Summary
 from .values import HERE, ONE, Array, Pointer, Scalar, Value, constant, integer
 
 PARAMETER = "#"
@@ -64,9 +64,7 @@ class Parameters:
     def _describe(self, name: str, value: Value, names: list[str]) -> None:
         self.label(name.removeprefix(CAPTURED), value, names)
         if isinstance(value, Array) and value.is_contiguous and names:
-            self.entry_clauses.append(
-                f"shape({', '.join(each.code for each in (value.pointer, *value.shape))})"
-            )
+            self.entry_clauses.append(f"shape({', '.join(names)})")
 
     def label(self, name: str, value: Value, names: list[str], *, numbered: bool = False) -> None:
         """Gives C parameters the names that users see."""
@@ -95,8 +93,8 @@ class Parameters:
             if sizes.stated(definition)[name]:
                 raise
         raise ArgumentError(
-            f"`{definition.name}` does not show how large its output `{name}` is; pass an array of that shape as "
-            f'`{name}`, or give the size in its annotation, as in `demac.Out[demac.f32, "len(a)"]`'
+            f"`{definition.name}` does not show how large its output `{name}` is; pass an array of that "
+            f'shape, or give the size in its annotation, as in `demac.Out[demac.f32, "len(a)"]`'
         )
 
     def output(self, name: str, element: Type, shape: list[ast.expr]) -> Array:
@@ -110,7 +108,7 @@ class Parameters:
         return Array(element, Pointer(pointer, element.c, True), lengths, (*lengths[1:], ONE))
 
     def _checked(self, name: str, array: Array, wanted: list[ast.expr | None]) -> Array:
-        """An array that is found to have the sizes in its annotation. Those that are numbers become constants."""
+        """An array that is found to have the sizes in its annotation. Numbers there become constants."""
         shape, agreed = list(array.shape), [each.code for each in array.shape]
         for axis, size in enumerate(wanted):
             if (
@@ -128,7 +126,8 @@ class Parameters:
         strides: tuple[Scalar, ...] = (*shape[1:], ONE) if array.is_contiguous else array.strides
         return replace(array, shape=tuple(shape), strides=strides)
 
-    def sections(self, written: frozenset[str]) -> list[str]:
+    def sections(self, summary: Summary) -> list[str]:
+        """An `Out` that is also read travels both ways."""
         kinds, found = hints.parameter_kinds(self.request.definition), []
 
         def add(name: str, value: Value) -> None:
@@ -136,8 +135,9 @@ class Parameters:
                 for part in parts(value):
                     add(name, part)
                 return
-            is_written = name in written and value.pointer.writable
+            is_written = name in summary.written and value.pointer.writable
             access = getattr(kinds.get(name), "access", None) or ("inout" if is_written else "in")
+            access = "inout" if access == "out" and name in summary.fetched else access
             if (access == "in" or not value.pointer.shared) and (bounds := _bounds(value)):
                 found.append(f"{access}({value.pointer.code}[0:{bounds}])")
 

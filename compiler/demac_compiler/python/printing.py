@@ -15,7 +15,8 @@ from .source import Refusal
 from .values import NONE, Mixed, Number, Scalar, Static, Tuple, Value, describe, options, tag_of
 
 _SPEC = re.compile(
-    r"(?P<align>[<>]?)(?P<sign>[+ ]?)(?P<zero>0?)(?P<width>\d{0,2})(?P<digits>(?:\.\d\d?)?)(?P<kind>[dxXobfeEgG%s]?)"
+    r"(?P<align>[<>]?)(?P<sign>[+ ]?)(?P<zero>0?)(?P<width>\d{0,2})"
+    r"(?P<digits>(?:\.\d\d?)?)(?P<kind>[dxXobfeEgG%s]?)"
 )
 _BASES = {"": 10, "d": 10, "x": 16, "X": 16, "o": 8, "b": 2}
 

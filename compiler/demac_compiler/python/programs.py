@@ -25,7 +25,7 @@ class Program:
 
     def default_entry(self) -> str:
         """The one procedure that no other function calls, or else the one such typed function, or `main`."""
-        plain = {name: getattr(function, "function", function) for name, function in self._functions.items()}
+        plain = {name: _plain(function) for name, function in self._functions.items()}
         names = [name for name, function in self._functions.items() if _is_procedure(function)]
         names = names or [name for name, function in plain.items() if _is_typed(function)] or list(plain)
         called = {other for name in names for other in _names(plain[name].__code__) if other != name}
@@ -57,8 +57,12 @@ def of_module(module: ModuleType, file: str) -> Program:
 
 
 def of_function(function: Function) -> Program:
-    code = getattr(function, "function", function).__code__
+    code = _plain(function).__code__
     return Program(code.co_filename, {code.co_name: function})
+
+
+def _plain(function: Function) -> FunctionType:
+    return function.function if isinstance(function, Decorated) else function
 
 
 def _is_procedure(function: Function) -> bool:

@@ -51,8 +51,8 @@ class Outputs:
         sizes = self._parameters.symbols().returned(index)
         if len(sizes) != rank:
             raise Refusal(
-                f"the size of {describe(shape)} that `{self._body.definition.name}` returns must be evident from "
-                "its parameters, as that of `np.zeros(n)` is; otherwise fill an `Out` parameter"
+                f"the size of {describe(shape)} that `{self._body.definition.name}` returns must be "
+                "evident from its parameters, as that of `np.zeros(n)` is; otherwise fill an `Out` parameter"
             )
         self._places.append(self._parameters.output(name, element, sizes))
 
@@ -63,7 +63,9 @@ class Outputs:
         codes = []
         for place, item in zip(self._places, self._items(value), strict=True):
             if isinstance(place, Type):
-                codes.append(mixing.single(mixing.apply(self._body.code, partial(_exactly, place), item)).c(place))
+                codes.append(
+                    mixing.single(mixing.apply(self._body.code, partial(_exactly, place), item)).c(place)
+                )
             elif place:
                 creation.copy_into(self._body, place, item)
         return list(zip(self._pointers, codes, strict=True))

@@ -12,6 +12,7 @@ from .hints import ArrayKind
 from .source import Definition
 from .symbols import Loops, Symbols, Unknown, expression, indices_of, is_full
 
+_IN = "in "
 _View = list[int | None]
 """For each axis of an expression, the parameter's axis that it spans, or None if it is only part of one."""
 
@@ -30,6 +31,22 @@ def stated(definition: Definition) -> dict[str, list[ast.expr | None]]:
             return named.get(node.id, node)
 
     return {n: [s and Naming().visit(expression("{}", s)) for s in kind.sizes] for n, kind in kinds.items()}
+
+
+def _value(node: ast.expr) -> int | None:
+    """The value of an expression that adds, subtracts and multiplies numbers, or multiplies by zero."""
+    match node:
+        case ast.Constant(int() as number):
+            return number
+        case ast.UnaryOp(ast.USub(), operand) if (inner := _value(operand)) is not None:
+            return -inner
+        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() as operator, right):
+            a, b = _value(left), _value(right)
+            if isinstance(operator, ast.Mult) and 0 in (a, b):
+                return 0
+            if a is not None and b is not None:
+                return {ast.Add: a + b, ast.Sub: a - b, ast.Mult: a * b}[type(operator)]
+    return None
 
 
 @dataclass
@@ -51,7 +68,9 @@ class Evidence:
 
 
 class Uses:
-    """An index that a loop from zero bounds gives a size, and so does one that is also used on an input."""
+    """An axis is as long as its greatest index needs. If its indices do not start at zero, or nothing bounds
+    them, it is as long as an input's axis that they also index.
+    """
 
     def __init__(self, symbols: Symbols, name: str, callers: tuple[tuple[Definition, str], ...] = ()) -> None:
         self._symbols, self._callers = symbols, (*callers, (symbols.definition, name))
@@ -63,6 +82,8 @@ class Uses:
             if all(given):
                 return
         self._others = dict(self._indexed())
+        nodes = syntax.walk(symbols.definition.node.body)
+        self._updated = {node.target for node in nodes if isinstance(node, ast.AugAssign)}
         for statement in symbols.definition.node.body:
             self._visit(statement, {})
 
@@ -71,17 +92,18 @@ class Uses:
         return 1 + self.axes[1].is_used
 
     def _indexed(self) -> Iterator[tuple[str, ast.expr]]:
-        """The text of each index of an input, with the size of the axis that it is for. The first wins."""
+        """Each index of an input, and each variable in one, with the size of its axis. The first wins."""
         for node in reversed(syntax.own_nodes(self._symbols.definition.node.body)):
             if (
                 isinstance(node, ast.Subscript)
                 and syntax.mentioned([node.value]) & self._symbols.shapes.keys()
             ):
                 with suppress(Unknown):
-                    pairs = zip(indices_of(node), self._symbols.shape(node.value, {}), strict=False)
-                    yield from (
-                        (ast.unparse(index), size) for index, size in pairs if syntax.mentioned([index])
-                    )
+                    for index, size in zip(
+                        indices_of(node), self._symbols.shape(node.value, {}), strict=False
+                    ):
+                        for name in syntax.mentioned([index]):
+                            yield from ((ast.unparse(index), size), (_IN + name, size))
 
     def _view(self, node: ast.AST) -> _View:
         match node:
@@ -100,8 +122,9 @@ class Uses:
         return [Evidence() if axis is None else self.axes[axis] for axis in self._view(node)]
 
     def _visit(self, node: ast.AST, loops: Loops) -> None:
+        views = self._views
         match node:
-            case ast.For() | ast.comprehension():
+            case ast.For():
                 loops = self._entered(node, loops)
             case ast.GeneratorExp() | ast.ListComp():
                 for clause in node.generators:
@@ -112,7 +135,7 @@ class Uses:
                 self._measured(self._evidence(array)[: len(targets)])
             case ast.Call(ast.Name("len"), [array]) | ast.Attribute(array, "size"):
                 self._measured(self._evidence(array)[:1])
-            case ast.Assign([ast.Name(name)], value) if self._view(value) and name not in self._views:
+            case ast.Assign([ast.Name(name)], value) if self._view(value) and name in self._symbols.values:
                 self._views[name] = self._view(value)
             case ast.Assign([ast.Subscript() as target], value) | ast.AugAssign(target, _, value):
                 with suppress(Unknown):
@@ -122,13 +145,19 @@ class Uses:
                         evidence.is_used = True
                         evidence.sizes.append(size)
             case ast.Subscript(array):
+                writes = isinstance(node.ctx, ast.Store) and node not in self._updated
                 for evidence, index in zip(self._evidence(array), indices_of(node), strict=False):
-                    self._index(evidence, index, loops)
+                    self._index(evidence, index, loops, writes)
+            case ast.While(ast.Compare(ast.Name(name), [ast.Lt() | ast.LtE() as order], [stop])):
+                stop = stop if isinstance(order, ast.Lt) else expression("{} + 1", stop)
+                loops = {**loops, name: (self._symbols.firsts.get(name, ast.Constant(None)), stop, None)}
             case ast.Call(function) if callee := self._symbols.find(self._symbols.subject(function)):
                 with suppress(Unknown):
                     self._call(callee, node, loops)
         for child in ast.iter_child_nodes(node):
             self._visit(child, loops)
+        if isinstance(node, ast.For | ast.GeneratorExp | ast.ListComp):
+            self._views = views
 
     @staticmethod
     def _measured(axes: list[Evidence]) -> None:
@@ -142,42 +171,55 @@ class Uses:
             source = source.args[0]
         match target, source:
             case ast.Name(name), ast.Call(ast.Name("range"), [_, *_] as ends):
-                start, stop, step, *_ = *[ast.Constant(0)] * (len(ends) == 1), *ends, None
-                inner[name] = start, stop, step  # type: ignore[assignment]
+                full = [ast.Constant(0), *ends] if len(ends) == 1 else ends
+                inner[name] = full[0], full[1], full[2] if full[2:] else None
             case ast.Tuple([ast.Name(name), row]), ast.Call(ast.Name("enumerate"), [array], []):
                 first = array.args[0] if ast.unparse(array).startswith("zip(") else array  # type: ignore[attr-defined]
                 inner[name] = ast.Constant(0), expression("len({})", first), None
                 target, source = row, array
         if isinstance(target, ast.Name) and self._view(source):
             self._measured(self._evidence(source)[:1])
-            self._views[target.id] = self._view(source)[1:]
+            self._views = {**self._views, target.id: self._view(source)[1:]}
         return inner
 
-    def _index(self, evidence: Evidence, index: ast.expr, loops: Loops) -> None:
+    def _index(self, evidence: Evidence, index: ast.expr, loops: Loops, writes: bool) -> None:
         evidence.is_used = True
-        if is_full(index) or (isinstance(index, ast.UnaryOp) and isinstance(index.operand, ast.Constant)):
+        if is_full(index) or (_value(index) or 0) < 0:
             return
-        alike, symbols = self._others.get(ast.unparse(index)), self._symbols
+        alike = self._others.get(ast.unparse(index))
         if isinstance(index, ast.Slice):
-            ends = loops.get(getattr(index.lower, "id", ""))
-            evidence.is_open |= not index.upper or isinstance(index.upper, ast.UnaryOp)
-            if alike:
-                evidence.sizes.append(alike)
-            elif index.upper:
-                try:
-                    evidence.slices.append(symbols.bound(ends[1] if ends and ends[2] else index.upper, loops))
-                except Unknown:
-                    evidence.is_open = True
+            self._slice(evidence, index, loops, alike)
             return
-        from_zero = (
-            isinstance(index, ast.Name) and index.id in loops and ast.unparse(loops[index.id][0]) == "0"
-        )
+        varying = sorted(syntax.mentioned([index]) & loops.keys())
+        related = next((self._others[_IN + name] for name in varying if _IN + name in self._others), None)
         try:
-            size = expression("{} + 1", symbols.bound(index, loops)) if from_zero or not alike else alike
-            evidence.sizes.append(symbols.bound(loops[index.id][1], loops) if from_zero else size)  # type: ignore[attr-defined]
+            least, most = (self._symbols.bound(index, loops, upper=upper) for upper in (False, True))
+            if (_value(most) or 0) < 0:
+                raise Unknown
         except Unknown:
-            evidence.sizes += [alike] if alike else []
-            evidence.is_unknown |= not alike and not self._is_relative(index, loops)
+            is_relative = self._is_relative(index, loops) or ast.unparse(index).startswith(("-", "~"))
+            size = alike or (related if is_relative else None)
+            evidence.sizes += [size] if size else []
+            evidence.is_open |= is_relative
+            evidence.is_unknown |= writes and not size and not is_relative
+            return
+        evidence.sizes.append(expression("{} + 1", most))
+        if _value(least) != 0 and (size := alike or (related if isinstance(index, ast.Name) else None)):
+            evidence.sizes.append(size)
+
+    def _slice(self, evidence: Evidence, part: ast.Slice, loops: Loops, alike: ast.expr | None) -> None:
+        """A loop that steps through slices ends where the array does."""
+        ends = loops.get(getattr(part.lower, "id", ""))
+        evidence.is_open |= not part.upper or isinstance(part.upper, ast.UnaryOp)
+        if alike:
+            evidence.sizes.append(alike)
+        elif part.upper:
+            try:
+                evidence.slices.append(
+                    self._symbols.bound(ends[1] if ends and ends[2] else part.upper, loops)
+                )
+            except Unknown:
+                evidence.is_open = True
 
     def _is_relative(self, index: ast.expr, loops: Loops) -> bool:
         """Whether an index comes from the array's own length."""

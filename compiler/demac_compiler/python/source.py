@@ -206,7 +206,7 @@ def _find(function: FunctionType, earlier: list[str]) -> tuple[list[str], Functi
     place = f"{code.co_filename}:{code.co_firstlineno}:1"
     if code.co_name == "<lambda>":
         raise SourceError(f"{place}: a lambda cannot be compiled; write it with `def`")
-    texts = [lines for lines in (earlier, current_lines(function), _command(code)) if lines]
+    texts = [lines for lines in (earlier, current_lines(function), *_unfiled(function)) if lines]
     if not texts:
         raise SourceError(
             f"{place}: the source of `{code.co_name}` is not available; "
@@ -220,15 +220,20 @@ def _find(function: FunctionType, earlier: list[str]) -> tuple[list[str], Functi
     raise SourceError(f"{place}: the file has changed since `{code.co_name}` was defined; import it again")
 
 
-def _command(code: CodeType) -> list[str]:
-    """The text that `python -c` was given."""
-    given = sys.orig_argv[-len(sys.argv)] if code.co_filename == "<string>" and sys.argv[:1] == ["-c"] else ""
-    return given.splitlines(keepends=True)
+def _unfiled(function: FunctionType) -> list[list[str]]:
+    """Texts that have no file: that of `python -c`, and those of a notebook's `%%time` cells."""
+    file, texts = function.__code__.co_filename, []
+    if file == "<string>" and sys.argv[:1] == ["-c"]:
+        texts.append(sys.orig_argv[-len(sys.argv)])
+    for cell in function.__globals__.get("_ih", ()) if file.startswith("<timed") else ():
+        with suppress(SyntaxError, ValueError):
+            texts.append(ast.literal_eval(cell.removeprefix("get_ipython().run_cell_magic"))[-1])
+    return [text.splitlines(keepends=True) for text in texts]
 
 
 def _may_be_stale(code: CodeType) -> bool:
     """Notebooks and pytest compile in their own ways, so only a file that was just written is suspect."""
-    if code.co_filename == "<string>":
+    if code.co_filename.startswith(("<string>", "<timed")):
         return True
     with suppress(OSError, ValueError):
         return Path(code.co_filename).stat().st_mtime > IMPORTED and "@pytest_ar" not in code.co_names

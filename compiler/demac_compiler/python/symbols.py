@@ -86,7 +86,7 @@ class Symbols:
         return getattr(self.subject(node.value), node.attr, None) if isinstance(node, ast.Attribute) else None
 
     def bound(self, node: ast.expr, loops: Loops, *, upper: bool = True) -> ast.expr:
-        """The greatest or the least value of an integer expression, whose factors are taken to be positive."""
+        """The greatest or least value of an integer expression, whose factors are taken to be positive."""
         self._depth += 1
         try:
             if self._depth > 64:
@@ -128,8 +128,9 @@ class Symbols:
                 return expression(" * ".join(["{}"] * len(sizes)) or "1", *sizes)
             case ast.UnaryOp(ast.USub(), operand):
                 return expression("-{}", inner(operand, False))
-            case ast.BinOp(_, ast.Mod(), right) if syntax.mentioned([node.left]) & loops.keys():
-                return expression("{} - 1", inner(right)) if upper else ast.Constant(0)
+            case ast.BinOp(left, ast.Mod() | ast.BitAnd() as operator, right) if self._varies(left, loops):
+                most = expression("{} - {}", inner(right), int(isinstance(operator, ast.Mod)))
+                return most if upper else ast.Constant(0)
             case ast.BinOp(left, operator, right) if not isinstance(
                 operator, ast.Div | ast.BitAnd | ast.BitXor
             ):
@@ -140,6 +141,11 @@ class Symbols:
             case ast.Call(function, [operand]) if self.subject(function) in (int, np.int32, np.int64):
                 return inner(operand)
         raise Unknown
+
+    def _varies(self, node: ast.expr, loops: Loops) -> bool:
+        with suppress(Unknown):
+            return len({ast.unparse(self.bound(node, loops, upper=upper)) for upper in (False, True)}) > 1
+        return True
 
     def _axis(self, array: ast.expr, axis: int, loops: Loops) -> ast.expr:
         if axis >= len(sizes := self.shape(array, loops)):
@@ -167,8 +173,8 @@ class Symbols:
                 return self._subscripted(inner(array), indices_of(node), loops)
             case ast.List(items) if items and not any(isinstance(item, ast.Starred) for item in items):
                 return [ast.Constant(len(items)), *inner(items[0])]
-            case ast.ListComp(item, [ast.comprehension(iter=source, ifs=[])]):
-                return [inner(source)[0], *inner(item)] if inner(source) else self._unknown()
+            case ast.ListComp(item, [ast.comprehension(iter=source, ifs=[])]) if inner(source):
+                return [inner(source)[0], *inner(item)]
             case ast.BinOp(ast.List([item]), ast.Mult(), count):
                 return [self.bound(count, loops), *inner(item)]
             case ast.BinOp(left, ast.MatMult(), right):
@@ -181,18 +187,12 @@ class Symbols:
                 return self._made(node, loops, inner)
         raise Unknown
 
-    @staticmethod
-    def _unknown() -> Any:
-        raise Unknown
-
     def _subscripted(self, sizes: list[ast.expr], indices: list[ast.expr], loops: Loops) -> list[ast.expr]:
         kept = []
         for size, index in zip(sizes, indices, strict=False):
             if isinstance(index, ast.Slice):
                 ends = [end and self.bound(end, loops) for end in (index.lower, index.upper, index.step)]
-                start, stop = (
-                    self._end(end, size, default) for end, default in zip(ends, (0, size), strict=False)
-                )
+                start, stop = self._end(ends[0], size, 0), self._end(ends[1], size, size)
                 count = expression("({0} - {1} + {2} - 1) // {2}", stop, start, ends[2] or 1)
                 is_reversed = ast.unparse(index) == "::-1"
                 kept.append(size if is_full(index) or is_reversed else count)

@@ -39,13 +39,14 @@ class Request:
 class Summary:
     """What a caller must know. `result` is None while no path is known to return.
 
-    It has `written` some of its arguments, `pinned` some in lists, and `returned` views of some.
-    If it `bequeaths`, its last parameter
-    is a chain that takes the blocks which outlive it, and if it `links`, lists may point into them.
+    It has `written` or `fetched` from some of its arguments, `pinned` some in lists, and `returned` views of
+    some. If it `bequeaths`, its last parameter is a chain that takes the blocks which outlive it, and if it
+    `links`, lists may point into them.
     """
 
     result: Value | None = None
     written: frozenset[str] = frozenset()
+    fetched: frozenset[str] = frozenset()
     pinned: frozenset[str] = frozenset()
     returned: frozenset[str] = frozenset()
     bequeaths: bool = False

@@ -43,7 +43,12 @@ class Scalar:
             return literal(self.constant, wanted)
         if self.type is INT and wanted is F32 and not self.span <= F64.span:  # NumPy rounds twice
             return f"(float)(double){self.code}"
-        if self.held.is_float and not self.type.is_float and wanted.is_integer and not self.span <= wanted.span:
+        if (
+            self.held.is_float
+            and not self.type.is_float
+            and wanted.is_integer
+            and not self.span <= wanted.span
+        ):
             return f"({wanted.c})(int64_t){self.code}"
         return self.code if self.held is wanted.strong else f"({wanted.c}){self.code}"
 
@@ -60,7 +65,7 @@ class Scalar:
 class Mixed:
     """A number whose type depends on the path taken, such as `total = 0` after `total += x` may have run.
 
-    `tag` is the `tag_of` the option that holds. Options share a C variable where it holds them all, and then an
+    `tag` is the `tag_of` the present option. Options share a C variable where it holds them all, and then an
     operation that treats them alike never reads the tag.
     """
 
@@ -298,7 +303,8 @@ def describe(value: Value) -> str:
 
 def as_number(value: Value) -> Number:
     if not isinstance(value, Number):
-        raise Refusal(f"a number is needed here, not {describe(value)}")
+        hint = "; strings can only be printed, and f-strings format them" * (describe(value) == "a string")
+        raise Refusal(f"a number is needed here, not {describe(value)}{hint}")
     return value
 
 

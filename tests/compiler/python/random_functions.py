@@ -11,7 +11,7 @@ import warnings
 
 import numpy as np
 
-from tests.compiler.python.reference import interpreted, printed_by
+from tests.compiler.python.reference import finished, interpreted, printed_by
 
 TYPES = ("i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64")
 HEADER = f"import math\nimport numpy as np\nimport demac\nfrom demac import {', '.join(TYPES)}\n"
@@ -27,7 +27,9 @@ def random_inputs(rng):
         if dtype.kind == "f":
             return dtype.type(rng.choice([rng.uniform(-9, 9), rng.uniform(-1e6, 1e6), rng.randint(-3, 3)]))
         low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
-        return dtype.type(rng.choice([low, high, rng.randint(low, high), *[rng.randint(max(low, -9), 9)] * 3]))
+        return dtype.type(
+            rng.choice([low, high, rng.randint(low, high), *[rng.randint(max(low, -9), 9)] * 3])
+        )
 
     data = np.array([number(np.dtype(np.int16)) for _ in range(rng.randint(5, 9))])
     scalars = {name: number(dtype) for name, dtype in SCALARS.items()}
@@ -41,7 +43,12 @@ class Writer:
     def expression(self, depth):
         rng, inner = self.rng, lambda: self.expression(depth - rng.choice((1, 1, 2)))
         if depth <= 0:
-            literals = (rng.randint(-9, 9), rng.randint(0, 70), 2 ** rng.randint(0, 40), rng.randint(-8, 8) / 4)
+            literals = (
+                rng.randint(-9, 9),
+                rng.randint(0, 70),
+                2 ** rng.randint(0, 40),
+                rng.randint(-8, 8) / 4,
+            )
             return rng.choice([*rng.choices(self.names, k=9), *(f"({each})" for each in literals)])
         forms = (
             *[lambda: f"({inner()} {rng.choice(_BINARY)} {inner()})"] * 9,
@@ -59,6 +66,9 @@ class Writer:
             lambda: f"{rng.choice(('sum', 'len'))}(data[{self.slice()}])",
             lambda: f"sum({inner()} * k for k in range({self.small()}, 3))",
             lambda: f"helper({inner()}, {inner()})",
+            lambda: f"(await later({inner()}, data[{self.slice()}]))",
+            lambda: f"max(await demac.gather(later({inner()}, data), later({inner()}, data[::2])))",
+            lambda: f"sum(await demac.gather(later({inner()}, data[k:]) for k in range({self.small()})))",
         )
         return rng.choice(forms)()
 
@@ -109,6 +119,7 @@ class Writer:
 
 
 HELPER = "def helper(x, y):\n    if x > y:\n        return x - y\n    return y\n"
+HELPER += "async def later(x, items):\n    return x + items[0] if len(items) else x\n"
 
 
 def _is_sound(text, inputs):
@@ -117,7 +128,9 @@ def _is_sound(text, inputs):
 
     class Watching(ast.NodeTransformer):
         def visit(self, node):
-            is_value = isinstance(node, ast.BinOp | ast.UnaryOp | ast.Call | ast.Compare | ast.Name | ast.Subscript)
+            is_value = isinstance(
+                node, ast.BinOp | ast.UnaryOp | ast.Call | ast.Compare | ast.Name | ast.Subscript
+            )
             node = self.generic_visit(node)
             if not is_value or isinstance(getattr(node, "ctx", None), ast.Store):
                 return node
@@ -145,7 +158,7 @@ def _is_sound(text, inputs):
         warnings.filterwarnings("error", "invalid value encountered in cast")
         try:
             for each in inputs:
-                names["function"](**{**each, "data": each["data"].copy()})
+                finished(names["function"](**{**each, "data": each["data"].copy()}))
         except (ArithmeticError, TypeError, ValueError, IndexError, RuntimeWarning):
             return False
     return len(reached) == len(marked)
@@ -163,7 +176,7 @@ def random_function(rng, inputs, statements):
 
 
 def _defined(name, lines):
-    return f"def {name}({', '.join(PARAMETERS)}):\n" + textwrap.indent("\n".join(lines), "    ") + "\n"
+    return f"async def {name}({', '.join(PARAMETERS)}):\n" + textwrap.indent("\n".join(lines), "    ") + "\n"
 
 
 def random_program(seed, functions, statements):
@@ -171,7 +184,7 @@ def random_program(seed, functions, statements):
     rng = random.Random(seed)
     inputs = [random_inputs(rng) for _ in range(4)]
     parts = [_defined(f"f{n}", random_function(rng, inputs, statements)) for n in range(functions)]
-    calls = [f"print('f{n}')\nf{n}({', '.join(PARAMETERS)}.copy())" for n in range(functions)]
+    calls = [f"print('f{n}')\nawait f{n}({', '.join(PARAMETERS)}.copy())" for n in range(functions)]
     text = "\n".join([HEADER, HELPER, *parts, _defined("main", calls)])
     main = interpreted(text)["main"]
     return text, [(each, printed_by(main, **each)) for each in inputs]

@@ -1,6 +1,6 @@
 """What CPython makes of a program, with procedures run one after another."""
 
-import asyncio
+import builtins
 import contextlib
 import inspect
 import io
@@ -31,14 +31,25 @@ def interpreted(text):
     def importing(name, *rest):
         return stand_in if name == "demac" else __import__(name, *rest)
 
-    names = {"__builtins__": {**vars(__import__("builtins")), "__import__": importing}, "__name__": "reference"}
+    names = {
+        "__builtins__": {**vars(builtins), "__import__": importing},
+        "__name__": "reference",
+    }
     exec(compile(text, "reference.py", "exec"), names)
     return names
 
 
+def finished(coroutine):
+    """Nothing here ever suspends."""
+    with contextlib.suppress(StopIteration):
+        coroutine.send(None)
+
+
 def printed_by(function, **arguments):
-    copies = {name: value.copy() if isinstance(value, np.ndarray) else value for name, value in arguments.items()}
+    copies = {
+        name: value.copy() if isinstance(value, np.ndarray) else value for name, value in arguments.items()
+    }
     with contextlib.redirect_stdout(io.StringIO()) as text, warnings.catch_warnings(action="ignore"):
         if inspect.isawaitable(result := function(**copies)):
-            asyncio.run(result)
+            finished(result)
     return text.getvalue()

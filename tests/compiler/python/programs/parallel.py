@@ -38,6 +38,8 @@ def whole(a, grid):
     show(np.array([[1, 2.5], [3, a[0]]]))
     show(np.sort(a))
     print((a.sum(), grid.max(), a.argmin(), np.dot(a, a), sum(a), min(a), a.mean(), (a > 8).any(), 5 in a))
+    wave = np.sqrt(np.arange(1000).astype(f32))
+    print(wave.sum(), wave[::-3].mean(), np.sum(wave[:7]), np.sum(grid / 7))
     old = np.ones(3, dtype=np.int64)
     for step in range(50):
         new = np.zeros(3, np.int64)

@@ -22,9 +22,22 @@ class Mode(enum.IntEnum):
 def numbers(n, x):
     print((n // 2, -n // 2, n % -3, -n % 3, n / 2, n**2, divmod(-n, 4), 2**n, n << 29, n >> 40))
     print((i8(n) * 40, u8(n) - u8(9), u32(n) + i32(-9), u64(n) + i32(1), x * n, x // 2, -x % 2, x**2))
-    print((int(-x), float(n), round(x), round(x * 3, 1), round(float(x) / 7, 3), abs(-n), bool(x), pow(3, int(n), 5)))
+    print(
+        (
+            int(-x),
+            float(n),
+            round(x),
+            round(x * 3, 1),
+            round(float(x) / 7, 3),
+            abs(-n),
+            bool(x),
+            pow(3, int(n), 5),
+        )
+    )
     print((min(n, 3), max(n, x, 1), min(PRIMES), n < x < 9, 0 < n <= 7 != 3, n and x, 0 or n, not n))
-    print((n in (1, 7), n not in range(5), n in {3, 4}, int(n).bit_length(), n.bit_count(), Mode.FAST * int(n)))
+    print(
+        (n in (1, 7), n not in range(5), n in {3, 4}, int(n).bit_length(), n.bit_count(), Mode.FAST * int(n))
+    )
     state = int(n)
     for _ in range(5):
         state = (state * 6364136223846793005 + 1442695040888963407) & 0xFFFFFFFFFFFFFFFF
@@ -33,7 +46,9 @@ def numbers(n, x):
 
 def library(n, x):
     print(sqrt(x), math.floor(-x), math.ceil(x), math.gcd(n, 21), math.isqrt(n * 9), math.comb(n, 3), math.pi)
-    print(f"{math.sin(x):.9f} {math.log(x, 2):.9f} {math.exp(x):.6e} {math.hypot(x, n):.6g}", math.factorial(n))
+    print(
+        f"{math.sin(x):.9f} {math.log(x, 2):.9f} {math.exp(x):.6e} {math.hypot(x, n):.6g}", math.factorial(n)
+    )
     print((math.isnan(x), math.lcm(n, 4), math.isclose(x, 2.5), np.sqrt(x), np.maximum(n, 9), np.abs(-x)))
     print(math.inf > x, float("inf"), math.prod(k for k in range(1, n)), np.iinfo(i32).max)
 

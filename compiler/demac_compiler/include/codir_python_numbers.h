@@ -219,7 +219,7 @@ static inline int64_t codir_py_signed(uint64_t a, CODIR_PY_PLACE)
 
 static inline uint64_t codir_py_unsigned(int64_t a, CODIR_PY_PLACE)
 {
-    CODIR_PY_RAISE_IF(a < 0, "OverflowError: a result that can reach 2**63 cannot also be negative");
+    CODIR_PY_RAISE_IF(a < 0, "OverflowError: one int needs 64 bits without a sign, and another is negative");
     return (uint64_t)a;
 }
 

@@ -150,6 +150,8 @@ def _unbounded(symbol: str, a: Scalar, b: Scalar) -> Scalar:
         b = _guarded(b, "divisor", Span(1, b.span.high) if b.span.low == 0 < b.span.high else b.span)
     elif symbol in ("<<", ">>", "**") and b.span.low < 0:
         b = _guarded(b, "exponent" if symbol == "**" else "shift_count", b.span & Span(0, I64.span.high))
+    if symbol in ("//", "%", *_BITWISE) and max(a.span.low, b.span.low) > I64.span.high:
+        a, b = _natural(a), _natural(b)
     span = result_span(symbol, a.span, b.span)
     if held := holding(a.span | b.span | span):
         result = _wrapping(symbol, promoted(a, held), promoted(b, held), held)
@@ -174,6 +176,14 @@ def stepped(symbol: str, counter: Scalar, step: Scalar) -> Scalar:
 
 def _guarded(value: Scalar, role: str, span: Span) -> Scalar:
     return scalar(INT, f"codir_py_{role}({signed(value).c(I64)}, {HERE})", span & I64.span)
+
+
+def _natural(value: Scalar) -> Scalar:
+    """What meets an int from 2**63 up."""
+    if value.span.low >= 0 or value.constant is not None:
+        return value
+    code, span = f"codir_py_unsigned({value.c(I64)}, {HERE})", Span(0, max(value.span.high, 0))
+    return replace(value, code=code, held=U64, span=span, low_bits=_low_bits(value))
 
 
 def _low_bits(value: Scalar) -> str:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
 
 from . import arithmetic, conversions
 from .code import Code
-from .numeric import INT, U64, Span, Type
+from .numeric import I64, INT, U64, Span, Type
 from .shapes import blank, contents, filled, join
 from .source import Refusal
 from .values import Mixed, Number, Scalar, Value, as_number, describe, options, scalar, tag_of
@@ -17,14 +17,15 @@ from .values import Mixed, Number, Scalar, Value, as_number, describe, options, 
 def apply(code: Code, operation: Callable[..., Scalar], *operands: Value) -> Number:
     """An operation on scalars, for each combination of types. One that has no meaning is a fault."""
     numbers = [as_number(operand) for operand in operands]
-    if not any(isinstance(number, Mixed) for number in numbers):
+    ints = [option.span for number in numbers for option in options(number) if option.type is INT]
+    splits = len(numbers) > 1 and any(span.low < 0 for span in ints) and any(map(_straddles, ints))
+    if not splits and not any(isinstance(number, Mixed) for number in numbers):
         return operation(*numbers)
-    numbers = [as_number(code.settled(number)) for number in numbers]
     cases: list[tuple[str, Value]] = []
     refusals = []
-    for chosen in product(*map(options, numbers)):
-        pairs = zip(numbers, chosen, strict=True)
-        test = " && ".join(f"{n.tag} == {tag_of(c)}" for n, c in pairs if isinstance(n, Mixed))
+    for combination in product(*(_cases(code, number, splits) for number in numbers)):
+        test = " && ".join(test for tests, _ in combination for test in tests)
+        chosen = [option for _, option in combination]
         try:
             cases.append((f"({test})", operation(*chosen)))
         except Refusal as refusal:
@@ -37,6 +38,26 @@ def apply(code: Code, operation: Callable[..., Scalar], *operands: Value) -> Num
     if isinstance(result, Scalar) and all(value.code for _, value in bits):  # a mask may yet excuse overflow
         return replace(result, low_bits=single(select(list(bits))).code)
     return as_number(code.settled(result))
+
+
+def _straddles(span: Span) -> bool:
+    return span.low <= I64.span.high < span.high
+
+
+def _cases(code: Code, number: Number, splits: bool) -> Iterator[tuple[list[str], Scalar]]:
+    """Each thing that a number can be, with the tests for it.
+
+    No C type holds both a negative int and one from 2**63 up, so where they may meet this `splits` the latter.
+    """
+    if isinstance(number, Mixed) or not number.low_bits:
+        number = as_number(code.settled(number))
+    for option in options(number):
+        tests = [f"{number.tag} == {tag_of(option)}"] if isinstance(number, Mixed) else []
+        if splits and option.type is INT and _straddles(option.span):
+            yield [*tests, f"!({option.c(U64)} >> 63)"], replace(option, span=option.span & I64.span)
+            yield [*tests, f"{option.c(U64)} >> 63"], replace(option, span=Span(2**63, option.span.high))
+        else:
+            yield tests, option
 
 
 def select(cases: list[tuple[str, Value]]) -> Value:

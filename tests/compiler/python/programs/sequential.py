@@ -41,7 +41,8 @@ def numbers(n, x):
     state = int(n)
     for _ in range(5):
         state = (state * 6364136223846793005 + 1442695040888963407) & 0xFFFFFFFFFFFFFFFF
-    print(state, state % 1000)
+        state ^= state >> 7
+    print(state, state % 1000, state % int(n), state ^ int(n), (state + int(n)) % 2**64)
 
 
 def library(n, x):

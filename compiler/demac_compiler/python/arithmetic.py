@@ -162,7 +162,7 @@ def _unbounded(symbol: str, a: Scalar, b: Scalar) -> Scalar:
             _wrapping(symbol, promoted(a, I64), promoted(b, I64), I64), type=INT, low_bits=low_bits
         )
     code = f"codir_py_{_NAMES[symbol]}_int({a.c(I64)}, {b.c(I64)}, {HERE})"
-    return Scalar(INT, code, I64, span & I64.span, low_bits=low_bits)
+    return Scalar(INT, code, I64, I64.span & span, low_bits=low_bits)
 
 
 def stepped(symbol: str, counter: Scalar, step: Scalar) -> Scalar:
@@ -175,7 +175,7 @@ def stepped(symbol: str, counter: Scalar, step: Scalar) -> Scalar:
 
 
 def _guarded(value: Scalar, role: str, span: Span) -> Scalar:
-    return scalar(INT, f"codir_py_{role}({signed(value).c(I64)}, {HERE})", span & I64.span)
+    return scalar(INT, f"codir_py_{role}({signed(value).c(I64)}, {HERE})", I64.span & span)
 
 
 def _natural(value: Scalar) -> Scalar:
@@ -242,7 +242,7 @@ def _absolute(a: Scalar) -> Scalar:
         return scalar(a.type, code, span if span <= a.type.span else None)
     if a.constant is not None:
         return constant(abs(a.constant))
-    return scalar(INT, f"codir_py_absolute_int({a.c(I64)}, {HERE})", span & I64.span)
+    return scalar(INT, f"codir_py_absolute_int({a.c(I64)}, {HERE})", I64.span & span)
 
 
 def negation(a: Scalar) -> Scalar:

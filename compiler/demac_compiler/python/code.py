@@ -99,6 +99,13 @@ class Code:
             yield
         self.emit("}")
 
+    def either(self, condition: str, then: Block, otherwise: Block) -> None:
+        self.emit(f"if ({bare(condition)}) {{")
+        self.block.append(then)
+        self.emit("} else {")
+        self.block.append(otherwise)
+        self.emit("}")
+
     def name(self, hint: str) -> str:
         stem = stem_of(hint)
         self._counts[stem] = self._counts.get(stem, 0) + 1

@@ -46,7 +46,7 @@ def signed(value: Scalar) -> Scalar:
         return _plain(value, INT)
     if value.constant is not None:
         raise Refusal(f"{value.constant} does not fit the 64 bits of an `int`; compute with `demac.u64`")
-    return scalar(INT, f"codir_py_signed({value.c(U64)}, {HERE})", value.span & I64.span)
+    return scalar(INT, f"codir_py_signed({value.c(U64)}, {HERE})", I64.span & value.span)
 
 
 def truth(value: Scalar) -> Scalar:

@@ -13,7 +13,7 @@ from functools import reduce
 
 from demac_runtime.errors import SourceError
 
-from .code import Block, Code, Line, bare
+from .code import Block, Code, Line, bare, words
 from .mixing import select
 from .shapes import blank, cells, contents, is_none, join
 from .source import Refusal
@@ -110,11 +110,7 @@ class Flow:
         for path in paths:
             with self.code.into(path.hole):
                 path.variables[_RESULT] = self.code.settled(path.variables[_RESULT])
-        self.code.emit(f"if ({bare(test.code)}) {{")
-        self.code.block.append(blocks[0])
-        self.code.emit("} else {")
-        self.code.block.append(blocks[1])
-        self.code.emit("}")
+        self.code.either(test.code, *blocks)
         self.meet(paths)
         if isinstance(result := self.variables.pop(_RESULT), Clash | Maybe):
             raise Refusal(f"this {getattr(result, 'why', 'is `None` on only one path')}")
@@ -217,8 +213,12 @@ class Flow:
         for path in loop.breaks if broke else ():
             with code.into(path.hole):
                 code.move(broke, "1")
-        with code.braces(f"for (; {body[0]}; {counter and counter + '++'})"):
+        with code.into(Block()) as whole, code.braces(f"for (; {body[0]}; {counter and counter + '++'})"):
             code.block.append(body[1])
+        if _wraps_indices(body[1], counter):  # the C compiler drops that from one copy, and can vectorise it
+            code.either(f"{counter} >= 0", whole, whole)
+        else:
+            code.block.append(whole)
         paths = list(loop.breaks)
         if broke:
             with code.braces(f"if (!{broke})"):
@@ -235,6 +235,13 @@ def _joined(a: Value | None, b: Value | None, *, widen: bool = False) -> Value |
         return join(a, b, widen=widen)
     except Refusal as refusal:
         return Clash(str(refusal))
+
+
+def _wraps_indices(body: Block, counter: str) -> bool:
+    """Whether an innermost loop has to ask if its counter is a negative index."""
+    texts = [line.text for line in body.lines()]
+    is_innermost = not any(text.startswith("for (") or "codir_join" in text for text in texts)
+    return is_innermost and any("codir_py_index(" in text and counter in words(text) for text in texts)
 
 
 def _kind(value: Value) -> object:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from . import arithmetic, conversions
 from .conversions import promoted, signed
-from .numeric import BOOL, F32, F64, FLOAT, I32, I64, INT, TRUTH, U64, Span, promote
+from .numeric import BOOL, F32, F64, FLOAT, I32, I64, INT, TRUTH, U64, Span, Type, promote
 from .source import Refusal
 from .values import HERE, Scalar, constant, integer, literal, scalar
 
@@ -98,8 +98,8 @@ def _arrangements(n: Scalar, k: Scalar, choose: bool) -> Scalar:
     return integer(f"codir_py_arrangements({_integer(n)}, {_integer(k)}, {int(choose)}, {HERE})", _NATURALS)
 
 
-def _test(name: str, of: object = TRUTH) -> Operation:
-    return lambda x: scalar(BOOL if of is BOOL else TRUTH, f"(__builtin_{name}({x.c(F64)}) != 0)")
+def _test(name: str, of: Type = TRUTH) -> Operation:
+    return lambda x: scalar(of, f"(__builtin_{name}({x.c(F64)}) != 0)")
 
 
 def _scaled(factor: float) -> Operation:

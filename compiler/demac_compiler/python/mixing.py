@@ -34,9 +34,10 @@ def apply(code: Code, operation: Callable[..., Scalar], *operands: Value) -> Num
     if not cases:
         raise refusals[0]
     result = select(cases)
-    bits = [(test, scalar(U64, getattr(value, "low_bits", ""))) for test, value in cases]
-    if isinstance(result, Scalar) and all(value.code for _, value in bits):  # a mask may yet excuse overflow
-        return replace(result, low_bits=single(select(list(bits))).code)
+    scalars = [(test, single(value)) for test, value in cases]
+    if isinstance(result, Scalar) and any(value.low_bits for _, value in scalars):  # a mask may yet come
+        bits = select([(test, scalar(U64, value.low_bits or value.c(U64))) for test, value in scalars])
+        return replace(result, low_bits=single(bits).code)
     return as_number(code.settled(result))
 
 

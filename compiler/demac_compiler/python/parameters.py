@@ -25,7 +25,7 @@ PARAMETER = "#"
 
 @dataclass
 class Parameters:
-    """`values` are by Python name. `fixed` are the sections that depend on nothing that the body does."""
+    """`values` are by Python name. `fixed` are the clauses that depend on nothing that the body does."""
 
     body: Body
     request: Request

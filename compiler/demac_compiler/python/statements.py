@@ -18,6 +18,9 @@ from .values import NONE, Array, Cell, List, Number, Pending, Scalar, Static, Va
 
 
 class Translator(Body):
+    _line = 0
+    """That of the latest statement."""
+
     @contextmanager
     def at(self, node: Any) -> Iterator[None]:
         """Ties the code that is written meanwhile, and any refusal, to a node."""
@@ -33,10 +36,8 @@ class Translator(Body):
         with self.at(node):
             value = expressions.evaluate(self, node)
             # What can fault must be written out at its own line.
-            is_apart = node.lineno != getattr(self._statement_node, "lineno", 0) and isinstance(value, Scalar)
-            return self.code.settled(value) if is_apart and not getattr(value, "low_bits", "") else value
-
-    _statement_node: ast.AST | None = None
+            is_apart = node.lineno != self._line and isinstance(value, Scalar) and not value.low_bits
+            return self.code.settled(value) if is_apart else value
 
     def test(self, node: ast.expr) -> Scalar:
         with self.at(node):
@@ -74,7 +75,7 @@ class Translator(Body):
 
     def execute(self, statements: Iterable[ast.stmt]) -> None:
         for statement in statements:
-            self._statement_node = statement
+            self._line = statement.lineno
             with self.at(statement):
                 self._execute(statement)
 

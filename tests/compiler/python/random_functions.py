@@ -143,6 +143,9 @@ def _is_sound(text, inputs):
             raise OverflowError
         return value
 
+    def is_own(node):
+        return getattr(node, "lineno", 0) > HELPER.count("\n")
+
     def count(n):
         return n if type(n) is not int or n < 99 else None
 
@@ -161,7 +164,7 @@ def _is_sound(text, inputs):
                 finished(names["function"](**{**each, "data": each["data"].copy()}))
         except (ArithmeticError, TypeError, ValueError, IndexError, RuntimeWarning):
             return False
-    return len(reached) == len(marked)
+    return all(number in reached for number, node in enumerate(marked, 1) if is_own(node))
 
 
 def random_function(rng, inputs, statements):

@@ -19,7 +19,8 @@ static inline const char *codir_py_digits(
     return out;
 }
 
-enum { CODIR_PY_FIGURES = 40 };
+/* Enough exact digits to tell a tie from what is merely near one. */
+enum { CODIR_PY_FIGURES = 32, CODIR_PY_SINGLE_FIGURES = 24 };
 
 /* Cuts exact digits down to the fewest that still mean `x`, which is positive. Gives their number. */
 static inline int codir_py_shorten(char *figures, int *exponent, double x, _Bool single)
@@ -31,16 +32,22 @@ static inline int codir_py_shorten(char *figures, int *exponent, double x, _Bool
     double slack = fmod(x / above, 2) == 0 ? 1 + 1e-12 : 1 - 1e-12;
     /* How far down and up it is to the numbers with so many digits, in units of their last. */
     double tails[CODIR_PY_FIGURES + 1], lacks[CODIR_PY_FIGURES + 1];
-    tails[CODIR_PY_FIGURES] = 0, lacks[CODIR_PY_FIGURES] = 1;
-    for (int index = CODIR_PY_FIGURES; index-- > 0;) {
-        tails[index] = (figures[index] - '0' + tails[index + 1]) / 10;
-        lacks[index] = ('9' - figures[index] + lacks[index + 1]) / 10;
+    int last = single ? CODIR_PY_SINGLE_FIGURES : CODIR_PY_FIGURES;
+    while (figures[last - 1] == '0')
+        last--;
+    if (last <= (single ? 6 : 15) && x >= (single ? 0x1p-126 : 0x1p-1022))
+        return last;
+    tails[last] = 0, lacks[last] = 1;
+    for (int index = last; index-- > 0;) {
+        tails[index] = (figures[index] - '0' + tails[index + 1]) * 0.1;
+        lacks[index] = ('9' - figures[index] + lacks[index + 1]) * 0.1;
     }
+    below /= x, above /= x;
     int count = 1;
     _Bool rounds_up;
     for (double reach = 5 * slack * tails[0];; count++, reach *= 10) {
         double tail = tails[count];
-        _Bool down = tail <= below / x * reach, up = lacks[count] <= above / x * reach;
+        _Bool down = tail <= below * reach, up = lacks[count] <= above * reach;
         rounds_up = up && (!down || tail > 0.5 || (tail == 0.5 && figures[count - 1] % 2));
         if (down || up)
             break;
@@ -62,9 +69,10 @@ static __attribute__((noinline, unused)) const char *codir_py_repr(char *text, d
     if (!isfinite(x) || x == 0)
         return isnan(x) ? "nan" : x < 0 ? "-inf" : x > 0 ? "inf" : signbit(x) ? "-0.0" : "0.0";
     char exact[CODIR_PY_FIGURES + 16], *figures = exact + 1, *out = text;
-    snprintf(exact, sizeof exact, "%.*e", CODIR_PY_FIGURES - 1, fabs(x));
+    int all = single ? CODIR_PY_SINGLE_FIGURES : CODIR_PY_FIGURES;
+    snprintf(exact, sizeof exact, "%.*e", all - 1, fabs(x));
     figures[0] = exact[0];
-    int exponent = atoi(figures + CODIR_PY_FIGURES + 1), count = codir_py_shorten(figures, &exponent, fabs(x), single);
+    int exponent = atoi(figures + all + 1), count = codir_py_shorten(figures, &exponent, fabs(x), single);
     if (x < 0)
         *out++ = '-';
     if (fabs(x) < 1e-4 || fabs(x) >= (single ? 1e6 : 1e16)) {

@@ -48,7 +48,7 @@ def _straddles(span: Span) -> bool:
 def _cases(code: Code, number: Number, splits: bool) -> Iterator[tuple[list[str], Scalar]]:
     """Each thing that a number can be, with the tests for it.
 
-    No C type holds both a negative int and one from 2**63 up, so where they may meet this `splits` the latter.
+    No C type holds a negative int and one from 2**63 up, so where they may meet it `splits` the latter.
     """
     if isinstance(number, Mixed) or not number.low_bits:
         number = as_number(code.settled(number))

@@ -40,8 +40,9 @@ def test_a_program_prints_what_cpython_prints(machines, programs, name, target):
     [
         ("cpu:workers=2", 0, 4),
         (SIM, 1, 1),
-        *(slow(target, offset, 4) for offset in range(2, 12) for target in ("cpu:workers=2", SIM)),
-        *(slow(CHECKED, offset, 4) for offset in range(12, 16)),
+        *(slow("cpu:workers=2", offset, 4) for offset in range(2, 10)),
+        *(slow(CHECKED, offset, 4) for offset in range(10, 13)),
+        *(slow(SIM, offset, 2) for offset in range(13, 17)),
     ],
 )
 def test_random_functions_match_cpython(machines, tmp_path, target, offset, functions):

@@ -8,6 +8,8 @@ from typing import IO
 
 from demac_runtime.errors import Error, RequestError
 
+_LONGEST_STEM = 200
+
 
 def check_folder(folder: Path) -> None:
     """Refuses a folder that could not be written to, before the work that would fill it."""
@@ -24,6 +26,22 @@ def check_file(path: Path, option: str, sources: Iterable[str | Path]) -> None:
     if path.exists() and any(Path(source).exists() and path.samefile(source) for source in sources):
         raise RequestError(f"{option} would overwrite the source {path}")
     check_folder(path.parent)
+
+
+def stems(names: Iterable[str]) -> dict[str, str]:
+    """A distinct file name for each. A name that can be one is kept, and `gpu_0/prob` gives `gpu_0_prob`."""
+
+    def plain(name: str) -> str:
+        text = "".join(c if c.isprintable() and c not in "/\\" else "_" for c in name)
+        return text.encode()[:_LONGEST_STEM].decode(errors="ignore") or "_"
+
+    wanted = {name: plain(name) for name in names}
+    result = {name: stem for name, stem in wanted.items() if name == stem}
+    for name, stem in wanted.items():
+        while name not in result and stem in result.values():
+            stem += "_"
+        result.setdefault(name, stem)
+    return result
 
 
 def write_all(writers: Mapping[Path, Callable[[IO[bytes]], object]]) -> None:

@@ -151,8 +151,9 @@ def _typed(run: Run, procedure: Procedure) -> dict[str, np.ndarray]:
 def _save(run: Run, procedure: Procedure, folder: Path) -> dict[str, str]:
     """Saves every output, and gives the paths of the arrays."""
     arrays = _typed(run, procedure)
-    files.write_all({folder / f"{name}.npy": partial(np.save, arr=array) for name, array in arrays.items()})
-    return {name: str(folder / f"{name}.npy") for name, array in arrays.items() if array.ndim}
+    paths = {name: folder / f"{stem}.npy" for name, stem in files.stems(arrays).items()}
+    files.write_all({paths[name]: partial(np.save, arr=array) for name, array in arrays.items()})
+    return {name: str(paths[name]) for name, array in arrays.items() if array.ndim}
 
 
 def _plain(value: Any) -> Any:

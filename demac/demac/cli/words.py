@@ -14,7 +14,7 @@ import numpy as np
 from demac_compiler.build import SUFFIXES
 from demac_runtime.errors import ArgumentError, RequestError
 
-_ASSIGNMENT = re.compile(r"([^\W\d]\w*)=(.*)", re.DOTALL)
+_ASSIGNMENT = re.compile(r"([^=]+)=(.*)", re.DOTALL)  # a model's input can be `gpu_0/data_0` or `0`
 _NAMED_VALUES = {
     "true": True,
     "false": False,

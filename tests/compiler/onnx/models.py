@@ -100,5 +100,6 @@ def mismatches(case, outputs):
 
 def check(case, machine, folder):
     run = machine.run(loaded(case.model, folder), case.inputs, timeout=500)
-    assert mismatches(case, run.outputs) == []
+    wrong = mismatches(case, run.outputs)
+    assert not wrong, f"these outputs are wrong: {wrong}"
     return run

@@ -83,10 +83,13 @@ def gemm(build: Builder, call: Call) -> Tensor:
     def scaled(x: Tensor, name: str) -> Tensor:
         return x if call.get(name, 1) == 1 else build.map("multiply", x, scalar(call.get(name)))
 
-    a, b = (
-        call.of_rank(index, 2, 2).transpose((1, 0) if call.get(flag) else (0, 1))
-        for index, flag in enumerate(("transA", "transB"))
-    )
+    def turned(x: Tensor, flag: str) -> Tensor:
+        axes = list(range(x.ndim))
+        return x.transpose(axes[:-2] + axes[-2:][::-1]) if call.get(flag) else x
+
+    a, b = turned(call.of_rank(0, 1), "transA"), turned(call.of_rank(1, 2, 2), "transB")
+    if call.opset < 7 and a.ndim > 2:  # Caffe2 left the flattening to Gemm
+        a = build.reshape(a, (a.shape[0], prod(a.shape[1:])))
     result, addend = scaled(matrix_product(build, a, b), "alpha"), call.optional(2)
     if addend is None or call.get("beta") == 0:
         return result

@@ -42,7 +42,7 @@ def identity(build: Builder, call: Call) -> Tensor:
     return call[0]
 
 
-@operator("Dropout", settings=(2,), folds=True)
+@operator("Dropout", settings=(1, 2), folds=True)
 def dropout(build: Builder, call: Call) -> tuple[Tensor, Tensor]:
     if call.known(2) and ((ratio := call.known(1)) is None or ratio):
         raise Unsupported("in training mode it is random")

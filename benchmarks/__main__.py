@@ -7,7 +7,7 @@ Every answer is checked. The status is 1 if a target is missed.
 
 import sys
 
-from . import cluster, cpu, hardware, languages, shell, sim
+from . import cluster, cpu, hardware, languages, lenet, shell, sim
 
 PARTS = {
     "cpu": cpu.measure,
@@ -25,6 +25,8 @@ PARTS = {
     "scaling": sim.scaling,
     "efficiency": sim.efficiency,
     "latency": sim.latency,
+    "lenet": lenet.beside_onnxruntime,
+    "lenet-sim": lenet.scaling,
     "area": hardware.area,
     "clock": hardware.clock,
 }

@@ -166,6 +166,16 @@ NN_INLINE void NN(reduce)(int sign, const codir_nn_layer *layer, const codir_nn_
     }
 }
 
+/* The sum of a line whose largest element is 1, without that element, beside which a small rest would vanish. */
+NN_INLINE float NN(sum_past_one)(float *x, int length)
+{
+    int largest = 0;
+    NN_ROLLED while (largest < length - 1 && x[largest] != 1)
+        largest++;
+    x[largest] -= 1;
+    return NN(fold_line)(0, x, length, 1);
+}
+
 /* Each item is a line of `columns` elements. Lines that touch are exponentiated together, since many are short. */
 NN_INLINE void NN(normalise)(int logarithm, const codir_nn_layer *layer, const codir_nn_tile *tile, float *const *operands)
 {
@@ -186,10 +196,10 @@ NN_INLINE void NN(normalise)(int logarithm, const codir_nn_layer *layer, const c
         }
         NN(exp)(outs, outs, outs, count * length, 0, 0);
         for (int line = 0; line < count; line++) {
-            float *out = outs + line * out_step, total = NN(fold_line)(0, out, length, 1);
+            float *out = outs + line * out_step;
             const float *from = logarithm ? xs + line * x_step : out;
             float peak = logarithm ? NN(fold_line)(1, from, length, 1) : 0;
-            total = logarithm ? logf(total) : 1 / total;
+            float total = logarithm ? log1pf(NN(sum_past_one)(out, length)) : 1 / NN(fold_line)(0, out, length, 1);
             NN_ROLLED for (int i = 0; i < length; i += NN_LANES) {
                 nn_floats x = NN(load_some)(from + i, length - i);
                 NN(store_some)(out + i, logarithm ? x - peak - total : x * total, length - i);

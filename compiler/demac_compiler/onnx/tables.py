@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from itertools import takewhile
@@ -16,9 +17,7 @@ from .problems import quoted
 from .views import Buffer
 
 POOL = "codir_pool"
-MOST_POOL_BYTES = 256 << 20
-
-_HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
+MOST_POOL_BYTES = 768 << 20
 
 
 class Pool:
@@ -48,12 +47,10 @@ class Pool:
         return self.pointer(np.array(values, np.int32), "int")
 
     def definition(self) -> str:
-        """One string, since a list of numbers would cost each stage of the compiler a token apiece."""
-        data = b"".join([*self._parts, bytes(-self._bytes % 4)])
-        digits = np.frombuffer(data, np.uint8).reshape(-1, 4)[:, ::-1]
-        text = np.empty((len(digits), 10), np.uint8)
-        text[:, :2], text[:, 2::2], text[:, 3::2] = tuple(b"\\x"), _HEX[digits >> 4], _HEX[digits & 15]
-        return f'static const _Alignas(64) unsigned {POOL}[] = U"{text.tobytes().decode()}";'
+        """One string for the assembler. A list would cost each stage of the compiler a token a number."""
+        data = b64encode(b"".join(self._parts) or bytes(4)).decode()
+        lines = (".pushsection .rodata", ".balign 64", f"{POOL}:", f'.base64 \\"{data}\\"', ".popsection")
+        return f'extern const unsigned {POOL}[];\n__asm__("' + "\\n".join(lines) + '");'
 
 
 def described(layer: Layer, homes: Mapping[Buffer, tuple[int, int]], pool: Pool) -> str:

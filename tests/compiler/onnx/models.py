@@ -83,7 +83,9 @@ def merged(cases):
         inputs |= {prefix + name: value for name, value in case.inputs.items()}
         outputs |= {prefix + name: value for name, value in case.outputs.items()}
     model = helper.make_model(graph, opset_imports=cases[0].model.opset_import)
-    return Case("merged", model, inputs, outputs, *(min(getattr(c, each) for c in cases) for each in ("rtol", "atol")))
+    return Case(
+        "merged", model, inputs, outputs, *(min(getattr(c, each) for c in cases) for each in ("rtol", "atol"))
+    )
 
 
 def mismatches(case, outputs):

@@ -22,7 +22,15 @@ class Grower:
     def grow(self, steps):
         """Gives the names of the outputs."""
         kinds = [self.conv] * 4 + [self.pool, self.activation, self.arithmetic] * 2
-        kinds += [self.normalise, self.concat, self.product, self.rearrange, self.along, self.pad, self.resample]
+        kinds += [
+            self.normalise,
+            self.concat,
+            self.product,
+            self.rearrange,
+            self.along,
+            self.pad,
+            self.resample,
+        ]
         while len(self.shapes) <= steps:
             names, count = list(self.shapes), len(self.graph.nodes)
             x = names[-1] if self.chance(0.8) else self.pick(*names)
@@ -63,22 +71,34 @@ class Grower:
     def window(self, shape, kernel):
         rank = len(shape) - 2
         if self.chance(0.2):
-            return {"auto_pad": self.pick("SAME_UPPER", "SAME_LOWER", "VALID"), "strides": [min(k, self.pick(1, 2)) for k in kernel]}
+            return {
+                "auto_pad": self.pick("SAME_UPPER", "SAME_LOWER", "VALID"),
+                "strides": [min(k, self.pick(1, 2)) for k in kernel],
+            }
         pads = [self.pick(0, self.pick(*range(size))) for size in kernel * 2]
-        return {"pads": pads, "strides": self.some(rank, 1, 1, 2, 3), "dilations": self.some(rank, 1, 1, 1, 2)}
+        return {
+            "pads": pads,
+            "strides": self.some(rank, 1, 1, 2, 3),
+            "dilations": self.some(rank, 1, 1, 1, 2),
+        }
 
     def conv(self, x, shape):
         if len(shape) < 3:
             return None
         groups = self.pick(1, 1, 1, shape[1], self.pick(*(n for n in range(1, 9) if shape[1] % n == 0)))
-        own, filters = shape[1] // groups, self.pick(*((1, 2, 5, 8, 16, 19, 40, 70) if groups < 3 else (1, 1, 2, 3)))
+        own, filters = (
+            shape[1] // groups,
+            self.pick(*((1, 2, 5, 8, 16, 19, 40, 70) if groups < 3 else (1, 1, 2, 3))),
+        )
         kernel = self.some(len(shape) - 2, 1, 2, 3, 3)
         is_transposed = self.chance(0.12)
         sizes = (shape[1], filters) if is_transposed else (groups * filters, own)
         weights = self.weight(*sizes, *kernel, scale=(own * prod(kernel)) ** -0.5)
         bias = [self.weight(groups * filters)] * self.chance(0.6)
         window = self.window(shape, kernel)
-        return self.graph("ConvTranspose" if is_transposed else "Conv", x, weights, *bias, group=groups, **window)
+        return self.graph(
+            "ConvTranspose" if is_transposed else "Conv", x, weights, *bias, group=groups, **window
+        )
 
     def pool(self, x, shape):
         if len(shape) < 3:
@@ -93,7 +113,9 @@ class Grower:
         return self.graph("AveragePool", x, count_include_pad=self.pick(0, 1), **window)
 
     def activation(self, x, shape):
-        name = self.pick("Relu", "Relu", "LeakyRelu", "Sigmoid", "Tanh", "HardSwish", "Elu", "Neg", "Clip", "PRelu", "Mul")
+        name = self.pick(
+            "Relu", "Relu", "LeakyRelu", "Sigmoid", "Tanh", "HardSwish", "Elu", "Neg", "Clip", "PRelu", "Mul"
+        )
         if name == "Clip":
             return self.graph(name, x, np.float32(-0.5), np.float32(self.pick(0.7, 6)))
         if name == "PRelu":
@@ -127,7 +149,9 @@ class Grower:
         columns = self.pick(1, 7, 16, 33, 70)
         if self.chance(0.3):
             weights = self.weight(columns, prod(shape[1:]), scale=prod(shape[1:]) ** -0.5)
-            return self.graph("Gemm", self.graph("Flatten", x), weights, self.weight(columns), transB=1, alpha=0.5)
+            return self.graph(
+                "Gemm", self.graph("Flatten", x), weights, self.weight(columns), transB=1, alpha=0.5
+            )
         if len(shape) > 2 and self.chance(0.3):
             axes = list(range(len(shape)))
             return self.graph("MatMul", x, self.graph("Transpose", x, perm=axes[:-2] + axes[:-3:-1]))
@@ -145,12 +169,17 @@ class Grower:
         return self.graph("Reshape", x, np.array([*[0] * first, *sizes, -1]))
 
     def along(self, x, shape):
-        axis, name = self.axis(shape), self.pick("Softmax", "LogSoftmax", "ReduceMean", "ReduceMax", "Slice", "Gather")
+        axis, name = (
+            self.axis(shape),
+            self.pick("Softmax", "LogSoftmax", "ReduceMean", "ReduceMax", "Slice", "Gather"),
+        )
         if name == "Slice":
             start, end, step = self.pick((1, 100, 1), (0, -1, 2), (-1, -100, -1), (0, 2, 1))
             return self.graph(name, x, *(np.array([each]) for each in (start, end, axis, step)))
         if name == "Gather":
-            return self.graph(name, x, self.random.integers(-shape[axis], shape[axis], self.pick(2, 25)), axis=axis)
+            return self.graph(
+                name, x, self.random.integers(-shape[axis], shape[axis], self.pick(2, 25)), axis=axis
+            )
         if name.startswith("Reduce"):
             return self.graph(name, x, np.unique([axis, self.axis(shape)]))
         return self.graph(name, x, axis=axis)

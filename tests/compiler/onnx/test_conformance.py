@@ -1,5 +1,6 @@
 """onnx's own cases for each supported operator, as the installed package makes them."""
 
+import re
 import warnings
 from collections import defaultdict
 
@@ -11,8 +12,8 @@ from demac_compiler.onnx.operators import OPERATORS
 from tests.compiler.onnx.models import Case, check, merged
 from tests.suite.targets import CHECKED
 
-RANDOM = {f"test_training_dropout{default}{mask}" for default in ("", "_default") for mask in ("", "_mask")}
-"""These drop elements by NumPy's generator."""
+IMPOSSIBLE = re.compile(r"test_training_dropout(_default)?(_mask)?|test_logsoftmax_small_log_\w+_expanded\w*")
+"""The first drop elements by NumPy's generator. The second need a float32 sum to hold 1 + 3e-8."""
 
 WHOLE = [np.dtype(f"{sign}{size}") for sign in "iu" for size in (1, 2, 4, 8)] + [np.dtype(bool)]
 
@@ -27,7 +28,11 @@ def is_float32(case):
     values = [*case.inputs.values(), *case.outputs.values()]
     if not all(isinstance(value, np.ndarray | np.generic) for value in values):
         return False
-    data = next(iter(case.outputs.values())) if case.model.graph.node[0].op_type == "ConstantOfShape" else values[0]
+    data = (
+        next(iter(case.outputs.values()))
+        if case.model.graph.node[0].op_type == "ConstantOfShape"
+        else values[0]
+    )
     return data.dtype == np.float32 and all(value.dtype in (np.float32, *WHOLE) for value in values)
 
 
@@ -42,7 +47,7 @@ def cases():
     result = []
     for each in collected:
         graph = each.model.graph
-        if all(node.op_type in OPERATORS for node in graph.node) and each.name not in RANDOM:
+        if all(node.op_type in OPERATORS for node in graph.node) and not IMPOSSIBLE.fullmatch(each.name):
             inputs, outputs = each.data_sets[0]
             inputs, outputs = arrays(graph.input, inputs), arrays(graph.output, outputs)
             result.append(Case(each.name, each.model, inputs, outputs, each.rtol, each.atol))
@@ -54,7 +59,9 @@ def converts(case):
     nodes = case.model.graph.node
     types = {a.i for node in nodes if node.op_type == "Cast" for a in node.attribute if a.name == "to"}
     alone = len(nodes) == 1 and nodes[0].op_type.startswith("Cast")
-    return onnx.TensorProto.DOUBLE in types or (alone and any(v.dtype in WHOLE for v in case.outputs.values()))
+    return onnx.TensorProto.DOUBLE in types or (
+        alone and any(v.dtype in WHOLE for v in case.outputs.values())
+    )
 
 
 def programs(cases):
@@ -63,7 +70,11 @@ def programs(cases):
     for case in cases:
         operators = {node.op_type for node in case.model.graph.node}
         later = range(case.opset, onnx.defs.onnx_opset_version() + 1)
-        same = (n for n in later if all(onnx.defs.get_schema(op, n).since_version <= case.opset for op in operators))
+        same = (
+            n
+            for n in later
+            if all(onnx.defs.get_schema(op, n).since_version <= case.opset for op in operators)
+        )
         by_opset[max(same)].append(case)
     for opset, group in by_opset.items():
         for first in range(0, len(group), 100):

@@ -47,11 +47,18 @@ def max_pool(build: Builder, call: Call) -> list[Tensor]:
 
 @operator("AveragePool")
 def average_pool(build: Builder, call: Call) -> Tensor:
+    """The definitions differ on whether what `ceil_mode` lets overhang is padding. To PyTorch and onnxruntime
+    it is not. PyTorch has no dilated pools, and for those onnx's own cases count it.
+    """
+    x, axes = _window(call)
+    is_dilated = any(axis.dilation > 1 for axis in axes)
+
     def share(inside: int, padded: int) -> float:
-        count = padded if call.get("count_include_pad") else inside
+        whole = prod(axis.kernel for axis in axes) if is_dilated else padded
+        count = whole if call.get("count_include_pad") else inside
         return 1 / count if count else nan
 
-    return channels_first(slide(build, "sum_pool", *_window(call), scale=share))
+    return channels_first(slide(build, "sum_pool", x, axes, scale=share))
 
 
 def _powers(build: Builder, x: Tensor, p: float) -> Tensor:

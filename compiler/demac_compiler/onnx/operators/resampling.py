@@ -50,9 +50,9 @@ def _places(mode: str, size: int, count: int, scale: float, region: tuple[float,
         case "asymmetric":
             return index / scale
         case "align_corners":
-            return index * (size - 1) / (exact - 1) if count > 1 else np.zeros(count)
+            return index * (size - 1) / (count - 1) if count > 1 else np.zeros(count)
         case "tf_crop_and_resize":
-            return (start + (end - start) * (index / (exact - 1) if count > 1 else index + 0.5)) * (size - 1)
+            return (start + (end - start) * (index / (count - 1) if count > 1 else index + 0.5)) * (size - 1)
     raise Invalid(f"`coordinate_transformation_mode` cannot be {mode!r}")
 
 

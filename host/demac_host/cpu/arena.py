@@ -40,11 +40,11 @@ class Arena:
                 f"out of memory: the arguments of `{call.procedure.name}` need {size_text(needed)}, and this "
                 f"computer has {size_text(physical_memory())} in all"
             )
-        child.empty_arena(size)
+        fresh = child.empty_arena(size)
         for buffer, offset in zip(call.buffers, offsets, strict=True):
             if buffer.data:
                 child.arena.write(buffer.data, offset)
-        if size > SMALL:
+        if fresh > SMALL:
             child.populate(size)
         return Arena(call, child, address, tuple(offsets), size)
 
@@ -59,9 +59,12 @@ class Arena:
 
     def outputs(self) -> dict[str, Any]:
         file = self.child.arena
-        contents = file.view(self.size) if self.size > SMALL else memoryview(file.read(self.size))
+
+        def contents(offset: int, size: int) -> bytes | memoryview:
+            return file.view(offset + size)[offset:] if size > SMALL else file.read(size, offset)
+
         return {
-            buffer.parameter.name: buffer.output(contents[offset : offset + buffer.own_size])
+            buffer.parameter.name: buffer.output(contents(offset, buffer.own_size))
             for buffer, offset in zip(self.call.buffers, self.offsets, strict=True)
             if buffer.shape is not None
         }

@@ -36,6 +36,9 @@ _NARROW_MAPPING = (1 << 31) - 1
 _EMULATOR_BYTES = 12 << 20
 """What an emulator needs for itself and its translations, which is not the program's to answer for."""
 
+_KEPT_ARENA = 4 << 20
+"""An idle process keeps an arena of this size, since freeing and mapping pages takes longer than zeroing them."""
+
 SMALL = 1 << 16
 """Up to this size, it is quicker to keep a file's pages and copy them than to map and free them."""
 
@@ -208,13 +211,14 @@ class Child:
             raise MemoryError("the arrays that were put cannot be mapped")
         return self._store_address
 
-    def empty_arena(self, size: int) -> None:
-        """Makes the arena `size` zeros."""
-        if self._arena_size:
-            self.arena.write(bytes(min(size, self._arena_size)))
+    def empty_arena(self, size: int) -> int:
+        """Makes the arena `size` zeros, and says how many of them are new."""
+        kept = min(size, self._arena_size)
+        self.arena.write(bytes(kept))
         if size != self._arena_size:
             self.arena.resize(size)
         self._arena_size = size
+        return size - kept
 
     def grow_arena(self, size: int) -> None:
         self.arena.resize(size)
@@ -274,7 +278,7 @@ class Child:
 
     def clear(self) -> None:
         """Frees what the last run left in the shared files."""
-        if self._arena_size > SMALL:
+        if self._arena_size > _KEPT_ARENA:
             self.arena.resize(0)
             self._arena_size = 0
         if self.exchange.size() > SMALL:

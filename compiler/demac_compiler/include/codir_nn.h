@@ -113,10 +113,10 @@ CODIR_NN_INLINE int codir_nn_stride(const codir_nn_layer *layer, int operand)
     return layer->operands[operand].strides[layer->rank - 1];
 }
 
-/* Moves on by no more than a run. */
-CODIR_NN_INLINE void codir_nn_advance(codir_nn_walk *walk, const codir_nn_layer *layer, int count)
+/* Moves one loop on, no further than its end. */
+CODIR_NN_INLINE void codir_nn_turn(codir_nn_walk *walk, const codir_nn_layer *layer, int axis, int count)
 {
-    for (int axis = layer->rank - 1; axis >= 0; axis--, count = 1) {
+    for (; axis >= 0; axis--, count = 1) {
         int wraps = walk->index[axis] + count == layer->shape[axis], move = wraps ? -walk->index[axis] : count;
         walk->index[axis] += move;
         for (int k = 0; k < CODIR_NN_OPERANDS; k++)
@@ -124,6 +124,11 @@ CODIR_NN_INLINE void codir_nn_advance(codir_nn_walk *walk, const codir_nn_layer 
         if (!wraps)
             break;
     }
+}
+
+CODIR_NN_INLINE void codir_nn_advance(codir_nn_walk *walk, const codir_nn_layer *layer, int count)
+{
+    codir_nn_turn(walk, layer, layer->rank - 1, count);
 }
 
 #define CODIR_NN_VARIANT 0

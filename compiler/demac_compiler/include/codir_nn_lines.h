@@ -1,6 +1,6 @@
 /* The kernels that work along lines: maps, reductions and softmax. Part of <codir_nn_variant.h>. */
 
-NN_KERNEL void NN(move)(float *to, int to_step, const float *from, int from_step, int count)
+NN_INLINE void NN(move_line)(float *to, int to_step, const float *from, int from_step, int count)
 {
     int i = 0;
     if (to_step == 1 && from_step == 1) {
@@ -20,14 +20,28 @@ NN_KERNEL void NN(move)(float *to, int to_step, const float *from, int from_step
     }
 }
 
+NN_KERNEL void NN(move)(float *to, int to_step, const float *from, int from_step, int count)
+{
+    NN(move_line)(to, to_step, from, from_step, count);
+}
+
+/* Whole lines are taken together, since those of a border or of a few channels are very short. */
 NN_KERNEL void NN(copy)(const codir_nn_layer *layer, const codir_nn_tile *tile, float *const *operands)
 {
+    int inner = layer->rank - 1, outer = inner ? inner - 1 : 0;
+    const int *out = layer->operands[CODIR_NN_OUT].strides, *x = layer->operands[CODIR_NN_X].strides;
+    int to_step = out[inner], from_step = x[inner], to_line = out[outer], from_line = x[outer];
     codir_nn_walk walk;
     codir_nn_seek(&walk, layer, tile->first);
-    for (int left = tile->last - tile->first, count; left; left -= count, codir_nn_advance(&walk, layer, count)) {
-        count = codir_nn_run(&walk, layer, left);
-        NN(move)(operands[CODIR_NN_OUT] + walk.at[CODIR_NN_OUT], codir_nn_stride(layer, CODIR_NN_OUT),
-            operands[CODIR_NN_X] + walk.at[CODIR_NN_X], codir_nn_stride(layer, CODIR_NN_X), count);
+    for (int left = tile->last - tile->first; left;) {
+        int count = codir_nn_run(&walk, layer, left), are_whole = inner && count == layer->shape[inner];
+        int lines = are_whole ? codir_nn_least(left / count, layer->shape[outer] - walk.index[outer]) : 1;
+        float *to = operands[CODIR_NN_OUT] + walk.at[CODIR_NN_OUT];
+        const float *from = operands[CODIR_NN_X] + walk.at[CODIR_NN_X];
+        NN_ROLLED for (int line = 0; line < lines; line++)
+            NN(move_line)(to + line * to_line, to_step, from + line * from_line, from_step, count);
+        codir_nn_turn(&walk, layer, are_whole ? outer : inner, are_whole ? lines : count);
+        left -= lines * count;
     }
 }
 

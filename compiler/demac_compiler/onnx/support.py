@@ -100,10 +100,10 @@ def _reasons(node: Node, types: Types) -> Iterator[str]:
     for index, name in enumerate(node.inputs):
         if (dtype := types.get(name)) is not None and dtype != FLOAT and index not in whole:
             yield f"it computes with {dtype} at run time, where only float32 is supported"
-    if node.operator == "Cast" and (dtype := types.get(node.inputs[0])) is not None:
-        wanted = dtype_of(node.attributes().get("to"))
-        if not can_cast(dtype, wanted):
-            yield f"it converts {dtype} to {wanted} at run time"
+    if node.operator == "Cast":
+        dtype, wanted = types.get(node.inputs[0]), dtype_of(node.attributes().get("to"))
+        if not can_cast(wanted if dtype is None else dtype, wanted):
+            yield f"it converts {'a tensor' if dtype is None else dtype} to {wanted} at run time"
 
 
 def _results(node: Node, types: Types) -> Types:

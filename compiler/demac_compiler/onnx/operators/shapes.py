@@ -49,9 +49,9 @@ def dropout(build: Builder, call: Call) -> tuple[Tensor, Tensor]:
     return call[0], np.broadcast_to(np.array(1, bool if call.opset >= 10 else call[0].dtype), call[0].shape)
 
 
-def can_cast(source: np.dtype, target: np.dtype | None) -> bool:
+def can_cast(source: np.dtype | None, target: np.dtype | None) -> bool:
     """Whether a conversion changes no value that a tensor can hold at run time."""
-    if target is None or target.name not in C_TYPES:
+    if source is None or target is None or target.name not in C_TYPES:
         return False
     return (
         target.name == "float32"

@@ -22,7 +22,8 @@ _WEIGHT_COST = 16
 def grouped(network: Network) -> Network:
     """The network for a group of samples, if the first axis of the inputs is a batch, and else as it is."""
     network = replace(network, layers=tuple(layer.simplified() for layer in network.layers))
-    arrays = [port for port in network.inputs if port.buffer and port.outer[:1] == port.shape[:1] != ()]
+    arrays = [port for port in network.inputs if port.buffer and port.buffer.size]
+    arrays = [port for port in arrays if port.shape and port.outer[:1] == port.shape[:1]]
     batch = next((port.shape[0] for port in arrays), 0)
     if batch < 2 or not network.layers:
         return network
@@ -60,9 +61,8 @@ def _for_sample(network: Network, batched: set[Buffer], batch: int) -> Network |
 
 def _part(layer: Layer, smaller: dict[Buffer, Buffer], batch: int) -> Layer | None:
     outer, rest = divmod(layer.shape[0], batch)
-    if rest or (
-        isinstance(layer.detail, Window) and outer % len(layer.detail.lines) and len(layer.shape) == 2
-    ):
+    image = len(layer.detail.lines) * len(layer.detail.places) if isinstance(layer.detail, Window) else 1
+    if rest or layer.items // batch % image:  # a window must not slide from one sample to the next
         return None
     shape = (outer, *layer.shape[1:])
     for access in layer.operands:

@@ -136,17 +136,8 @@ class Builder:
         views = [stored(operand).expand(shape) for operand in operands]
         order = max(views, key=lambda view: (view.buffer.data is None, view.own_size)).order()
         result = View.fresh(shape, order)
-        out, *inputs = (Access.of(view.transpose(order)) for view in (result, *views))
-        self.add(
-            Layer(
-                "map",
-                picked(shape, order),
-                out,
-                *inputs[:1],
-                y=inputs[1] if y is not None else None,
-                detail=step,
-            )
-        )
+        out, first, *others = (Access.of(view.transpose(order)) for view in (result, *views))
+        self.add(Layer("map", picked(shape, order), out, first, others[0] if others else None, detail=step))
         if y is None:
             self._mapped[result] = step, views[0]
         return result
@@ -210,7 +201,7 @@ class Builder:
         return result
 
     def reduce(self, how: str, x: Tensor, axes: Sequence[int], scale: float = 1) -> View:
-        """The `sum`, `max` or `min` over axes, which stay with a size of 1. It takes a layer for each run of them."""
+        """The `sum`, `max` or `min` over axes, which stay with a size of 1. Each run of them is a layer."""
         x = stored(x)
         pending = [axis for axis in x.order() if axis in axes and x.shape[axis] != 1]
         while True:

@@ -1,4 +1,4 @@
-"""Writes a network as procedures: `model` is the entry, `batch` divides the samples, and `network` has the tiles."""
+"""Writes the procedures: `model` is the entry, `batch` divides the samples, and `network` has the tiles."""
 
 from __future__ import annotations
 
@@ -45,6 +45,15 @@ class _Parameter:
         length = f"{samples} * {self.step}LL" if self.step else prod(self.port.shape)
         return f"{self.name}[0:{length}]"
 
+    def clauses(self, samples: str, batch: int) -> str:
+        """The entry's, from which the host learns the number of samples."""
+        access = "out" if self.is_output else "inout" if self.port.is_returned else "in"
+        if not self.port.outer:
+            return f"{access}({self.name})"
+        first, *rest = self.port.outer
+        sizes = ", ".join(map(str, [samples if self.step and first == batch else first, *rest]))
+        return f"{access}({self.section(samples)}) shape({self.name}, {sizes})"
+
 
 def emit(network: Network) -> str:
     pool, workspace = Pool(), Workspace.of(network)
@@ -58,7 +67,7 @@ def emit(network: Network) -> str:
     ]
     touched = {access.buffer for layer in network.layers for access in layer.operands}
     arrays = [each for each in parameters if each.port.buffer in touched]
-    code = []
+    code: list[str] = []
     if network.layers:
         code += _network(network, workspace, arrays, pool)
         code += _batch(network.samples, arrays) if network.batched else ()
@@ -67,11 +76,12 @@ def emit(network: Network) -> str:
 
 
 def _check_sizes(network: Network, workspace: Workspace) -> None:
-    sizes = {
-        f"a tensor of {quoted(layer.nodes[0])}": max(network.size(each.buffer) for each in layer.operands)
+    sizes = (
+        (f"a tensor of {quoted(layer.nodes[0])}", network.size(access.buffer))
         for layer in network.layers
-    }
-    for what, size in (*sizes.items(), ("the workspace", workspace.size)):
+        for access in layer.operands
+    )
+    for what, size in (*sizes, ("the workspace", workspace.size)):
         if size > MOST_ELEMENTS:
             raise LimitError(f"{what} has {size:,} elements, and the limit is {MOST_ELEMENTS:,}")
 
@@ -128,7 +138,7 @@ def _network(
 
 @dataclass(frozen=True)
 class _Plan:
-    """A schedule in the pool. `starts` has each family's first tile, and `targets` the families that it signals.
+    """A schedule in the pool. `starts` has each family's first tile, and `targets` those that it signals.
 
     A follower is a family's number and a tile's within it. The `last` tiles signal the family after the last.
     """
@@ -190,15 +200,7 @@ def _entry(
         samples += "_"
     yield "#pragma codir tp \\"
     for each in parameters:
-        port = each.port
-        access = "out" if each.is_output else "inout" if port.is_returned else "in"
-        sizes = (
-            [samples if each.step and port.outer[0] == network.batch else port.outer[0], *port.outer[1:]]
-            if port.outer
-            else []
-        )
-        clauses = f"{access}({each.section(samples)}) shape({', '.join(map(str, [each.name, *sizes]))})"
-        yield f"    {clauses if sizes else f'{access}({each.name})'} label({each.name}, {c_string(port.label)}) \\"
+        yield f"    {each.clauses(samples, network.batch)} label({each.name}, {c_string(each.port.label)}) \\"
     yield f"    id({ENTRY})"
     declared = [
         *[f"int {samples}"] * bool(network.batched),

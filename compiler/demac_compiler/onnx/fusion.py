@@ -130,7 +130,7 @@ def _followed(maker: Layer, follower: Layer) -> Layer | None:
                 return _scaled(maker, values if step.function == "multiply" else 1 / values)
     if step.function == "add" and maker.kernel in ("product", "map") and maker.z is None:
         z = _in_rows(maker, follower, follower.y)
-        return z and replace(maker, z=z)
+        return replace(maker, z=z) if z else None
     return None
 
 

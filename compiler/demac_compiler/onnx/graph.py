@@ -29,7 +29,7 @@ class Declared:
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """An absent input or output has the name "". The `operator` of another domain has that domain as a prefix.
+    """An absent input or output has the name "". The `operator` of another domain has it as a prefix.
 
     Messages use the `title`, and codelets the shorter `label`.
     """
@@ -133,7 +133,7 @@ def _inlined(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def _needed(nodes: list[Node], outputs: tuple[str, ...], given: set[str]) -> tuple[Node, ...]:
-    """The nodes that the outputs depend on: in the file's order, as far as that is one in which they can run."""
+    """The nodes that the outputs depend on: in the file's order, as far as they can run in that."""
     makers: dict[str, Node] = {}
     for node in nodes:
         for name in filter(None, node.outputs):

@@ -21,15 +21,15 @@ MOST_WHOLE = 1 << 24
 """The whole numbers up to this one are exact as floats."""
 
 MOST_ELEMENTS = 1 << 28
-"""In a buffer or the workspace. It is a frame variable's limit, and keeps offsets in bytes within an `int`."""
+"""In a buffer or the workspace. It is a frame variable's limit, and offsets in bytes fit an `int`."""
 
 
 @dataclass(frozen=True)
 class Access:
     """An operand, with a stride for each of the layer's loops.
 
-    An item touches the offsets from `reach[0]` to `reach[1]` past its place. A window's first and last items would
-    reach `slack` too far by that rule, into padding that does not exist.
+    An item touches the offsets from `reach[0]` to `reach[1]` past its place. A window's first and last
+    items would reach `slack` too far by that rule, into padding that does not exist.
     """
 
     buffer: Buffer
@@ -92,8 +92,8 @@ class Reduction:
 class Layer:
     """A nest of loops over *items*, each of which gives `columns` neighbouring results.
 
-    A result gets `bias`, `z`, `slopes`, `bounds` and `activation`, in that order. `nodes` says where the layer came
-    from. With `sample_items`, the outermost loop goes over samples, which have that many items each.
+    A result gets `bias`, `z`, `slopes`, `bounds` and `activation`, in that order. `nodes` says where the
+    layer came from. With `sample_items`, the items go through samples in turn, which have that many each.
     """
 
     kernel: str
@@ -195,7 +195,7 @@ class Port:
 class Network:
     """Layers in an order in which they can run.
 
-    The buffers in `batched` hold a group of `samples`, one after another. The ports' shapes are for a `batch`.
+    The buffers in `batched` hold a group of `samples`, one after another. The ports' shapes are a `batch`'s.
     """
 
     layers: tuple[Layer, ...]

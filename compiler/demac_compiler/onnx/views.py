@@ -59,7 +59,7 @@ class View:
         return prod(size for size, stride in zip(self.shape, self.strides, strict=True) if stride)
 
     def order(self) -> list[int]:
-        """The axes as they lie in memory, outermost first. One that could be anywhere follows its neighbour."""
+        """The axes as they lie in memory, outermost first. One that could be anywhere keeps its place."""
         keys = [float("inf")]
         for size, stride in zip(self.shape, self.strides, strict=True):
             keys.append(abs(stride) if size > 1 and stride else keys[-1])

@@ -37,7 +37,7 @@ _EMULATOR_BYTES = 12 << 20
 """What an emulator needs for itself and its translations, which is not the program's to answer for."""
 
 _KEPT_ARENA = 4 << 20
-"""An idle process keeps an arena of this size, since freeing and mapping pages takes longer than zeroing them."""
+"""An idle process keeps so much arena, since freeing and mapping pages takes longer than zeroing them."""
 
 SMALL = 1 << 16
 """Up to this size, it is quicker to keep a file's pages and copy them than to map and free them."""

@@ -74,7 +74,7 @@ def loaded(model, folder):
 
 
 def merged(cases):
-    """Cases of one opset side by side in one model, which is compiled once. Names get their case's as a prefix."""
+    """Cases of one opset side by side in one model, which is compiled once. Names get a prefix."""
     graph = onnx.GraphProto(name="merged")
     inputs, outputs = {}, {}
     for case in cases:

@@ -131,6 +131,13 @@ def test_a_batch_is_divided_only_if_its_samples_stay_apart(axis, is_divided, tmp
     assert bool(network_of(model, graph.inputs, tmp_path).batched) == is_divided
 
 
+def test_a_window_that_slides_over_the_samples_keeps_them_together(tmp_path):
+    graph = Graph()
+    volume = graph("Unsqueeze", graph.input("x", noise(8, 6, 6)), np.array([0, 1]))
+    pooled = graph("MaxPool", volume, kernel_shape=[3, 3, 3], pads=[1, 0, 0] * 2)
+    assert not network_of(graph.model(pooled), graph.inputs, tmp_path).batched
+
+
 @pytest.mark.slow
 def test_more_layers_than_families_of_codelets(machines, tmp_path):
     graph = Graph()

@@ -22,7 +22,7 @@ def small_tiles(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 18))]
+    "seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (0, *range(2, 18)))]
 )
 def test_on_cpus(seed, small_tiles, machines, tmp_path):
     """The checking mode has the portable kernels, and finds any wait that is missing."""

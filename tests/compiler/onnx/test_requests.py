@@ -137,10 +137,10 @@ def test_external_data(tmp_path):
     onnx.save(lenet(), path, save_as_external_data=True, location="weights.bin")
     assert text_of(demac.load(path), input=batch) == inside
     (tmp_path / "weights.bin").write_bytes(bytes(100))
-    with pytest.raises(demac.SourceError, match="external data|is damaged"):
+    with pytest.raises(demac.SourceError, match=r"external data|is damaged"):
         demac.load(path)
     (tmp_path / "weights.bin").unlink()
-    with pytest.raises(demac.SourceError, match="external data.*weights.bin"):
+    with pytest.raises(demac.SourceError, match=r"external data.*weights.bin"):
         demac.load(path)
 
 

@@ -1,4 +1,4 @@
-"""Normalisations. Each is a scale and a shift, which fusion folds into a convolution when they are constant."""
+"""Normalisations. Each is a scale and a shift, which fusion folds into a product when they are constant."""
 
 from collections.abc import Sequence
 

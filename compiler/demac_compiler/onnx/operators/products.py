@@ -26,9 +26,9 @@ def _contiguous(build: Builder, x: Tensor) -> View:
 
 
 def _multiply(build: Builder, x: View, inner: int, weights: Tensor) -> View:
-    """`x` is [*rows, group, *depth], with `inner` axes of depth. `weights` are [*stack, group, depth, column].
+    """`x` is [*rows, group, *depth], with `inner` axes of depth. `weights` are [*stack, group, depth, out].
 
-    The stack broadcasts against the rows. The result is [*rows, column], with the groups side by side.
+    The stack broadcasts against the rows. The result is [*rows, out], with the groups side by side.
     """
     *stack, groups, depth, own = weights.shape
     padded = _whole_panels(build, weights)
@@ -135,8 +135,8 @@ def _operands(call: Call) -> tuple[Tensor, Tensor, int]:
     channels = weights.shape[1] * groups if call.operator == "Conv" else weights.shape[0]
     if groups < 1 or weights.shape[0] % groups or x.shape[1] != channels:
         raise Invalid(
-            f"an input of shape {shape_text(x.shape)} does not fit weights of shape {shape_text(weights.shape)}"
-            + f" in {groups} groups" * (groups != 1)
+            f"an input of shape {shape_text(x.shape)} does not fit "
+            f"weights of shape {shape_text(weights.shape)}" + f" in {groups} groups" * (groups != 1)
         )
     if tuple(call.get("kernel_shape") or weights.shape[2:]) != weights.shape[2:]:
         raise Invalid(f"`kernel_shape` differs from the weights' shape, {shape_text(weights.shape)}")
@@ -159,7 +159,7 @@ def conv(build: Builder, call: Call) -> Tensor:
 
 @operator("ConvTranspose")
 def conv_transpose(build: Builder, call: Call) -> Tensor:
-    """An ordinary convolution with a filter for each phase of the stride, whose results are then interleaved."""
+    """A convolution with a filter for each phase of the stride, whose results are then interleaved."""
     x, weights, groups = _operands(call)
     rank, padding = x.ndim - 2, call.get("auto_pad") or "NOTSET"
     strides, dilations = per_axis(call, "strides", rank, 1), per_axis(call, "dilations", rank, 1)

@@ -1,4 +1,4 @@
-"""Resize and Upsample. Each axis in turn becomes a weighted sum of neighbours, whose weights are constants."""
+"""Resize and Upsample. Each axis in turn becomes a weighted sum of neighbours, with constant weights."""
 
 from collections.abc import Callable
 from math import ceil, floor

@@ -162,7 +162,7 @@ def take(build: Builder, x: Tensor, indices: np.ndarray, axis: int) -> Tensor:
     """Elements along an axis, by a list of indices. A few runs with constant steps are that many views."""
     if not isinstance(x, View):
         return np.take(x, indices, axis)
-    rest, pieces = indices.astype(np.int64), []
+    rest, pieces = indices.astype(np.int64), list[Tensor]()
     while rest.size and len(pieces) <= _MOST_PIECES:
         steps = np.diff(rest)
         step = int(steps[0]) if steps.size else 0

@@ -10,15 +10,15 @@ from math import prod
 import numpy as np
 
 from ..builder import Builder
-from ..layers import Access, Layer, Taps, Window
-from ..problems import Invalid, shape_text
+from ..layers import MOST_ELEMENTS, Access, Layer, Taps, Window
+from ..problems import Invalid, Unsupported, shape_text
 from ..views import Tensor, View, dense, offsets, span
 from .table import Call
 
 
 @dataclass(frozen=True)
 class Slide:
-    """A window along one axis: `count` places over `size` elements, with padding `before` and `after` them."""
+    """A window along one axis: `count` places over `size` elements, with padding `before` and `after`."""
 
     size: int
     kernel: int
@@ -29,7 +29,7 @@ class Slide:
     count: int
 
     def kinds(self) -> tuple[np.ndarray, list[tuple[range, int]]]:
-        """Each place's kind. A kind is the taps that are in the input, and how many are in it or its padding."""
+        """Each place's kind: the taps that are in the input, and how many are in it or its padding."""
         starts = np.arange(self.count) * self.stride - self.before
         ends = [
             (-((starts - end) // self.dilation)).clip(0, self.kernel)
@@ -72,6 +72,8 @@ def slides(call: Call, sizes: Sequence[int], kernel: Sequence[int]) -> list[Slid
             count -= 1
         if count < 1 and size:
             raise Invalid(f"a window of {shape_text(kernel)} does not fit in an input of {shape_text(sizes)}")
+        if count > MOST_ELEMENTS:
+            raise Unsupported(f"its window has {count:,} places, and the limit is {MOST_ELEMENTS:,}")
         result.append(Slide(size, taps, stride, dilation, before, after, max(count, 0)))
     return result
 
@@ -96,7 +98,7 @@ def slide(
 ) -> View:
     """Runs a kernel of <codir_nn_window.h> over `x`, which is [batch, ..., channel], as the result is.
 
-    `weights` are [tap, channel]. Without them, a tap's `y` is its place in the window with the strides `tags`.
+    `weights` are [tap, channel]. Without them, a tap's `y` is its place in the window, by strides of `tags`.
     `scale` is given the number of taps in the input, and of those in it or its padding.
     """
     x = build.with_lines(x)
@@ -122,9 +124,7 @@ def slide(
     (low, high), (least, most) = span(result.shape[1:-1], steps), span(x.shape[1:], x.strides[1:])
     slack = max(least - (low + reach[0] - shift), 0), max(high + reach[1] - shift - most, 0)
     source = Access(x.buffer, x.offset - shift, (x.strides[0], *steps), reach, slack)
-    y = weights and Access(
-        weights.buffer, weights.offset, (0,) * (x.ndim - 1), span(weights.shape, weights.strides)
-    )
+    y = Access.of(weights.expand((*result.shape[:-1], *weights.shape)), 2) if weights else None
     window = Window(lines, which[-1], tuple(kinds))
     build.add(
         Layer(kernel, result.shape[:-1], Access.of(result, 1), source, y, columns=x.shape[-1], detail=window)

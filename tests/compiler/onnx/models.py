@@ -1,6 +1,6 @@
 """Small models for the tests, and ways to run and judge them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import onnx
@@ -16,8 +16,7 @@ class Case:
     model: onnx.ModelProto
     inputs: dict[str, np.ndarray]
     outputs: dict[str, np.ndarray]
-    rtol: float = 1e-4
-    atol: float = 1e-4
+    tolerances: dict[str, tuple[float, float]] = field(default_factory=dict)  # relative and absolute
 
     @property
     def opset(self):
@@ -76,28 +75,29 @@ def loaded(model, folder):
 def merged(cases):
     """Cases of one opset side by side in one model, which is compiled once. Names get a prefix."""
     graph = onnx.GraphProto(name="merged")
-    inputs, outputs = {}, {}
+    inputs, outputs, tolerances = {}, {}, {}
     for case in cases:
         prefix = f"{case.name}/"
         graph.MergeFrom(onnx.compose.add_prefix_graph(case.model.graph, prefix))
         inputs |= {prefix + name: value for name, value in case.inputs.items()}
         outputs |= {prefix + name: value for name, value in case.outputs.items()}
+        tolerances |= {prefix + name: pair for name, pair in case.tolerances.items()}
     model = helper.make_model(graph, opset_imports=cases[0].model.opset_import)
-    return Case(
-        "merged", model, inputs, outputs, *(min(getattr(c, each) for c in cases) for each in ("rtol", "atol"))
-    )
+    return Case("merged", model, inputs, outputs, tolerances)
 
 
 def mismatches(case, outputs):
     """The names of the outputs that are wrong in shape, type or value."""
 
-    def agrees(got, expected):
-        got = np.asarray(got, None if expected.ndim else expected.dtype)
+    def agrees(name, expected):
+        got = np.asarray(outputs[name], None if expected.ndim else expected.dtype)
         same_form = (got.shape, got.dtype) == (expected.shape, expected.dtype)
-        return same_form and np.allclose(got, expected, case.rtol, case.atol, equal_nan=True)
+        return same_form and np.allclose(
+            got, expected, *case.tolerances.get(name, (1e-4, 1e-4)), equal_nan=True
+        )
 
     assert outputs.keys() == case.outputs.keys()
-    return [name for name, expected in case.outputs.items() if not agrees(outputs[name], expected)]
+    return [name for name, expected in case.outputs.items() if not agrees(name, expected)]
 
 
 def check(case, machine, folder):

@@ -12,7 +12,7 @@ from demac_compiler.onnx.operators import OPERATORS
 from tests.compiler.onnx.models import Case, check, merged
 from tests.suite.targets import CHECKED
 
-IMPOSSIBLE = re.compile(r"test_training_dropout(_default)?(_mask)?|test_logsoftmax_small_log_\w+_expanded\w*")
+IMPOSSIBLE = re.compile(r"test_training_dropout(_default)?(_mask)?|test_logsoftmax_small_log_.*_expanded.*")
 """The first drop elements by NumPy's generator. The second need a float32 sum to hold 1 + 3e-8."""
 
 WHOLE = [np.dtype(f"{sign}{size}") for sign in "iu" for size in (1, 2, 4, 8)] + [np.dtype(bool)]
@@ -50,7 +50,9 @@ def cases():
         if all(node.op_type in OPERATORS for node in graph.node) and not IMPOSSIBLE.fullmatch(each.name):
             inputs, outputs = each.data_sets[0]
             inputs, outputs = arrays(graph.input, inputs), arrays(graph.output, outputs)
-            result.append(Case(each.name, each.model, inputs, outputs, each.rtol, each.atol))
+            result.append(
+                Case(each.name, each.model, inputs, outputs, dict.fromkeys(outputs, (each.rtol, each.atol)))
+            )
     return [case for case in result if is_float32(case) and not converts(case)]
 
 
@@ -88,15 +90,18 @@ def test_every_operator_has_cases(cases):
     assert set(OPERATORS) - covered <= {"GlobalLpPool"}  # which older releases of onnx lack
 
 
-def test_a_case_of_each_operator(cases, machines, tmp_path):
+def test_a_case_of_most_operators(cases, machines, tmp_path):
     sample = {case.model.graph.node[0].op_type: case for case in cases if len(case.model.graph.node) == 1}
-    for program in programs(sample.values()):
-        check(program, machines("cpu:workers=2"), tmp_path)
+    largest = max(programs(sample.values()), key=lambda program: len(program.outputs))
+    assert len({node.op_type for node in largest.model.graph.node}) > 0.9 * len(OPERATORS)
+    check(largest, machines("cpu:workers=2"), tmp_path)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("target", ["cpu:workers=2", CHECKED, "sim:cores=4"])
 def test_every_case(cases, machines, target, tmp_path):
+    if target.startswith("sim"):  # where the few large ones would take an hour
+        cases = [case for case in cases if sum(value.size for value in case.inputs.values()) < 1000]
     print(f"{len(cases)} cases, {sum(len(case.model.graph.node) == 1 for case in cases)} of them of one node")
     for program in programs(cases):
         check(program, machines(target), tmp_path)

@@ -42,13 +42,12 @@ def interface(procedure: ir.ProcedureOp, survey: Survey, mutable_global: str | N
     """Checks the procedure's clauses. `mutable_global` is one that it reaches, if any."""
     parameters, has_handle, is_shared = [], False, False
     obstacles = [] if procedure.stays is None else [procedure.stays.data]
+    all_sections, all_shapes = children(procedure, ir.SectionOp), children(procedure, ir.ShapeOp)
     for op in children(procedure, ir.ParameterOp):
         node = survey.variables[op.result].node
-        sections = [
-            section for section in children(procedure, ir.SectionOp) if section.parameter is op.result
-        ]
+        sections = [section for section in all_sections if section.parameter is op.result]
         parameter = _parameter(node, sections, survey)
-        shapes = [shape for shape in children(procedure, ir.ShapeOp) if shape.parameter is op.result]
+        shapes = [shape for shape in all_shapes if shape.parameter is op.result]
         sizes = tuple(tuple(map(_size, shape.sizes)) for shape in shapes)
         parameters.append(replace(parameter, shapes=sizes, words=any(s.words is not None for s in shapes)))
         contents = holds(_pointee(node) if parameter.pointer else node.type)

@@ -191,7 +191,8 @@ NN_INLINE float NN(sum_past_one)(float *x, int length)
 }
 
 /* Each item is a line of `columns` elements. Lines that touch are exponentiated together, since many are short. */
-NN_INLINE void NN(normalise)(int logarithm, const codir_nn_layer *layer, const codir_nn_tile *tile, float *const *operands)
+NN_INLINE void NN(normalise)(
+    int logarithm, const codir_nn_layer *layer, const codir_nn_tile *tile, float *const *operands)
 {
     int length = layer->columns;
     int x_step = codir_nn_stride(layer, CODIR_NN_X), out_step = codir_nn_stride(layer, CODIR_NN_OUT);

@@ -81,7 +81,8 @@ NN_INLINE void NN(pool_block)(
             NN(store_some)(out + p * out_step + v * NN_LANES, results[p][v], width > 1 ? NN_LANES : count);
 }
 
-NN_INLINE void NN(pool_pixels)(enum codir_nn_pooling how, int height, int width, const codir_nn_stretch *stretch, int pixel)
+NN_INLINE void NN(pool_pixels)(
+    enum codir_nn_pooling how, int height, int width, const codir_nn_stretch *stretch, int pixel)
 {
     int column = 0, columns = stretch->layer->columns;
     NN_ROLLED for (; column + width * NN_LANES <= columns; column += width * NN_LANES)

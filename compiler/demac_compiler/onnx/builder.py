@@ -77,12 +77,14 @@ class Builder:
     def __init__(self) -> None:
         self.layers: list[Layer] = []
         self.node = ""
+        self._made: set[Buffer] = set()
         self._copied: dict[Buffer, View] = {}
         self._mapped: dict[View, tuple[Step, View]] = {}
 
     def add(self, layer: Layer) -> None:
         if layer.items and layer.columns:
             self.layers.append(replace(layer, nodes=(self.node,)))
+            self._made.add(layer.out.buffer)
 
     def source_of_copy(self, x: View) -> View | None:
         """The tensor that `reshape` had to copy into x's buffer, if it did."""
@@ -93,9 +95,11 @@ class Builder:
         return self._mapped.get(x) if isinstance(x, View) else None
 
     def write(self, target: View, x: Tensor, *, kernel: str = "copy") -> None:
-        """Copies in the source's order, so that the source's own layer can take the copy over."""
+        """Follows the order of a source that a layer makes, which can then take the copy over. Any other
+        copy follows the target's, so that a reader needs few of its tiles.
+        """
         source = moved(x).expand(target.shape)
-        order = (source if source.own_size == source.size else target).order()
+        order = (source if source.buffer in self._made and source.own_size == source.size else target).order()
         out, read = (Access.of(view.transpose(order)) for view in (target, source))
         self.add(Layer(kernel, picked(target.shape, order), out, read))
 

@@ -14,7 +14,7 @@ from .views import Buffer
 from .workspace import Workspace
 
 Touch = tuple[int, int, int]
-"""A tile's number, and its first and last offsets in the workspace."""
+"""A tile's number, and its first and last offsets in a buffer."""
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,9 @@ class Schedule:
                 buffer, is_write = access.buffer, position == 0
                 if buffer not in places:
                     continue
-                hulls = ((index, *hull(network, tile, access)) for index, tile in own)
-                touches = [(index, places[buffer] + low, places[buffer] + high) for index, low, high in hulls]
+                touches = [(index, *hull(network, tile, access)) for index, tile in own]
                 if is_write:
-                    older = (
-                        old for old in uses if old is not buffer and _share(network, workspace, old, buffer)
-                    )
+                    older = (old for old in uses if old is not buffer and places[old] == places[buffer])
                     _mark(waits, touches, [touch for old in older for touch in uses[old]])
                     writes[buffer] += touches
                 else:
@@ -61,10 +58,6 @@ class Schedule:
             for other in earlier:
                 result[other].append(tile)
         return result
-
-
-def _share(network: Network, workspace: Workspace, a: Buffer, b: Buffer) -> bool:
-    return -network.size(a) < workspace.places[a] - workspace.places[b] < network.size(b)
 
 
 def _mark(waits: np.ndarray, touches: list[Touch], earlier: list[Touch]) -> None:

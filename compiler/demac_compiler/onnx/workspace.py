@@ -34,14 +34,17 @@ class Workspace:
         def precedes(old: Buffer, new: Buffer) -> bool:
             return users[old].bit_length() <= first[new] and not users[old] & ~history[new]
 
-        sizes = {buffer: -(-network.size(buffer) // PANEL) * PANEL for buffer in network.temporaries()}
-        places: dict[Buffer, int] = {}
-        for buffer in sorted(sizes, key=sizes.__getitem__, reverse=True):
-            rivals = (other for other in places if not (precedes(other, buffer) or precedes(buffer, other)))
-            place = 0
-            for other in sorted(rivals, key=places.__getitem__):
-                if place + sizes[buffer] <= places[other]:
-                    break
-                place = max(place, places[other] + sizes[other])
-            places[buffer] = place
-        return Workspace(places, max((places[buffer] + sizes[buffer] for buffer in places), default=0))
+        # Buffers that share memory all start at one place. A first tile that overwrote the end of an older
+        # buffer would have to wait for the whole of a layer.
+        tenants: dict[int, list[Buffer]] = {}
+        size = 0
+        for buffer in sorted(network.temporaries(), key=network.size, reverse=True):
+            free = (
+                place
+                for place, others in tenants.items()
+                if all(precedes(other, buffer) or precedes(buffer, other) for other in others)
+            )
+            place = next(free, size)
+            tenants.setdefault(place, []).append(buffer)
+            size = max(size, place + -(-network.size(buffer) // PANEL) * PANEL)
+        return Workspace({buffer: place for place, buffers in tenants.items() for buffer in buffers}, size)

@@ -115,8 +115,9 @@ def test_layers_overlap_although_they_share_memory(tmp_path):
     needed = {next(number for number, tile in enumerate(schedule.tiles) if tile.layer == 6)}
     for number in reversed(range(len(schedule.tiles))):
         needed.update(schedule.before[number] if number in needed else ())
-    first = {number for number, tile in enumerate(schedule.tiles) if tile.layer == 1}
-    assert 0 < len(first & needed) < len(first) / 2
+    for layer in range(1, 6):
+        own = {number for number, tile in enumerate(schedule.tiles) if tile.layer == layer}
+        assert 0 < len(own & needed) <= 0.75 * len(own)
 
 
 def test_a_deep_chain_needs_the_memory_of_two_layers(tmp_path):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import traceback
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from types import ModuleType
 
@@ -35,22 +36,57 @@ def load(path: Path) -> ModuleType:
     try:
         with warnings.catch_warnings(action="ignore"):
             code = compile("".join(lines), file, "exec", dont_inherit=True)
-        with _importing_beside(path, module), redirect_stdout(sys.stderr):
+        with _as_a_script(file), _importing_beside(path, module), _printing_to_stderr():
             exec(code, vars(module))
     except SyntaxError as error:
         place = Location(error.filename or file, error.lineno or 1, max(error.offset or 1, 1))
         raise source_error(place, error.msg) from None
-    except SourceError:
+    except (SourceError, KeyboardInterrupt):
         raise
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
         place = (
             Location(file, frames[-1].lineno or 1, (frames[-1].colno or 0) + 1)
             if frames
             else Location(file, 1)
         )
-        raise source_error(place, f"importing the file raised {type(error).__name__}: {error}") from None
+        cause = type(error).__name__
+        with suppress(Exception):
+            cause += f": {error}"
+        if isinstance(error, SystemExit):
+            cause += '; put what a script does under `if __name__ == "__main__":`'
+        raise source_error(place, f"importing the file raised {cause}") from None
     return module
+
+
+@contextmanager
+def _as_a_script(file: str) -> Iterator[None]:
+    """The file does not see the command's arguments, and cannot change what its relative paths mean."""
+    arguments, sys.argv = sys.argv, [file]
+    with ExitStack() as afterwards:
+        afterwards.callback(setattr, sys, "argv", arguments)
+        with suppress(FileNotFoundError):  # the folder has been removed
+            afterwards.callback(os.chdir, Path.cwd())
+        yield
+
+
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """That goes for C libraries and child processes too."""
+
+    def flush() -> None:
+        with suppress(OSError, ValueError):
+            if sys.__stdout__:
+                sys.__stdout__.flush()
+
+    with ExitStack() as afterwards, redirect_stdout(sys.stderr):
+        flush()
+        with suppress(OSError):  # a stream is closed
+            afterwards.callback(os.close, saved := os.dup(1))
+            os.dup2(2, 1)
+            afterwards.callback(os.dup2, saved, 1)
+        afterwards.callback(flush)
+        yield
 
 
 @contextmanager
@@ -64,7 +100,8 @@ def _importing_beside(path: Path, module: ModuleType) -> Iterator[None]:
         yield
     finally:
         sys.dont_write_bytecode = caches
-        sys.path.remove(str(folder))
+        with suppress(ValueError):
+            sys.path.remove(str(folder))
         for name in sys.modules.keys() - known:
             top, origin = folder / name.partition(".")[0], getattr(sys.modules[name], "__file__", None)
             if name == _NAME or (origin and top in (Path(origin).with_suffix(""), *Path(origin).parents)):

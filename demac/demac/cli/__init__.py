@@ -1,5 +1,6 @@
 """The command line: its commands, and how every one of them ends."""
 
+import atexit
 import json
 import os
 import signal
@@ -103,6 +104,9 @@ def _run_command() -> NoReturn:
         if os.environ.get("DEMAC_DEBUG"):
             raise
         _fail("internal", f"internal error: {error!r}. This is a bug in demac; DEMAC_DEBUG=1 shows where", 1)
+    finally:
+        # A Python source may have left `atexit` handlers, which run after this one.
+        atexit.register(setattr, sys, "stdout", sys.stderr)
     sys.exit(status or 0)
 
 

@@ -97,6 +97,8 @@ def test_a_mistake_in_the_explicit_form(tmp_path, body, message):
     [
         ("def f(n: int):\n    return n +§\n", "invalid syntax"),
         ("x = §1 / 0\n", "importing the file raised ZeroDivisionError"),
+        ("import sys\n§sys.exit()\n", "put what a script does under"),
+        ("class Odd(BaseException):\n    __str__ = None\n§raise Odd\n", "importing the file raised Odd"),
         ("§x = 1\n", "defines no function"),
         ("def f(n: §dict): pass\n", "`dict` is not a type that can be compiled"),
         ("def f(*§n): pass\n", "`*` and `**` parameters"),

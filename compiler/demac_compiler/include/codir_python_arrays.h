@@ -12,6 +12,26 @@ static inline void codir_py_check_index(int64_t index, int64_t length, CODIR_PY_
     }
 }
 
+/* An output whose size was guessed is guarded in every mode, since the program may be right and the guess wrong. */
+#define CODIR_PY_TOO_SMALL                                                                                     \
+    "IndexError: this is beyond the size that was inferred for an output; pass an array for that, or give its " \
+    "size in its annotation"
+
+static inline void codir_py_guard_index(int64_t index, int32_t length, CODIR_PY_PLACE)
+{
+    CODIR_PY_RAISE_IF(index < -length || index >= length, CODIR_PY_TOO_SMALL);
+}
+
+static inline void codir_py_guard_offset(uint64_t index, int32_t length, CODIR_PY_PLACE)
+{
+    CODIR_PY_RAISE_IF(index >= (uint32_t)length, CODIR_PY_TOO_SMALL);
+}
+
+static inline void codir_py_guard_slice(int64_t start, int64_t stop, int32_t length, CODIR_PY_PLACE)
+{
+    CODIR_PY_RAISE_IF(stop > length && stop > start, CODIR_PY_TOO_SMALL);
+}
+
 /* An index that counts from the end if it is negative, and one that is known not to be. */
 static inline ptrdiff_t codir_py_index(int64_t index, int32_t length, CODIR_PY_PLACE)
 {

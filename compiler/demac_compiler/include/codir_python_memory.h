@@ -46,6 +46,8 @@ static inline codir_py_list *codir_py_new_list(
 {
     codir_py_list *list = codir_py_link(chain, room, room_size, sizeof *list, capacity, size, file, line);
     list->items = list + 1, list->length = 0, list->capacity = capacity;
+    if (!(*chain)->is_taken)
+        list->capacity = (int32_t)((room_size - sizeof **chain - sizeof *list) / size);
     return list;
 }
 
@@ -82,7 +84,7 @@ static inline void codir_py_mark(codir_py_block *chain, const void *pointer)
         chain->is_marked |= (uintptr_t)pointer - (uintptr_t)chain->data <= chain->bytes;
 }
 
-static inline codir_py_block *codir_py_sweep(codir_py_block *chain)
+static __attribute__((unused, noinline)) codir_py_block *codir_py_sweep_each(codir_py_block *chain)
 {
     codir_py_block *kept = NULL;
     for (codir_py_block *next; chain; chain = next) {
@@ -97,6 +99,16 @@ static inline codir_py_block *codir_py_sweep(codir_py_block *chain)
             free(chain);
     }
     return kept;
+}
+
+/* Frees the blocks that are not marked. Most chains are one block in a room, with nothing to free. */
+static inline codir_py_block *codir_py_sweep(codir_py_block *chain)
+{
+    if (!chain)
+        return NULL;
+    const codir_py_list *list = (void *)chain->data;
+    _Bool is_idle = !chain->next && !chain->is_marked && !chain->is_taken && !(chain->is_list && list->items != list + 1);
+    return __builtin_expect(is_idle, 1) ? NULL : codir_py_sweep_each(chain);
 }
 
 /* Gives a returning function's blocks to its caller. */

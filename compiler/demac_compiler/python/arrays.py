@@ -10,7 +10,7 @@ from . import conversions, mixing
 from .body import Body
 from .numeric import I32, I64, LENGTHS, Span, Type
 from .source import Refusal
-from .values import HERE, ONE, STRIDES, ZERO, Array, Scalar, Value, constant, integer, options, scalar
+from .values import HERE, ONE, STRIDES, ZERO, Array, Guard, Scalar, Value, constant, integer, options, scalar
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Slice:
 Index = Value | Slice
 
 
-def position(body: Body, index: Value, length: Scalar) -> str:
+def position(body: Body, index: Value, length: Scalar, *, is_guarded: bool = False) -> str:
     """C for the place that an index means, which the checking mode finds to be in range."""
     number = mixing.whole(body.code, index, "an index")
     if (
@@ -37,6 +37,9 @@ def position(body: Body, index: Value, length: Scalar) -> str:
         and -length.constant <= number.constant < length.constant
     ):
         return str(number.constant % length.constant)
+    if is_guarded:
+        guarding = "codir_py_guard_offset" if number.span.low >= 0 else "codir_py_guard_index"
+        body.code.emit(f"{guarding}({number.c(I64)}, {length.code}, {HERE});")
     function = "codir_py_offset" if number.span.low >= 0 else "codir_py_index"
     return body.code.let("at", "ptrdiff_t", f"{function}({number.c(I64)}, {length.code}, {HERE})")
 
@@ -83,14 +86,18 @@ def locate(body: Body, array: Array, indices: list[Index]) -> str | Array:
     """The C for an element, or else a view."""
     if len(indices) > len(array.shape):
         raise Refusal(f"this array has {len(array.shape)} dimension(s), and is given {len(indices)} indices")
-    terms, shape, strides = [], [], []
+    terms, shape, strides, guard = [], [], [], array.pointer.guard
     whole = [Slice()] * (len(array.shape) - len(indices))
     for index, length, stride in zip([*indices, *whole], array.shape, array.strides, strict=True):
         if not isinstance(index, Slice):
             if isinstance(index, Scalar) and index.type.kind == "b":
                 raise Refusal("NumPy takes a boolean index as a mask; convert it with `int(...)`")
-            terms.append((position(body, index, length), stride))
+            terms.append((position(body, index, length, is_guarded=bool(guard)), stride))
             continue
+        if array.pointer.guard is Guard.SLICES_TOO and index.stop and index.step.span.low > 0:
+            ends = ", ".join(end.c(I64) for end in (index.start or ZERO, index.stop))
+            body.code.emit(f"codir_py_guard_slice({ends}, {length.code}, {HERE});")
+            guard = Guard.INDICES  # the view's length is now what the program asked for
         start, count = bounds(body, index, length)
         terms.append((start.code, stride))
         shape.append(count)
@@ -100,7 +107,7 @@ def locate(body: Body, array: Array, indices: list[Index]) -> str | Array:
     pointer = array.pointer
     if (offset := _offset(terms)) != "0":
         pointer = replace(pointer, code=body.code.let("view", pointer.c, f"{pointer.code} + {offset}"))
-    pointer = replace(pointer, shared=pointer.shared and tuple(shape) == array.shape)
+    pointer = replace(pointer, shared=pointer.shared and tuple(shape) == array.shape, guard=guard)
     return Array(array.element, pointer, tuple(shape), tuple(strides))
 
 

@@ -10,7 +10,7 @@ from .body import Body
 from .code import Block
 from .shapes import admit, parts, pointers, rebuilt
 from .source import Refusal
-from .values import HERE, NONE, ZERO, Array, Generator, List, Pending, Scalar, Tuple, Value, describe
+from .values import NONE, ZERO, Array, Generator, List, Pending, Scalar, Tuple, Value, describe
 
 
 def gather(body: Body, items: list[Value]) -> Pending:
@@ -126,8 +126,8 @@ def _fork_into(body: Body, call: Value, results: List | None, role: str) -> None
                 "the list of these results also gets numbers of another type; copy it with `list(...)`"
             )
     if results:
-        size = f"sizeof({lists.item_type(body, results.holder.root.item)})"
-        place = body.code.let("at", "int32_t", f"codir_py_append({results.pointer.code}, {size}, {HERE})")
+        place = lists.length(body, results).code  # it has room for all, and must not move under the calls
+        body.code.emit(f"{results.pointer.code}->length = {place} + 1;")
         codes += [f"&{member}" for member in lists.members(body, results, place)]
     _emit(body, form, codes)
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from demac_runtime.errors import SourceError
 
@@ -15,6 +15,12 @@ from .values import HERE, Mixed, Scalar, Slot, Value, options
 
 _ATOM = re.compile(r"\w+")
 _WORD = re.compile(r'"(?:[^"\\]|\\.)*"|\w+')
+_RESERVED = re.compile(
+    r"(?i:codir)\w*|(PRI|SCN|[A-Z]_)\w+|auto|case|char|const|constexpr|default|do|double|enum|extern|float|goto"
+    r"|inline|int|long|register|restrict|short|signed|sizeof|static|struct|switch|typedef|typeof|typeof_unqual"
+    r"|union|unsigned|void|volatile|asm|alignas|alignof|bool|true|false|nullptr|static_assert|thread_local"
+    r"|noreturn|errno|stdin|stdout|stderr|math_errhandling|linux|unix|i386|done"
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Line:
     number: int
     target: str = ""
     error: SourceError | None = None
+    pragma: str = ""
 
 
 class Block(list["Line | Block"]):
@@ -43,6 +50,18 @@ def stem_of(name: str) -> str:
     """The start of a C name for one of the user's. With a numbered ending it can be nobody else's."""
     stem = re.sub(r"[^a-z0-9_]", "", name.lower()).lstrip("_0123456789")[:40] or "v"
     return "v" + stem if stem.startswith("codir") else stem
+
+
+def is_free_in_c(name: str) -> bool:
+    """Whether a name is surely no keyword, and no macro or type of the headers."""
+    is_plain = re.fullmatch(r"[a-zA-Z]\w*", name, re.ASCII) and not (name.isupper() or name.endswith("_t"))
+    return bool(is_plain) and not _RESERVED.fullmatch(name)
+
+
+def renamed(lines: Iterable[Line], names: Mapping[str, str]) -> list[Line]:
+    return [
+        replace(line, text=_WORD.sub(lambda word: names.get(word[0], word[0]), line.text)) for line in lines
+    ]
 
 
 def declaration(c_type: str, name: str) -> str:
@@ -93,8 +112,8 @@ class Code:
             self.block, self.number = outer, number
 
     @contextmanager
-    def braces(self, head: str) -> Iterator[None]:
-        self.emit(f"{head} {{".lstrip())
+    def braces(self, head: str, pragma: str = "") -> Iterator[None]:
+        self.block.append(Line(f"{head} {{".lstrip(), self.number, pragma=pragma))
         with self.into(self.hole()):
             yield
         self.emit("}")
@@ -217,7 +236,8 @@ def render(lines: Iterable[Line], file: str) -> str:
     found, depth, expected = [], 0, None
     for line in lines:
         depth -= line.text.startswith("}")
-        if line.number != expected:
+        found += [f"#pragma {line.pragma}"] * bool(line.pragma)
+        if line.number != expected or line.pragma:
             found.append(f"#line {line.number} {c_string(file)}")
         found.append("    " * min(depth, 16) + line.text)
         depth += line.text.endswith("{")

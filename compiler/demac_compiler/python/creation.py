@@ -145,16 +145,18 @@ def _samples(body: Body, source: Value) -> list[Value]:
         return [sequences.sequence(body, source).item(integer("0"))]
 
 
-def copy_into(body: Body, target: Array, source: Value) -> None:
+def copy_into(
+    body: Body, target: Array, source: Value, misfit: str = "this has the wrong number of items"
+) -> None:
     """Fills an array from a collection that has its shape, or else faults."""
     items, length = sequences.sequence(body, source), target.shape[0]
     if (given := items.length()).code != length.code:
-        body.code.fail_if(f"{given.code} != {length.code}", "ValueError: this has the wrong number of items")
+        body.code.fail_if(f"{given.code} != {length.code}", f"ValueError: {misfit}")
 
     def one(at: Scalar) -> None:
         item = items.item(at)
         if len(target.shape) == 2:
-            copy_into(body, as_array(arrays.get(body, target, [at])), item)
+            copy_into(body, as_array(arrays.get(body, target, [at])), item, misfit)
         else:
             number = mixing.apply(body.code, lambda each: conversions.stored(each, target.element), item)
             arrays.store(body, target, arrays.element(target, [at.code]), number)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from . import calls, markers, mixing, syntax
 from .body import CAPTURED
-from .code import Block, Line, words
+from .code import Block, Line, is_free_in_c, renamed, words
 from .flow import Unreachable
 from .memory import Memory
 from .numeric import I64
@@ -27,7 +27,7 @@ class _Codelet:
     clauses: str
 
 
-def write(body: Translator, opening: Block) -> list[Line]:
+def write(body: Translator, opening: Block, parameters: list[str]) -> list[Line]:
     definition, code = body.definition, body.code
     if definition.is_async:
         raise definition.error(
@@ -56,7 +56,9 @@ def write(body: Translator, opening: Block) -> list[Line]:
     lines = _frame(body)
     for codelet in codelets:
         lines += _codelet(body, codelet, chains)
-    return lines
+    taken = words(*parameters, *(line.text for line in lines))
+    names = {each.definition.name: each.slot for each in codelets if each.definition.name not in taken}
+    return renamed(lines, {slot: name for name, slot in names.items() if is_free_in_c(name)})
 
 
 def _decorator(body: Translator, node: ast.stmt) -> ast.expr | None:

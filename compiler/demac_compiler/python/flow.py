@@ -213,7 +213,11 @@ class Flow:
         for path in loop.breaks if broke else ():
             with code.into(path.hole):
                 code.move(broke, "1")
-        with code.into(Block()) as whole, code.braces(f"for (; {body[0]}; {counter and counter + '++'})"):
+        head, pragma = (
+            f"for (; {body[0]}; {counter and counter + '++'})",
+            "nounroll" * _is_better_rolled(body[1]),
+        )
+        with code.into(Block()) as whole, code.braces(head, pragma):
             code.block.append(body[1])
         if _wraps_indices(body[1], counter):  # the C compiler drops that from one copy, and can vectorise it
             code.either(f"{counter} >= 0", whole, whole)
@@ -242,6 +246,15 @@ def _wraps_indices(body: Block, counter: str) -> bool:
     texts = [line.text for line in body.lines()]
     is_innermost = not any(text.startswith("for (") or "codir_join" in text for text in texts)
     return is_innermost and any("codir_py_index(" in text and counter in words(text) for text in texts)
+
+
+def _is_better_rolled(body: Block) -> bool:
+    """Whether a loop forks or uses a list's items. Those are short, and unrolled they waste registers.
+
+    One that waits is cut into codelets, and then it is no loop.
+    """
+    used = words(*(line.text for line in body.lines()))
+    return not used.isdisjoint({"codir_join", "items"}) and "codir_wait" not in used
 
 
 def _kind(value: Value) -> object:

@@ -67,3 +67,28 @@ def size_formula(node: ast.expr, definition: Definition, parameters: Mapping[str
     text = formula(node, definition, parameters)
     is_length = isinstance(node, ast.Subscript) or (isinstance(node, ast.Constant) and text[0].isdecimal())
     return text if is_length else f"({text} > 0 ? {text} : 0)"
+
+
+def value_of(node: ast.expr, stand_in: int | None = None) -> int | None:
+    """The value of plain arithmetic, if numbers settle it. `stand_in` is each size and parameter."""
+    match node:
+        case ast.Constant(int() as number):
+            return number
+        case ast.Name() | ast.Subscript(ast.Attribute(_, "shape")):
+            return stand_in
+        case ast.UnaryOp(ast.USub(), operand) if (inner := value_of(operand, stand_in)) is not None:
+            return -inner
+        case ast.BinOp(left, operator, right):
+            a, b = value_of(left, stand_in), value_of(right, stand_in)
+            if isinstance(operator, ast.Mult) and 0 in (a, b):
+                return 0
+            if a is not None and b is not None:
+                values = {
+                    ast.Add: a + b,
+                    ast.Sub: a - b,
+                    ast.Mult: a * b,
+                    ast.FloorDiv: a // b if b else None,
+                }
+                shifts = {ast.LShift: a << b, ast.RShift: a >> b} if 0 <= b < 64 else {}
+                return {**values, **shifts}.get(type(operator))
+    return None

@@ -39,7 +39,7 @@ def write(unit: Unit, form: Form) -> None:
     parameters.declare()
     opening, outputs = code.hole(), dict(body.variables)
     if definition.is_explicit:
-        form.lines = explicit.write(body, opening)
+        form.lines = explicit.write(body, opening, parameters.declared)
         form.summary = Summary(NONE, _parameters(body.written), _parameters(body.fetched))
     else:
         with suppress(Unreachable):

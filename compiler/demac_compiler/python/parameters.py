@@ -17,7 +17,7 @@ from .shapes import parts, with_pointers
 from .source import Refusal
 from .symbols import Symbols, own_shape
 from .unit import Request, Summary
-from .values import HERE, ONE, Array, Pointer, Scalar, Value, constant, integer
+from .values import HERE, ONE, Array, Guard, Pointer, Scalar, Value, constant, integer
 
 PARAMETER = "#"
 """What precedes a parameter's name among the owners of a pointer."""
@@ -46,8 +46,7 @@ class Parameters:
             stated = sizes.stated(definition)
             for name, shape in self.request.arguments:
                 if name in unsized and isinstance(shape, Array):
-                    output = self.output(name, shape.element, self._inferred(name, len(shape.shape)))
-                    body.variables[name] = _owned(output, name)
+                    body.variables[name] = _owned(self._inferred(name, shape), name)
             for name, wanted in stated.items():
                 if name not in unsized and isinstance(given := self.values[name], Array) and wanted:
                     body.variables[name] = self._checked(name, given, wanted)
@@ -83,21 +82,24 @@ class Parameters:
             self.request.definition, shapes, lambda subject: calls.definition_of(self.body.unit, subject)
         )
 
-    def _inferred(self, name: str, rank: int) -> list[ast.expr]:
+    def _inferred(self, name: str, shape: Array) -> Array:
         definition = self.request.definition
-        found = [evidence.size for evidence in sizes.Uses(self.symbols(), name).axes[:rank]]
+        axes = sizes.Uses(self.symbols(), name).axes[: len(shape.shape)]
+        found, stated = [evidence.size for evidence in axes], sizes.stated(definition)[name]
+        guard = Guard.INDICES if any(evidence.is_clipped for evidence in axes) else Guard.SLICES_TOO
+        guard = Guard.NOTHING if stated and all(stated) else guard
         try:
             if all(found) and all(formula(size, definition, self.values) for size in found if size):
-                return list(filter(None, found))
+                return self.output(name, shape.element, list(filter(None, found)), guard)
         except Refusal:
-            if sizes.stated(definition)[name]:
+            if stated:
                 raise
         raise ArgumentError(
             f"`{definition.name}` does not show how large its output `{name}` is; pass an array of that "
             f'shape, or give the size in its annotation, as in `demac.Out[demac.f32, "len(a)"]`'
         )
 
-    def output(self, name: str, element: Type, shape: list[ast.expr]) -> Array:
+    def output(self, name: str, element: Type, shape: list[ast.expr], guard: Guard = Guard.NOTHING) -> Array:
         """An output whose size the host works out."""
         code, pointer = self.body.code, self.add_pointer(element.c, name)
         texts = [size_formula(size, self.request.definition, self.values) for size in shape]
@@ -105,7 +107,7 @@ class Parameters:
         self.fixed += [f"out({pointer}[0:{texts[-1]}{rows}])", f"label({pointer}, {c_string(name)})"]
         self.entry_clauses += [f"shape({pointer})"] * bool(rows)
         lengths = tuple(code.atom(integer(f"codir_py_length({text}, {HERE})"), "length") for text in texts)
-        return Array(element, Pointer(pointer, element.c, True), lengths, (*lengths[1:], ONE))
+        return Array(element, Pointer(pointer, element.c, True, guard=guard), lengths, (*lengths[1:], ONE))
 
     def _checked(self, name: str, array: Array, wanted: list[ast.expr | None]) -> Array:
         """An array that is found to have the sizes in its annotation. Numbers there become constants."""

@@ -12,6 +12,8 @@ from .shapes import cells, contents, leaves, pointers
 from .source import Refusal
 from .values import HERE, NONE, Array, List, Number, Scalar, Slot, Tuple, Value, describe, options, scalar
 
+_MISFIT = "this result does not have the size that was inferred for it; fill an `Out` parameter instead"
+
 
 class Outputs:
     def __init__(self, body: Body, parameters: Parameters, shape: Value) -> None:
@@ -67,7 +69,7 @@ class Outputs:
                     mixing.single(mixing.apply(self._body.code, partial(_exactly, place), item)).c(place)
                 )
             elif place:
-                creation.copy_into(self._body, place, item)
+                creation.copy_into(self._body, place, item, _MISFIT)
         return list(zip(self._pointers, codes, strict=True))
 
 

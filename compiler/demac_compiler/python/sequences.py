@@ -201,7 +201,8 @@ def fold(
     goes_on: Callable[[Value], Scalar] = lambda _: TRUE,
 ) -> Value:
     """Combines the items in order. With no `first` value, there must be an item."""
-    name, started = f"fold {id(body.node)}", f"has begun {id(body.node)}"
+    depth = sum(name.startswith("has begun ") for name in body.variables)
+    name, started = f"fold {depth}", f"has begun {depth}"
 
     def so_far() -> Value:
         return getattr(body.variables[name], "value", body.variables[name])
@@ -237,7 +238,7 @@ def extend(body: Body, items: List, source: Value) -> Value:
 
 def as_list(body: Body, *sources: Value, role: str = "") -> List:
     known = sum(len(source.items) for source in sources if isinstance(source, Tuple))
-    items = lists.create(body, constant(known or _UNROLLED), role)
+    items = lists.create(body, constant(known), role)
     body.held.append(items)
     for source in sources:
         extend(body, items, source)

@@ -181,9 +181,8 @@ def _join(a: Value, b: Value, widen: bool) -> Value:
             return _join_numbers(x, y, widen)
         case Pointer() as p, Pointer() as q:
             code = p.code if p.code == q.code else ""
-            return Pointer(
-                code, p.target, p.writable and q.writable, p.owners | q.owners, p.shared or q.shared
-            )
+            writable, shared = p.writable and q.writable, p.shared or q.shared
+            return Pointer(code, p.target, writable, p.owners | q.owners, shared, max(p.guard, q.guard))
         case Slot() as s, Slot() as t if s == t or not (s.family or t.family):
             return s if s == t else Slot("")
         case Static(), Static() if a == b:

@@ -8,11 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from . import hints, syntax
+from .formulas import value_of
 from .hints import ArrayKind
 from .source import Definition
-from .symbols import Loops, Symbols, Unknown, expression, indices_of, is_full
+from .symbols import Loops, Symbols, Unknown, expression, indices_of, is_full, own_shape
 
 _IN = "in "
+_LONG = 1000
+"""What stands for every length, to try an index."""
 _View = list[int | None]
 """For each axis of an expression, the parameter's axis that it spans, or None if it is only part of one."""
 
@@ -33,30 +36,23 @@ def stated(definition: Definition) -> dict[str, list[ast.expr | None]]:
     return {n: [s and Naming().visit(expression("{}", s)) for s in kind.sizes] for n, kind in kinds.items()}
 
 
-def _value(node: ast.expr) -> int | None:
-    """The value of an expression that adds, subtracts and multiplies numbers, or multiplies by zero."""
-    match node:
-        case ast.Constant(int() as number):
-            return number
-        case ast.UnaryOp(ast.USub(), operand) if (inner := _value(operand)) is not None:
-            return -inner
-        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() as operator, right):
-            a, b = _value(left), _value(right)
-            if isinstance(operator, ast.Mult) and 0 in (a, b):
-                return 0
-            if a is not None and b is not None:
-                return {ast.Add: a + b, ast.Sub: a - b, ast.Mult: a * b}[type(operator)]
-    return None
+def _is_from_end(index: ast.expr) -> bool:
+    return ast.unparse(index).startswith(("-", "~"))
 
 
 @dataclass
 class Evidence:
-    """What the uses of one axis say. It `is_open` if it is sliced to its end, or its length is read."""
+    """What the uses of one axis say.
+
+    It `is_open` if they may reach further than they show, and then constants do not settle it. It
+    `is_clipped` if slices are meant to pass its end, and `is_unknown` if its apparent size would be wrong.
+    """
 
     sizes: list[ast.expr] = field(default_factory=list)
     slices: list[ast.expr] = field(default_factory=list)
     is_used: bool = False
     is_open: bool = False
+    is_clipped: bool = False
     is_unknown: bool = False
 
     @property
@@ -84,8 +80,12 @@ class Uses:
         self._others = dict(self._indexed())
         nodes = syntax.walk(symbols.definition.node.body)
         self._updated = {node.target for node in nodes if isinstance(node, ast.AugAssign)}
+        self._loops_at: dict[ast.AST, Loops] = {}
+        self._borrowings: list[tuple[Evidence, list[str], Loops]] = []
         for statement in symbols.definition.node.body:
             self._visit(statement, {})
+        for evidence, names, loops in self._borrowings:
+            evidence.is_unknown |= not self._keeps_pace(names, loops)
 
     @property
     def rank(self) -> int:
@@ -139,12 +139,15 @@ class Uses:
                 self._views[name] = self._view(value)
             case ast.Assign([ast.Subscript() as target], value) | ast.AugAssign(target, _, value):
                 with suppress(Unknown):
+                    self._fill_rest(target, value, loops)
+                with suppress(Unknown):
                     for evidence, size in zip(
                         self._evidence(target), self._symbols.shape(value, loops), strict=False
                     ):
                         evidence.is_used = True
                         evidence.sizes.append(size)
             case ast.Subscript(array):
+                self._loops_at[node] = loops
                 writes = isinstance(node.ctx, ast.Store) and node not in self._updated
                 for evidence, index in zip(self._evidence(array), indices_of(node), strict=False):
                     self._index(evidence, index, loops, writes)
@@ -158,6 +161,17 @@ class Uses:
             self._visit(child, loops)
         if isinstance(node, ast.For | ast.GeneratorExp | ast.ListComp):
             self._views = views
+
+    def _fill_rest(self, target: ast.expr, value: ast.expr, loops: Loops) -> None:
+        """`out[first:] = value`."""
+        match target:
+            case ast.Subscript(array, ast.Slice(ast.expr() as first, None, None)):
+                shape, is_back = self._symbols.shape(value, loops), isinstance(first, ast.UnaryOp)
+                if not is_back and len(shape) == 1 and not self.axes[1].is_used:
+                    for evidence in self._evidence(array)[:1]:
+                        evidence.sizes.append(
+                            expression("{} + {}", self._symbols.bound(first, loops), shape[0])
+                        )
 
     @staticmethod
     def _measured(axes: list[Evidence]) -> None:
@@ -184,7 +198,7 @@ class Uses:
 
     def _index(self, evidence: Evidence, index: ast.expr, loops: Loops, writes: bool) -> None:
         evidence.is_used = True
-        if is_full(index) or (_value(index) or 0) < 0:
+        if is_full(index) or (value_of(index) or 0) < 0:
             return
         alike = self._others.get(ast.unparse(index))
         if isinstance(index, ast.Slice):
@@ -194,23 +208,27 @@ class Uses:
         related = next((self._others[_IN + name] for name in varying if _IN + name in self._others), None)
         try:
             least, most = (self._symbols.bound(index, loops, upper=upper) for upper in (False, True))
-            if (_value(most) or 0) < 0:
+            if (value_of(most) or 0) < 0:
                 raise Unknown
         except Unknown:
-            is_relative = self._is_relative(index, loops) or ast.unparse(index).startswith(("-", "~"))
+            is_relative = self._is_relative(index, loops) or _is_from_end(index)
             size = alike or (related if is_relative else None)
             evidence.sizes += [size] if size else []
-            evidence.is_open |= is_relative
-            evidence.is_unknown |= writes and not size and not is_relative
+            evidence.is_open |= is_relative or (writes and not size)
+            self._borrowings += [(evidence, varying, loops)] if size and is_relative else []
             return
         evidence.sizes.append(expression("{} + 1", most))
-        if _value(least) != 0 and (size := alike or (related if isinstance(index, ast.Name) else None)):
+        if value_of(least) != 0 and (size := alike or (related if isinstance(index, ast.Name) else None)):
             evidence.sizes.append(size)
 
     def _slice(self, evidence: Evidence, part: ast.Slice, loops: Loops, alike: ast.expr | None) -> None:
         """A loop that steps through slices ends where the array does."""
         ends = loops.get(getattr(part.lower, "id", ""))
         evidence.is_open |= not part.upper or isinstance(part.upper, ast.UnaryOp)
+        if not alike and part.lower and ast.unparse(part) == "{0}:{0} + 1".format(ast.unparse(part.lower)):
+            self._index(evidence, part.lower, loops, writes=True)
+            return
+        evidence.is_clipped |= bool(alike or (ends and ends[2]))
         if alike:
             evidence.sizes.append(alike)
         elif part.upper:
@@ -220,6 +238,28 @@ class Uses:
                 )
             except Unknown:
                 evidence.is_open = True
+
+    def _keeps_pace(self, names: list[str], loops: Loops) -> bool:
+        """Whether loops over the array's length would cover inputs of that length, and not overrun them."""
+        own = {name: own_shape(name, 2) for name, view in self._views.items() if view}
+        symbols = Symbols(self._symbols.definition, own | dict(self._symbols.shapes), self._symbols.find)
+        reaches, misfits = [], False
+        for node, is_sure in syntax.subscripts(symbols.definition.node.body):
+            if syntax.subscripted(node) not in self._symbols.shapes:
+                continue
+            for index in indices_of(node):
+                stop = getattr(index, "upper", None)
+                end = expression("{} - 1", stop) if stop else index
+                if syntax.mentioned([end]).isdisjoint(names) or not self._is_relative(end, loops):
+                    continue
+                with suppress(Unknown):
+                    around = self._loops_at.get(node, loops)
+                    ends = [value_of(symbols.bound(end, around, upper=up), _LONG) for up in (False, True)]
+                    if ends[0] is not None and ends[1] is not None:
+                        reaches.append(ends[1] - ends[0])
+                        is_later = ends[1] < 0 and not _is_from_end(end)  # as `b[i - len(a)]` is
+                        misfits |= ends[1] >= _LONG if is_sure else is_later
+        return not misfits and (not reaches or max(reaches) > 0.9 * _LONG)
 
     def _is_relative(self, index: ast.expr, loops: Loops) -> bool:
         """Whether an index comes from the array's own length."""
@@ -239,6 +279,7 @@ class Uses:
             ):
                 mine.is_used |= theirs.is_used
                 mine.is_open |= theirs.is_open
+                mine.is_clipped |= theirs.is_clipped
                 mine.is_unknown |= theirs.is_unknown
                 try:
                     mine.sizes += [self._symbols.substituted(size, arguments, loops) for size in theirs.sizes]
@@ -246,4 +287,4 @@ class Uses:
                         self._symbols.substituted(size, arguments, loops) for size in theirs.slices
                     ]
                 except Unknown:
-                    mine.is_unknown = True
+                    mine.is_open = True

@@ -129,3 +129,20 @@ def is_only_read(name: str, function: FunctionNode) -> bool:
                 harmless.add(used)
     uses = [node for node in walk(function.body) if isinstance(node, ast.Name) and node.id == name]
     return sum(use not in harmless for use in uses) == 1
+
+
+def subscripts(nodes: Iterable[ast.AST], *, is_sure: bool = True) -> Iterator[tuple[ast.Subscript, bool]]:
+    """Each subscript, and whether no condition around it or before it could keep it from being evaluated."""
+    for node in nodes:
+        if isinstance(node, ast.Subscript):
+            yield node, is_sure
+        clauses = getattr(node, "generators", ())
+        chooses = isinstance(node, ast.If | ast.IfExp | ast.BoolOp) or any(each.ifs for each in clauses)
+        yield from subscripts(ast.iter_child_nodes(node), is_sure=is_sure and not chooses)
+        if isinstance(node, ast.If):
+            is_sure &= not any(isinstance(each, ast.Continue | ast.Break) for each in ast.walk(node))
+
+
+def subscripted(node: ast.expr) -> str:
+    """The variable that `a[i][j]` starts from, or nothing."""
+    return subscripted(node.value) if isinstance(node, ast.Subscript) else getattr(node, "id", "")

@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import math
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -73,6 +74,14 @@ class Mixed:
     options: tuple[Scalar, ...]
 
 
+class Guard(IntEnum):
+    """What must stay within an array in every mode, because it is part of an output whose size is a guess."""
+
+    NOTHING = 0
+    INDICES = 1
+    SLICES_TOO = 2
+
+
 @dataclass(frozen=True)
 class Pointer:
     """`owners` names the function's allocations and parameters that it may point into.
@@ -85,6 +94,7 @@ class Pointer:
     writable: bool
     owners: frozenset[str] = frozenset()
     shared: bool = False
+    guard: Guard = Guard.NOTHING
 
     @property
     def c(self) -> str:

@@ -2,14 +2,16 @@
 
 import json
 import linecache
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import demac
-from demac_compiler import build
+from demac_compiler import build, python
 from demac_runtime.image import Architecture
 
 CPU = "cpu:workers=2"
@@ -44,6 +46,37 @@ def test_an_output_of_no_evident_size_is_given_as_an_array(machines, programs):
         machines(CPU).run(programs("outputs").keep, a=A)
     outputs = machines(CPU).run(programs("outputs").keep, a=A, kept=np.zeros(5)).outputs
     assert (outputs["kept"].tolist(), outputs["return"]) == ([4, 5, 9, 6, 0], 4)
+
+
+@pytest.mark.parametrize("which", range(4))
+def test_a_size_that_was_guessed_too_small_is_a_fault_in_every_mode(machines, programs, which):
+    with pytest.raises(demac.FaultError, match="beyond the size that was inferred"):
+        machines(CPU).run(programs("outputs").overflow, which=which, a=[1, 2, 3])
+
+
+def test_a_guess_that_is_large_enough_runs(machines, programs):
+    outputs = machines(CPU).run(programs("outputs").overflow, which=4, a=[3, 1, 2]).outputs
+    assert (outputs["out"].tolist(), outputs["both"].tolist()) == ([2, 3, 1], [3, 1, 2, 6, 2, 4])
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        "a[i + 1] - a[i]",
+        "a[2 * i]",
+        "a[i // 2]",
+        "sum(a[i + k] * b[k] for k in range(len(b)))",
+        "a[i] if i < len(a) else b[i - len(a)]",
+    ],
+)
+def test_an_output_does_not_borrow_a_length_that_its_loop_would_not_fit(tmp_path, item):
+    (path := tmp_path / "misfit.py").write_text(
+        "from demac import In, Out, f32\n"
+        "def f(a: In[f32], b: In[f32], out: Out[f32]):\n"
+        f"    for i in range(len(out)): out[i] = {item}\n"
+    )
+    with pytest.raises(demac.ArgumentError, match="does not show how large its output `out` is"):
+        python.read(path).translate("f", {"a": A, "b": A})
 
 
 def test_what_is_not_annotated_comes_from_the_arguments(machines, programs):
@@ -113,6 +146,36 @@ def test_a_notebook_sees_what_later_cells_redefine(machines, monkeypatch):
         cell("def g(n):\n    return n.real\n")
 
 
+def test_codelets_keep_their_names_where_c_allows(tmp_path):
+    (path := tmp_path / "named.py").write_text(
+        "from demac import Slot, codelet, tp\n"
+        "@tp\n"
+        "def f(done: Slot):\n"
+        "    @codelet(0)\n"
+        "    def double(): adder.signal()\n"
+        "    @codelet(1)\n"
+        "    def adder(): print('adder_1'); done.signal()\n"
+    )
+    text = python.read(path).translate("f", None).text
+    assert re.findall(r"cod id\((\w+)\)", text) == ["double_1", "adder"] and '"adder_1' in text
+
+
+def test_every_process_writes_the_same_c_and_imports_the_translator_only_to_use_it():
+    """Otherwise no build would be found in the cache."""
+    script = (
+        "import sys, pathlib, demac\n"
+        "from demac_compiler import python\n"
+        "assert [name for name in sys.modules if name.startswith('demac_compiler.python.')] == "
+        "['demac_compiler.python.markers']\n"
+        "print(python.read(pathlib.Path(sys.argv[1])).translate('queens', {'n': 1}).text, end='')\n"
+    )
+    queens = Path(__file__).parents[3] / "examples" / "queens.py"
+    result = subprocess.run(
+        [sys.executable, "-c", script, queens], capture_output=True, text=True, timeout=120, check=True
+    )
+    assert result.stdout == python.read(queens).translate("queens", {"n": 1}).text
+
+
 def test_a_procedure_is_never_interpreted():
     @demac.tp
     def double(n: int) -> int:
@@ -126,8 +189,12 @@ def test_the_command_runs_a_script_as_windows_saves_it(tmp_path):
     (folder := tmp_path / "mon café").mkdir()
     (folder / "neighbour.py").write_text("def twice(n):\n    return 2 * n\n")
     text = "# é\nfrom neighbour import twice\nprint('loading')\ndef f(n: int) -> int:\n\treturn twice(n)\n"
+    text += "import argparse, atexit, os, sys\nargparse.ArgumentParser().parse_args()\nos.chdir('..')\n"
+    text += "os.write(1, b'raw')\nprint('real', file=sys.__stdout__)\natexit.register(print, 'bye')\n"
     text += "def main():\n\tprint(f(1))\nif __name__ == '__main__':\n\traise SystemExit(1)"
     (folder / "a script.py").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode("latin-1"))
     command = [sys.executable, "-m", "demac", "run", str(folder / "a script.py"), "n=21", "--json"]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
+    command += ["--trace", "trace.json"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True, cwd=folder)
     assert json.loads(result.stdout)["outputs"] == {"return": 42}
+    assert (folder / "trace.json").exists()

@@ -99,6 +99,18 @@ def test_the_examples(machines, target, name, arguments, expected):
     assert np.array_equal(output, expected)
 
 
+def test_a_short_list_of_calls_stays_off_the_heap(machines):
+    async def listed(depth: demac.i32) -> demac.i32:
+        calls = []
+        for _ in range(3 * (depth > 0)):
+            calls.append(listed(depth - 1))
+        return 1 + sum(await demac.gather(*calls))
+
+    run = machines(SIM).run(listed, depth=4)
+    assert run.outputs == {"return": 121}
+    assert run.stats.cycles < 200 * run.stats.tps
+
+
 def test_a_loop_reuses_the_memory_of_its_arrays_and_lists():
     def grown(a):
         return np.ones(len(a)) + a

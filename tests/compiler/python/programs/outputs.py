@@ -69,6 +69,29 @@ def keep(a: In[f32], kept: Out[f32]) -> int:
     return count
 
 
+async def mark(part: Out[i32], where: i32):
+    part[where] = 1
+
+
+async def overflow(which: i32, a: In[i32], out: Out[i32], both: Out[i32]):
+    """`out` seems to be as long as `a`."""
+    for i in range(len(a)):
+        out[i] = 0
+    both[: len(a)] = a
+    both[len(a) :] = 2 * a
+    if which == 0:
+        out[a[-1]] += 1
+    elif which == 1:
+        out[-1 - a[-1]] = 1
+    elif which == 2:
+        out[a[0] : a[-1] + 1] = 1
+    elif which == 3:
+        await mark(out[1:], a[1])
+    else:
+        for i, value in enumerate(a):
+            out[value - 1] = i + 1
+
+
 def untyped(a, b, factor=2):
     for i in range(len(a)):
         a[i] = b[i] * factor

@@ -135,6 +135,8 @@ def lists(n):
     for _ in range(n):
         older, newer = newer, [a + b for a, b in zip(older, newer, strict=True)]
     print((table[2][-1], len(queue), sum(queue[3:9:2]), last, squares[0], newer[1], max([], default=4)))
+    left, right = np.arange(n), np.arange(2 * n)  # `zip` takes a least length in the middle of each sum
+    print(sum(a * b for a, b in zip(left, right)), any(a > b for a, b in zip(left[1:], right)))  # noqa: B905
 
 
 def text(n, x):

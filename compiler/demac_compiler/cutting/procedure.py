@@ -33,6 +33,7 @@ class Cutter:
         self._check()
         self._storage = Storage(view, variables, self._waits, weaver)
         self._join = self._storage.names.fresh("resume" if self._waits.resumes else "join")
+        self._storage.aliases[_RELAY] = self._storage.names.fresh("subtasks")
         self._last_forks = self._waits.last_forks
         for point in self._waits.points:
             if not all(self._storage.is_visible(point, fork) for fork in self._last_forks):
@@ -69,7 +70,7 @@ class Cutter:
             codelets += self._codelet((waits.points or [root])[0], self._join, f"{count}, 0", self._rest())
         if self._has_relay:
             frame.append(f"codir_slot {_RELAY}_to;")
-            codelets += self._codelet(root, _RELAY, "1, 1", f"SIGNAL(({_RELAY}_to));")
+            codelets += self._codelet(root, storage.aliases[_RELAY], "1, 1", f"SIGNAL(({_RELAY}_to));")
         return f"{first}{{ {' '.join(frame)} {codelets} {last}}}"
 
     def _codelet(self, place: Statement, name: str, counts: str, code: str) -> str:

@@ -30,6 +30,8 @@ class Storage:
         self.names = Names([token.text for token in root.tokens] + [p.name for p in variables.parameters])
         self.frame: list[str] = []
         self.opening: list[str] = []
+        self.aliases: dict[str, str] = {}
+        """The names that users see, for words of <codir_waits.h>."""
         self._texts: dict[Variable, str] = {}
         self._framed: dict[Variable, tuple[str, ...]] = {}
         self._saved: dict[Variable, str] = {}
@@ -173,7 +175,9 @@ class Storage:
     def _words(self, tokens: Run) -> Iterator[str]:
         for previous, token in zip([None, *tokens], tokens, strict=False):
             before, after = self._inserted.get(token, ("", ""))
-            if variable := self._variables.of.get(token):
+            if token.text in self.aliases:
+                yield self._weaver.word(token, self.aliases[token.text])
+            elif variable := self._variables.of.get(token):
                 yield self._weaver.word(token, self._texts.get(variable))
             elif self.has_arena and token.text in ALLOCA:
                 yield self._weaver.word(token, "codir_alloca")

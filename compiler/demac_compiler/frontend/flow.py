@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import TypeVar
 
 from .syntax import Statement
@@ -26,13 +27,14 @@ class Flow:
     def __init__(self, root: Statement, enters: Callable[[Statement], bool] = lambda _: False) -> None:
         self._enters = enters
         self._labels: dict[str, Step] = {}
-        self._gotos: list[Step] = []
+        self._jumps: list[tuple[Step, str, dict[str, Step]]] = []
         self.steps: dict[Statement, Step] = {}
         self.end = Step(root, ends=True)
         self.start = self._link(root, self.end, {})
-        for step in self._gotos:
-            target = self._labels.get(step.statement.head[0].text)
-            step.following = [target] if target else list(self._labels.values())
+        for step, name, targets in self._jumps:
+            step.following += (
+                [targets[name]] if name in targets else self._labels.values() if name == "*" else []
+            )
         self.reachable = list(self.after([self.start]))
 
     @staticmethod
@@ -66,6 +68,9 @@ class Flow:
         if kind == ";" and not statement.head:
             return then
         step = self.steps[statement] = Step(statement)
+        for word, following in pairwise(token.text for token in statement.head):  # in statement expressions
+            if word in ("goto", "break", "continue"):
+                self._jumps.append((step, following, self._labels) if word == "goto" else (step, word, jumps))
         if kind == "if":
             step.following = [self._link(part, then, jumps) for part in parts] + [then] * (len(parts) == 1)
         elif kind in ("while", "do", "for"):
@@ -83,7 +88,7 @@ class Flow:
             elif "switch" in jumps:
                 jumps["switch"].following.append(step)
         elif kind == "goto":
-            self._gotos.append(step)
+            self._jumps.append((step, statement.head[0].text, self._labels))
         elif kind in ("break", "continue", "return"):
             step.following = [] if kind == "return" else [jumps.get(kind, then)]
         elif parts and self._enters(statement):

@@ -78,9 +78,11 @@ class Variables:
         """Each declaration statement, by its first token."""
         self.members: set[Token] = set()
         self.nodes = list(function.walk())
+        own = list(function.cursor.get_arguments())  # a result that points to a function has others
+        parameters = [n for n in function.children if n.kind == Kind.PARM_DECL and n.cursor in own]
         for node in self.nodes:
             kind = node.kind
-            if kind == Kind.VAR_DECL or (kind == Kind.PARM_DECL and node.parent is function):
+            if kind == Kind.VAR_DECL or (kind == Kind.PARM_DECL and any(node is each for each in parameters)):
                 self.of[view.token(node)] = self._variable(node)
             elif kind == Kind.DECL_STMT:
                 self.declarations.setdefault(view.at(node.span[0]), node)
@@ -93,7 +95,7 @@ class Variables:
             ):
                 self._use(node, node.target)
         self.all = list(self._known.values())
-        self.parameters = [self._variable(n) for n in function.children if n.kind == Kind.PARM_DECL]
+        self.parameters = list(map(self._variable, parameters))
 
     def _variable(self, node: Node) -> Variable:
         has_linkage = node.cursor.linkage != libclang.Linkage.NO_LINKAGE

@@ -39,6 +39,9 @@ typedef struct {
     int *holder;
 } codir_omp_critical;
 
+/* For an `atomic` that no instruction can do. */
+__attribute__((weak)) codir_omp_critical codir_omp_critical_codir_atomic;
+
 CODIR_LIBRARY void codir_omp_begin_critical(codir_omp_critical *section)
 {
     if (__atomic_load_n(&section->holder, __ATOMIC_RELAXED) != codir_omp_core()) {

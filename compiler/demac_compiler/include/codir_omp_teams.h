@@ -13,6 +13,7 @@ typedef struct {
     int *numbers;
     codir_omp_waiter *waiters;
     unsigned long tickets;
+    const struct codir_omp_thread *maker;
 } codir_omp_team;
 
 /* A thread of a team, or a task, which takes any free number when it starts. */
@@ -61,7 +62,7 @@ CODIR_LIBRARY int codir_omp_threads(long clause)
 
 CODIR_LIBRARY const codir_omp_team *codir_omp_here(void)
 {
-    static const codir_omp_team outermost = {1, 0, 0, 0, 0, 0, 0, 0};
+    static const codir_omp_team outermost = {1, 0, 0, 0, 0, 0, 0, 0, 0};
     return codir_omp_current && codir_omp_current->team ? codir_omp_current->team : &outermost;
 }
 
@@ -73,7 +74,7 @@ CODIR_LIBRARY int codir_omp_team_size(long clause)
 CODIR_LIBRARY void codir_omp_open_team(codir_omp_team *team, int size, int *numbers)
 {
     const codir_omp_team *outer = codir_omp_here();
-    *team = (codir_omp_team){size, outer->level + 1, outer->is_active || size > 1, 0, 0, numbers, 0, 0};
+    *team = (codir_omp_team){size, outer->level + 1, outer->is_active || size > 1, 0, 0, numbers, 0, 0, codir_omp_current};
     for (int number = 0; number < size; number++)
         numbers[number] = 0;
 }
@@ -127,6 +128,15 @@ CODIR_LIBRARY void codir_omp_begin_final(codir_omp_inline *state, int is_final)
 }
 
 CODIR_LIBRARY void codir_omp_end_inline(codir_omp_inline *state) { codir_omp_current = state->outer; }
+
+/* The thread that this one is, or descends from, in the team at a level. Null if there is no such team. */
+CODIR_LIBRARY const codir_omp_thread *codir_omp_ancestor(int level)
+{
+    const codir_omp_thread *thread = codir_omp_current;
+    while (thread && thread->team && thread->team->level != level)
+        thread = thread->team->maker;
+    return thread && thread->team ? thread : 0;
+}
 
 CODIR_LIBRARY int codir_omp_is_alone(void) { return codir_omp_here()->size == 1; }
 CODIR_LIBRARY int codir_omp_number(void) { return codir_omp_current ? codir_omp_current->number : 0; }

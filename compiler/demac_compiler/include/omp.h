@@ -13,6 +13,18 @@ CODIR_LIBRARY int omp_get_active_level(void) { return codir_omp_here()->is_activ
 CODIR_LIBRARY int omp_in_parallel(void) { return codir_omp_here()->is_active; }
 CODIR_LIBRARY int omp_in_final(void) { return codir_omp_current && codir_omp_current->is_final; }
 
+CODIR_LIBRARY int omp_get_team_size(int level)
+{
+    const codir_omp_thread *thread = codir_omp_ancestor(level);
+    return thread ? thread->team->size : level ? -1 : 1;
+}
+
+CODIR_LIBRARY int omp_get_ancestor_thread_num(int level)
+{
+    const codir_omp_thread *thread = codir_omp_ancestor(level);
+    return thread ? thread->number : level ? -1 : 0;
+}
+
 CODIR_LIBRARY int omp_get_max_threads(void) { return codir_omp_threads(0); }
 CODIR_LIBRARY int omp_get_num_procs(void) { return codir_cores(); }
 CODIR_LIBRARY int omp_get_thread_limit(void) { return CODIR_OMP_MOST_THREADS; }

@@ -104,6 +104,10 @@ def _warnings(reach: Reach) -> Iterator[str]:
             yield _warning(
                 token.location, f"a call of `{function.name}` through a pointer runs on one thread"
             )
+    variables = (v for function in reach.functions for v in function.variables.all) if parallel else ()
+    for token in dict.fromkeys(v.token for v in variables if v.token and v.node.cursor.tls_kind.value):
+        cause = "has a copy for each core, and an OpenMP thread may change cores whenever it waits"
+        yield _warning(token.location, f"this thread-local variable {cause}")
     for function in filter(reach.needs_a_stack, reach.functions):
         kinds = {construct.kind for construct in function.all_constructs} - {
             "atomic",

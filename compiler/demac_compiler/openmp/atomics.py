@@ -11,6 +11,8 @@ from .constructs import Construct
 from .scope import Scope
 
 _ORDER = "__ATOMIC_SEQ_CST"
+_WIDEST, _LOCK = 8, "&codir_omp_critical_codir_atomic"
+"""What has more bytes, or is a bit-field, is changed under the lock."""
 _OPERATORS = (*"+-*/&|^", "<<", ">>")
 _FETCHED = {"+": "add", "-": "sub", "&": "and", "|": "or", "^": "xor"}
 _FORMS = {
@@ -129,12 +131,21 @@ class _Atomic:
                 if operator
                 else operand
             )
-        target, value = lower(scope, self._run(update.target)), lower(scope, run)
+        lvalue, member = self._run(update.target), update.target.target
+        is_bits = update.target.kind == Kind.MEMBER_REF_EXPR and member and member.cursor.is_bitfield()
+        target, value = lower(scope, lvalue[:-2] if is_bits else lvalue), lower(scope, run)
+        address = "&" * (not is_bits or lvalue[-2].text == ".") + f"({target.value})"
+        own = f"{place}->{lvalue[-1].text}" if is_bits else f"*{place}"
         types = [update.target.type, *([update.operand.bare().type] if update.operand else [])]
         is_integer = all(
             each.kind in INTEGERS and each.kind not in (TypeKind.BOOL, TypeKind.ENUM) for each in types
         )
-        if operator == "read":
+        if is_bits or update.target.type.get_size() > _WIDEST:
+            change = "" if operator == "read" else f"{new} = {own} = {result};"
+            act = (
+                f"codir_omp_begin_critical({_LOCK}); {old} = {own}; {change} codir_omp_end_critical({_LOCK});"
+            )
+        elif operator == "read":
             act = f"__atomic_load({place}, &{old}, {_ORDER});"
         elif operator in _FETCHED and is_integer and not (update.is_reversed and operator == "-"):
             fetch = f"__atomic_fetch_{_FETCHED[operator]}({place}, {operand}, {_ORDER})"
@@ -147,7 +158,7 @@ class _Atomic:
         store = f"{scope.spell(self._run(kept))} = {old if update.gives_old else new};" if kept else ""
         return (
             f"{target.before} {value.before} __auto_type {operand} = ((void)0, {value.value if run else 1});"
-            f"__auto_type {place} = &({target.value}); __typeof_unqual__(*{place}) {old}, {new};"
+            f"__auto_type {place} = {address}; __typeof_unqual__({own}{' + 0' * bool(is_bits)}) {old}, {new};"
             f"{act} {store}"
         )
 

@@ -13,7 +13,7 @@ from ..frontend.syntax import Statement
 from ..libclang import Kind, TypeKind
 from .constructs import WORKSHARING
 from .directives import TRANSFERS
-from .reach import SET_LOCK, Reach
+from .reach import SET_LOCK, Reach, awaits_first
 from .units import Call, Function
 
 _IN_PLACE = ("taskgroup", "simd", "target data", "section", *WORKSHARING)
@@ -87,6 +87,8 @@ class Children:
             return ""
         if step.ends:
             return "group's end" if kind == "taskgroup" else ""
+        if kind == "critical" and awaits_first(self._function, self._function.constructs[step.statement]):
+            return "taskwait"
         return "taskwait" if kind == "barrier" or (kind in TRANSFERS and self.has_depend(step)) else kind
 
     def has_depend(self, step: Step) -> bool:

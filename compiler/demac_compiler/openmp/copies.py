@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..frontend.spelling import POINTER, Spelling
 from ..frontend.variables import Variable
+from ..libclang import TypeKind
 from .procedures import flat
 from .scope import Binding, Scope
 from .sharing import Reduction, Sharing
@@ -17,6 +18,8 @@ _IDENTITIES = {"*": "1", "&&": "1", "&": "~0", "min": "codir_omp_highest({})", "
 def assign(variable: Variable, target: str, source: str) -> str:
     if variable.is_array:
         return f"__builtin_memcpy((void *){target}, (const void *){source}, sizeof {target});"
+    if variable.type.kind == TypeKind.RECORD:  # it may have const members
+        return f"__builtin_memcpy((void *)&{target}, (const void *)&{source}, sizeof {target});"
     return f"{target} = {source};"
 
 

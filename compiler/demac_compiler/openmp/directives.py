@@ -173,6 +173,8 @@ def parse(token: Token) -> Directive:
             raise name.error(f"`{name.text}` {'takes no' if name.text in _BARE else 'needs an'} argument")
         if title not in DECLARATIONS:
             clauses.append(_clause(name, run or ()))
+            if name.text == "if" and not set(clauses[-1].words) <= set(title.split()):
+                raise name.error(f"`if({' '.join(clauses[-1].words)}: ...)` names no part of `omp {title}`")
             may_repeat = clauses[-1].items or name.text in ("if", "aligned")
             if not may_repeat and any(other.name == name.text for other in clauses[:-1]):
                 raise name.error(f"the clause `{name.text}` is given twice")

@@ -6,13 +6,17 @@ from pathlib import Path
 
 from ..diagnostics import c_string
 from ..frontend.spelling import spelling_of
+from ..frontend.tokens import closer, spell
+from ..frontend.variables import Variable
+from ..libclang import INTEGERS, TypeKind
 from .generator import Generator
 from .leniency import RENAMED
-from .procedures import RESULT, Procedure, flat, fork
+from .procedures import RESULT, Procedure, flat, fork, store_result
 from .scope import Variant
 from .units import Function
 
-_RETURN = f'label({RESULT}, "return")'
+_NO_SIZE = ("static", "const", "restrict", "__restrict", "__restrict__")
+_OPERATORS = (*"+-*/%()", "<<", ">>")
 
 
 def name_of(function: Function) -> str:
@@ -41,14 +45,34 @@ def add(generator: Generator, function: Function) -> None:
             name = variable.name or f"unused{number}"
             spelling = flat(variable.spelling) if variable.is_pointer else variable.spelling
             procedure.add(spelling, name)
+            if section := _declared_section(function, variable):
+                procedure.clauses.append(section)
+                procedure.stay("its arrays may be longer than their sections")
             arguments.append(name if spelling == variable.spelling else f"(void *){name}")
         if function.result is not None:
             procedure.add(spelling_of(function.result).writable.pointer, RESULT)
             procedure.clauses.append(f"out({RESULT})")
         generator.finish(function, procedure, _call(generator, function, variant, procedure, arguments))
-    renamed = (variable.name for variable in parameters if variable.name.endswith(RENAMED))
-    procedure.clauses += [f"label({name}, {c_string(name.removesuffix(RENAMED))})" for name in renamed]
-    procedure.clauses += [_RETURN] * (function.result is not None)
+
+
+def _declared_section(function: Function, variable: Variable) -> str:
+    """For an array such as `a[m][n]`, whose sizes are parameters. A tile lets users give a longer one."""
+    if variable.type.kind != TypeKind.VARIABLEARRAY or not variable.name:
+        return ""
+    tokens, sizes = function.unit.view.extent(variable.node), []
+    index = tokens.index(variable.token) + 1
+    while index < len(tokens) and tokens[index].text == "[":
+        end = closer(tokens, index)
+        sizes.append([token for token in tokens[index + 1 : end] if token.text not in _NO_SIZE])
+        index = end + 1
+    numbers = {v.name for v in function.variables.parameters if v.type.kind in INTEGERS}
+    words = {token.text for size in sizes for token in size if not token.text.isdigit()}
+    if len(sizes) != len(variable.spelling.layers) or not words <= {*numbers, *_OPERATORS}:
+        return ""
+    texts = [f"({spell(size)})" if len(size) > 1 else spell(size) for size in sizes]
+    rows, length = (texts[0], "*".join(texts[1:])) if len(texts) > 1 else ("1", texts[0])
+    access = "in" if variable.spelling.is_const else "inout"
+    return f"{access}({variable.name}[0:{length}:{rows}:{length}])"
 
 
 def _begin(generator: Generator, function: Function, origin: str) -> Procedure:
@@ -61,7 +85,8 @@ def _call(
     generator: Generator, function: Function, variant: Variant | None, entry: Procedure, arguments: list[str]
 ) -> str:
     if variant is None:
-        return f"{f'*{RESULT} = ' * (function.result is not None)}{function.name}({', '.join(arguments)});"
+        call = f"{function.name}({', '.join(arguments)})"
+        return f"{call};" if function.result is None else store_result(call, function.result)
     arguments = arguments + [RESULT] * (function.result is not None)
     if function in generator.reach.asks:
         if variant is Variant.CLOSED:
@@ -81,7 +106,7 @@ def _add_main(generator: Generator, function: Function) -> None:
     procedure.add("const char *", "argv")
     procedure.add("int", "codir_bytes")
     procedure.add("int *", RESULT)
-    procedure.clauses += ["in(argv[0:codir_bytes]) words(argv, codir_bytes)", f"out({RESULT})", _RETURN]
+    procedure.clauses += ["in(argv[0:codir_bytes]) words(argv, codir_bytes)", f"out({RESULT})"]
     name = c_string(Path(function.unit.source.file).stem)
     begin = (
         f"int codir_count; void *codir_words = codir_omp_begin_main({name}, argv, codir_bytes, &codir_count);"

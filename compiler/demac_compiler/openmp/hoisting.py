@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from ..frontend.declarators import TAGS, take_apart, type_definition
+from ..frontend.declarators import TAGS, adjusted, completed, take_apart, type_definition
 from ..frontend.expansion import Expanded
 from ..frontend.syntax import Run
-from ..frontend.tokens import Token
+from ..frontend.tokens import Token, lex
+from ..frontend.variables import Variable
 from ..libclang import Kind, Linkage, Node, is_variably_modified
 from .units import Function, Unit
 
@@ -32,8 +33,8 @@ class _Hoister:
     def hoist(self, function: Function) -> None:
         view, moved, renamed = self.unit.view, list[Token](), dict[int, str]()
         for statement in function.variables.declarations.values():
-            for run in self._lasting(statement):
-                moved += run
+            for run in self._lasting(function, statement):
+                moved += self._without_locals(function, run)
         declared = set(moved)
         for node in function.variables.nodes:
             token = view.token(node)
@@ -54,21 +55,67 @@ class _Hoister:
         self.texts |= {token: "auto" for token in function.block if token.text == "register"}
         header = self.unit.tokens[self.unit.indices[function.token] : self.unit.indices[function.block[0]]]
         self.dropped.update(token for token in header if token.text == "register")
-        self.before[self._start(function)] = moved
+        start = self._start(function)
+        if header[-1].text == ")" and any(token.text == function.name for token in moved):
+            prototype = self.unit.tokens[self.unit.indices[start] : self.unit.indices[function.block[0]]]
+            moved[:0] = [*self._kept(prototype), start.beside(";")]
+        self.before[start] = moved
 
-    def _lasting(self, statement: Node) -> Iterator[Run]:
+    def _without_locals(self, function: Function, run: Run) -> list[Token]:
+        """A local can only be under `sizeof` or `typeof` there, so any object of its type will do."""
+        types, tokens = list[Token](), list[Token]()
+        for token in run:
+            variable = function.variables.of.get(token)
+            if variable and variable.is_automatic:
+                name = token.beside(self.unit.names.fresh(f"{variable.name}_type"))
+                written = [name if t is variable.token else t for t in self._declaration(function, variable)]
+                types += self._without_locals(function, [name.beside("typedef"), *written, name.beside(";")])
+            tokens.append(
+                token.beside(f"(*({name.text} *)0)") if variable and variable.is_automatic else token
+            )
+        return [*types, *tokens]
+
+    def _declaration(self, function: Function, variable: Variable) -> list[Token]:
+        view, name = self.unit.view, variable.token
+        assert name is not None
+        if variable.spelling.is_variable:
+            raise name.error(f"a function that waits cannot use `{name.text}` in a type or a static variable")
+        if variable.is_parameter:
+            return adjusted(view.extent(variable.node), name, variable.type)
+        tokens = function.statement_of[name].head
+        specifiers, parts = take_apart(tokens, view.token(function.variables.declared_by(tokens[0])[0]))
+        part = next(part for part in parts if name in part.tokens)
+        return completed(self._kept(specifiers), part, name, variable.type)
+
+    def _shape(self, function: Function, tokens: Run, names: list[Node]) -> None:
+        """Types of run-time size become those of variables, which regions can capture and frames keep."""
+        view, offsets = self.unit.view, {node.offset for node in names}
+        self.dropped.update(token for token in tokens if token.text == "typedef")
+        for node, part in zip(names, take_apart(tokens[:-1], view.token(names[0]))[1], strict=True):
+            self.texts[view.token(node)] = f"(*{node.name})"
+            after = tokens[tokens.index(part.tokens[-1]) + 1]
+            self.before[after] = [after.beside("="), after.beside("0")]
+        for node in function.variables.nodes:
+            if node.kind == Kind.TYPE_REF and node.target and node.target.offset in offsets:
+                self.texts[view.token(node)] = f"__typeof__(*{node.target.name})"
+
+    def _lasting(self, function: Function, statement: Node) -> Iterator[Run]:
         """What a declaration gives to file scope. That is dropped from it."""
         view, children = self.unit.view, statement.children
         tokens = view.extent(statement)
         variables = [node for node in children if node.kind == Kind.VAR_DECL and node.is_automatic]
         if any(node.kind == Kind.TYPEDEF_DECL and is_variably_modified(node.type) for node in children):
+            self._shape(function, tokens, [node for node in children if node.kind == Kind.TYPEDEF_DECL])
             return
+        declared = function.variables.declared_by(tokens[0])
         if not variables:
             if any(node.kind != Kind.STATIC_ASSERT and node.kind != Kind.LABEL_STMT for node in children):
-                self.dropped.update(tokens[:-1])
+                linked = {node.name for node in declared if node.cursor.linkage != Linkage.NO_LINKAGE}
+                hides_a_local = any(v.is_automatic and v.name in linked for v in function.variables.all)
+                self.dropped.update(() if hides_a_local else tokens[:-1])
                 yield tokens
             return
-        specifiers, _ = take_apart(tokens[:-1], view.token(variables[0]))
+        specifiers, parts = take_apart(tokens[:-1], view.token(declared[0]))
         if defined := type_definition(specifiers):
             run = specifiers[defined]
             opener = next(index for index, token in enumerate(run) if token.text == "{")
@@ -78,6 +125,9 @@ class _Hoister:
             else:
                 self.dropped.discard(run[opener - 1])
             yield [*run, run[-1].beside(";")]
+        for node, part in zip(declared, parts, strict=True):
+            if node.kind == Kind.FUNCTION_DECL:
+                yield [*self._kept(specifiers), *part.tokens, tokens[-1]]
 
     def _start(self, function: Function) -> Token:
         tokens, index = self.unit.tokens, self.unit.indices[function.token]
@@ -86,17 +136,23 @@ class _Hoister:
         return tokens[index]
 
     def tokens(self) -> Iterator[Token]:
-        for token in self.unit.tokens:
-            for each in (*self.before.get(token, ()), *[token] * (token not in self.dropped)):
-                yield from self._copies(each)
+        follows_a_name = False
+        for token in self._kept(self.unit.tokens):
+            for copy in self._copies(token, is_new=token not in self.unit.indices):
+                yield replace(copy, spaced=True) if follows_a_name and copy.is_name else copy
+                follows_a_name = copy.is_name
 
-    def _copies(self, token: Token) -> Iterator[Token]:
+    def _kept(self, run: Run) -> list[Token]:
+        return [e for t in run for e in (*self.before.get(t, ()), *[t] * (t not in self.dropped))]
+
+    def _copies(self, token: Token, *, is_new: bool = False) -> Iterator[Token]:
         if token.parts:
             yield replace(token, parts=tuple(new for part in token.parts for new in self._copies(part)))
-        elif token in self.texts and self.texts[token].endswith(" {"):
-            yield from (Token(text, token.line, token.position) for text in self.texts[token].split())
+        elif token in self.texts or (is_new and not token.is_directive):
+            words = lex(self.texts.get(token, token.text), True)
+            yield from (Token(word, token.line, token.position, gap) for word, gap in words)
         else:
-            yield Token(self.texts.get(token, token.text), token.line, token.position, token.spaced)
+            yield Token(token.text, token.line, token.position, token.spaced)
 
 
 def hoisted(unit: Unit, functions: Collection[Function]) -> Expanded | None:
@@ -109,4 +165,5 @@ def hoisted(unit: Unit, functions: Collection[Function]) -> Expanded | None:
             hoister.name_anonymous_types(node)
     for function in functions:
         hoister.hoist(function)
-    return replace(unit.source, tokens=list(hoister.tokens())) if hoister.texts or hoister.dropped else None
+    changes = hoister.texts or hoister.dropped or any(hoister.before.values())
+    return replace(unit.source, tokens=list(hoister.tokens())) if changes else None

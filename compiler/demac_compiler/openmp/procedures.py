@@ -8,9 +8,12 @@ from dataclasses import dataclass, field
 from ..diagnostics import c_string
 from ..frontend.spelling import POINTER, Spelling
 from ..frontend.weaving import directive
+from ..libclang import Type, TypeKind
 from .children import Children
+from .leniency import RENAMED
 
 RESULT, THREAD, FAMILY = "codir_result", "codir_me", "codir_kin"
+_LABELS = {RESULT: "return", THREAD: "<thread>", FAMILY: "<tasks>"}
 _OWN_THREAD, _OWN_FAMILY, _MADE = "codir_own_thread", "codir_own_kin", "codir_made"
 
 
@@ -125,8 +128,25 @@ class Procedure:
 
     def define(self, body: str) -> str:
         about = f"id({self.identity}) origin({c_string(self.origin + ' task' * self.is_task)})"
-        pragma = directive(f"#pragma codir tp waits {about} {' '.join(self.clauses)}")
+        labels = {p.name: _label(p.name) for p in self.parameters if _label(p.name) != p.name}
+        clauses = [*self.clauses, *(f"label({name}, {c_string(text)})" for name, text in labels.items())]
+        pragma = directive(f"#pragma codir tp waits {about} {' '.join(clauses)}")
         return f"{self.at}{pragma} {self.header} {{ {' '.join(self.opening)} {body} {self.ending} }}"
+
+
+def _label(name: str) -> str:
+    """What users see. The parameters that they did not write are in brackets."""
+    if name.startswith("codir_"):
+        return _LABELS.get(name, f"<{name.removeprefix('codir_')}>")
+    return name.removesuffix(RENAMED)
+
+
+def store_result(value: str, result: Type) -> str:
+    """A struct may have const members, so it is copied."""
+    if result.get_canonical().kind != TypeKind.RECORD:
+        return f"*{RESULT} = ({value});"
+    copy = f"__builtin_memcpy((void *){RESULT}, &codir_value, sizeof codir_value);"
+    return f"{{ __auto_type codir_value = ({value}); {copy} }}"
 
 
 def fork(name: str, arguments: Iterable[str]) -> str:

@@ -14,7 +14,7 @@ from .units import Call, Function, Unit, words
 
 SET_LOCK = "omp_set_lock"
 _QUERIES = {f"omp_{name}" for name in ("in_parallel", "in_final", "get_level", "get_active_level")}
-_QUERIES |= {"omp_get_thread_num", "omp_get_num_threads"}
+_QUERIES |= {"omp_get_thread_num", "omp_get_num_threads", "omp_get_team_size", "omp_get_ancestor_thread_num"}
 _OPENING = ("parallel", "target", "teams")
 _TASKING = ("task", "taskloop", "taskwait", "taskgroup")
 _NEED_A_STACK = {"setjmp", "_setjmp", "sigsetjmp", "__builtin_setjmp", "cleanup", "__cleanup__"}
@@ -106,7 +106,8 @@ class Reach:
         locks = any(node.name == SET_LOCK for node in function.references.values()) and any(
             call.token.text == SET_LOCK and _is_orphan(call.construct) for call in function.calls.values()
         )
-        return locks or self._has(function, _TASKING, _is_orphan)
+        awaits = any(awaits_first(function, c) and _is_orphan(c.outer) for c in function.all_constructs)
+        return locks or awaits or self._has(function, _TASKING, _is_orphan)
 
     @staticmethod
     def _has(function: Function, kinds: Sequence[str], fits: Callable[[Construct | None], bool]) -> bool:
@@ -136,7 +137,22 @@ def only_child(function: Function, parallel: Construct) -> Construct | None:
     """The loop, `single` or `master` that is all of a region, which then needs no threads of its own."""
     child = parallel.inner or function.constructs.get(parallel.body.unbraced())
     kinds = ("for",) if parallel.named("reduction") else ("for", "single", "master")
-    return child if child and child.kind in kinds else None
+    return child if child and child.kind in kinds and not _carries_values(function, parallel, child) else None
+
+
+def _carries_values(function: Function, parallel: Construct, loop: Construct) -> bool:
+    """Whether each thread keeps a value from one of its chunks to the next, which the schedule names."""
+    kept = (function.variable(item.base[0]) for c in (parallel, loop) for item in c.items("firstprivate"))
+    has_chunks = "static" in loop.words("schedule") and bool(loop.value("schedule"))
+    return has_chunks and any(not variable.changes.isdisjoint(loop.body.tokens) for variable in kept)
+
+
+def awaits_first(function: Function, construct: Construct) -> bool:
+    """A `critical` cannot wait, so if something in it needs earlier tasks, they are awaited before it."""
+    return construct.kind == "critical" and any(
+        (inner.kind == "taskwait" or inner.named("depend")) and construct in inner.around()
+        for inner in function.all_constructs
+    )
 
 
 def _contextual(function: Function) -> Iterable[Token]:

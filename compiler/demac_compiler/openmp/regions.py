@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ..frontend.syntax import LOOPS, Statement
 from ..frontend.tokens import Token
 from ..frontend.variables import Variable
-from ..libclang import TypeKind
+from ..libclang import Kind, Node, TypeKind
 from .captures import Capture, How
 from .children import Children
 from .constructs import OUTLINED, Construct
@@ -21,6 +21,7 @@ from .scope import Binding, Mode, Scope
 from .sharing import Sharing, changes_of, is_declared_in, sharing, used_in
 
 _MOST_BY_VALUE = 128
+_AROUND_AN_ADDRESS = (Kind.UNARY_OPERATOR, Kind.PAREN_EXPR, Kind.CSTYLE_CAST_EXPR)
 
 
 @dataclass(frozen=True)
@@ -121,10 +122,10 @@ def with_defaults(scope: Scope, construct: Construct) -> Sharing:
 
 
 def _capture(scope: Scope, shape: Shape, data: Sharing, variable: Variable, uses: Sequence[Token]) -> Capture:
-    if variable in (*data.shared, *data.reduced):
-        kind = "shared"
-    elif variable in (*data.private, *data.firstprivate):
+    if variable in (*data.private, *data.firstprivate):  # a loop's clause overrides its region's `shared`
         kind = "private" if variable in data.private else "firstprivate"
+    elif variable in (*data.shared, *data.reduced):
+        kind = "shared"
     else:
         kind = default_sharing(scope, shape.constructs[0], variable)
     changes = variable in data.reduced or not changes_of(scope.function, variable).isdisjoint(uses)
@@ -158,7 +159,7 @@ def _is_settled(scope: Scope, shape: Shape, variable: Variable) -> bool:
         token.text in (SET_LOCK, "omp_test_lock") for token in shape.body.tokens
     )
     if shape.turns and not synchronises:
-        return True
+        return all(_is_argument(variable.uses[token]) for token in variable.leaks)
     if not variable.is_automatic or variable.leaks:
         return False
     indices, enclosing = function.unit.indices, [c for c in construct.around() if c.kind in OUTLINED]
@@ -181,6 +182,14 @@ def _is_settled(scope: Scope, shape: Shape, variable: Variable) -> bool:
             ):
                 return False
     return True
+
+
+def _is_argument(use: Node) -> bool:
+    """Whether its address is only lent to a call, as to `scanf`, and not kept in a pointer."""
+    node = use.parent
+    while node and (node.is_implicit_cast or node.kind in _AROUND_AN_ADDRESS):
+        node = node.parent
+    return node is not None and node.kind == Kind.CALL_EXPR
 
 
 def _receive(scope: Scope, procedure: Procedure, capture: Capture) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from .constructs import WORKSHARING, Construct
 from .copies import private_copies
+from .reach import awaits_first
 from .regions import with_defaults
 from .scope import Binding, Mode, Scope
 from .sharing import changes_of, used_in
@@ -71,4 +72,6 @@ def _as_thread(scope: Scope, begin: str, text: str) -> str:
 def critical(scope: Scope, construct: Construct) -> str:
     lock = f"&{CRITICAL}{construct.directive.label}"
     body = scope.serial().within(construct)
-    return f"codir_omp_begin_critical({lock}); {body} codir_omp_end_critical({lock});"
+    waits = scope.mode is Mode.INSIDE and awaits_first(scope.function, construct)
+    first = scope.procedure.await_children() if waits else ""
+    return f"{first} codir_omp_begin_critical({lock}); {body} codir_omp_end_critical({lock});"

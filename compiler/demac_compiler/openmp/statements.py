@@ -5,9 +5,10 @@ from __future__ import annotations
 from ..frontend import declarators
 from ..frontend.syntax import Run, Statement
 from ..frontend.tokens import closer
+from ..libclang import TypeKind
 from . import calls
 from .calls import has_waits, lower
-from .procedures import RESULT
+from .procedures import RESULT, store_result
 from .reach import SET_LOCK
 from .scope import Mode, Scope
 
@@ -142,6 +143,6 @@ def leave(scope: Scope, value: Run) -> str:
     lowered = lower(scope, value)
     if result is None or not value:
         return f"{lowered.before} {f'(void)({lowered.value});' if value else ''} {procedure.ending} return;"
-    if not procedure.ending:
+    if not procedure.ending and result.get_canonical().kind != TypeKind.RECORD:
         return f"{lowered.before} codir_return(({lowered.value}), {RESULT});"
-    return f"{lowered.before} *{RESULT} = ({lowered.value}); {procedure.ending} return;"
+    return f"{lowered.before} {store_result(lowered.value, result)} {procedure.ending} return;"

@@ -52,6 +52,7 @@ def _direct(scope: Scope, construct: Construct) -> str:
         not found
         or len(targets) != (found[1].result is not None)
         or body.head[0] in function.variables.declarations
+        or any(token.text == "{" for token in body.head)  # a compound literal is the task's own
     ):
         return ""
     (call, callee), data = found, with_defaults(scope, construct)

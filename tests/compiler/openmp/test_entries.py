@@ -108,3 +108,32 @@ def test_old_c_is_accepted_and_a_missing_call_is_named(machines):
     assert machine.run(program.old, n=-4).outputs == {"return": 5}
     with pytest.raises(demac.SourceError, match=r"old.c:4:3: `omp_set_schedule` is not defined"):
         machine.run(program.lacking)
+
+
+UNUSUAL = """#include <omp.h>
+static _Thread_local int mine;
+void fill(int m, int n, int a[m][n]) { a[m - 1][n - 1] = 1; }
+int stuck(int done)
+{
+    #pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == done) {
+        #pragma omp task
+        mine++;
+        #pragma omp barrier
+    }
+    return 0;
+}
+"""
+
+
+def test_messages_use_the_names_and_sizes_that_the_user_wrote(machines):
+    Path("unusual.c").write_text(UNUSUAL)
+    machine = machines("cpu:workers=2")
+    with pytest.warns(demac.SourceWarning, match="unusual.c:2:26: warning: this thread-local variable"):
+        program = demac.load("unusual.c")
+        assert machine.run(program.fill, m=1, n=2, a=[0, 0, 5]).outputs["a"].tolist() == [0, 1, 5]
+        with pytest.raises(demac.ArgumentError, match="`a` has 5 elements; expected at least 6"):
+            machine.run(program.fill, m=2, n=3, a=[0] * 5)
+        with pytest.raises(demac.DeadlockError, match=r"`stuck_team`.* done=1") as raised:
+            machine.run(program.stuck, done=1)
+    assert "codir_" not in str(raised.value)

@@ -23,6 +23,7 @@ BODIES = {
     "modifier": ("#pragma omp parallel for reduction(§task, + : n)" + LOOP, "`task` is not supported"),
     "iterator": ("#pragma omp task depend(§iterator(i = 0 : n), in : a[i])\nn++;", "`iterator`"),
     "schedule": ("#pragma omp for schedule(§dinamic)" + LOOP, "Did you mean `dynamic`?"),
+    "if": ("#pragma omp parallel §if(task : n)\nn++;", "`if(task: ...)` names no part of `omp parallel`"),
     "twice": ("#pragma omp task final(n) §final(n)\nn++;", "given twice"),
     "no argument": ("#pragma omp task §shared\nn++;", "needs an argument"),
     "unclosed": ("#pragma omp task shared§(n\nn++;", "never closed"),

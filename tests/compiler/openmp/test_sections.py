@@ -23,11 +23,17 @@ CASES = {
     "clamp": ({"n": N, "a": A, "bodies": BODIES}, "a", np.maximum(A, 0)),
     "globals": ({"steps": 4}, "return", 4096 * 36 / 256),
     "mapped": ({"n": N, "where": WHERE, "a": A, "b": 0 * A}, "b", A[WHERE]),
+    "implicit": ({"n": N, "a": A, "b": [0]}, "b", [7 * N]),
+    "slices": ({"n": N, "a": A, "b": A}, "b", A.reshape(3, 8)[:, np.arange(8) * 3 % 8].ravel()),
     "stated": ({"n": N, "a": A}, "a", A.reshape(3, 8).cumsum(axis=1).ravel()),
 }
 FIXED = {
     "gather_parallel_for": "the elements of `a` that it reads cannot be worked out beforehand",
     "alternate_task": "it does not always write the same part of `b`",
+    "rivals_task": "it does not always write the same part of `bodies`",
+    "rivals_parallel_for": "it does not always write the same part of `bodies`",
+    "windows_parallel_for": "it does not always write the same part of `b`",
+    "wrapping_parallel_for": "the elements of `b` that it writes cannot be worked out beforehand",
     "compact_parallel_for": "the elements of `b` that it writes cannot be worked out beforehand",
     "counting_parallel_for": "it uses `sum` in an `omp atomic`",
     "hidden_taskloop": "it reaches the mutable global `counter`",

@@ -15,7 +15,7 @@ from ..constructs import Construct
 from ..leniency import RENAMED
 from ..loops import Loop
 from ..procedures import Parameter
-from ..scope import Scope
+from ..scope import Mode, Scope
 from . import declared
 from .accesses import Certainty, Context, Obstacle, Pointer, Root, lose
 from .polynomials import ZERO, Polynomial, atom, number
@@ -79,6 +79,8 @@ def _infer(
         step = atom(each.step) if each.loop.constant_step is None else number(each.loop.constant_step)
         counters.append(walk.enter(each.loop.variable, atom(each.first), step, atom(each.trips)))
     if findings.roots or any(not capture.variable.is_automatic for capture in captures):
+        for inner in list(constructs[-1].chain())[1:] if constructs else ():
+            walk.clauses(inner)
         node = function.node_of(body)
         walk.repeat([node]) if turns else walk.run(node)
     for result in walk.results:
@@ -88,10 +90,11 @@ def _infer(
         a.index for root in findings.roots for a in root.accesses if a.context.certainty is Certainty.EXACT
     )
     kind = constructs[0].kind if constructs else ""
+    has_no_rivals = scope.mode is Mode.OUTSIDE  # in a region, other tasks may run beside a loop or a `target`
     rights = Rights(
         {ZERO, *findings.indices, *filter(None, exact)},
-        counters if kind != "taskloop" else (),
-        kind == "target",
+        counters if has_no_rivals else (),
+        kind == "target" and has_no_rivals,
     )
     verdict = Verdict()
     for variable, root in roots.items():

@@ -271,8 +271,9 @@ class Evaluator(ABC):
 
     def _compare(self, node: Node, relation: str) -> Context:
         left, right = map(self.pure, node.children)
-        may_wrap = node.children[0].type.kind in UNSIGNED and any(
-            t.text == "-" for t in self.function.unit.view.extent(node)
+        may_wrap = node.children[0].type.kind in UNSIGNED and (
+            any(factor < 0 for side in (left, right) if side for _, factor in side.terms)
+            or any(side.bare().kind == Kind.CSTYLE_CAST_EXPR for side in node.children)
         )
         if left is None or right is None or relation == "!=" or may_wrap:
             is_about_turns = any(side and side.counters for side in (left, right))

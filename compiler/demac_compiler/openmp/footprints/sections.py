@@ -72,6 +72,13 @@ def _exists(access: Access, rights: Rights) -> bool:
     return certainty is Certainty.EXACT or (certainty is Certainty.BY_DATA and access.index in rights.indices)
 
 
+def _tells_apart(index: Polynomial | None, counters: Sequence[str]) -> bool:
+    """Whether pieces have different elements, as at `i * n + j` but not at `i + j`."""
+    _, factors = (index and index.linear()) or (ZERO, {})
+    sizes = [frozenset((factor, -factor)) for factor in factors.values()]
+    return set(counters) <= factors.keys() and len(set(sizes)) == len(sizes)
+
+
 def clauses(root: Root, rights: Rights) -> list[str]:
     """The sections that are known. Whatever they miss is among the root's doubts afterwards."""
     reads: dict[Tile, None] = {}
@@ -80,7 +87,7 @@ def clauses(root: Root, rights: Rights) -> list[str]:
     is_own = rights.is_alone or (
         bool(rights.counters)
         and len({(access.index, access.length) for access in stores}) == 1
-        and set(rights.counters) <= set(stores[0].index.counters if stores[0].index else ())
+        and _tells_apart(stores[0].index, rights.counters)
     )
     for access in root.accesses:
         tile = _tile(access) if _exists(access, rights) else None

@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <complex.h>
 #include <math.h>
+#include <omp.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +11,7 @@
 #pragma omp declare target
 int on_device = 1;
 #pragma omp end declare target
-static int scratch = 4, SEND = 2;
+int scratch = 4, SEND = 2;
 static struct { int count; } totals[3];
 
 typedef struct node { struct node *left, *right; unsigned weight : 7; } node;
@@ -98,6 +99,120 @@ static void rows(int n, row *table)
     }
 }
 
+static int doubled(int n)
+{
+    int result;
+    #pragma omp task shared(result)
+    result = 2 * n;
+    #pragma omp taskwait
+    return result;
+}
+
+static int first_doubled(const int *values) { return doubled(values[0]); }
+static int (*chooser(int n))(int) { return doubled(n) ? abs : NULL; }
+
+typedef struct { const int key; int value; } entry;
+static entry entry_of(int key) { return (entry){doubled(key), key}; }
+
+/* Types that depend on locals, and declarations that regions must still see. */
+static void declarations(int n,int given[4])
+{
+    static void (*const self)(int, int *) = declarations;
+    int list[] = {1, 2, 3}, scratch = 100, hidden;
+    enum { LENGTH = sizeof list / sizeof *list, ONE = sizeof &given / sizeof(int **) };
+    struct{unsigned low : 3, high : 5;}bits = {0, 0};
+    typedef __typeof__(bits) same;
+    typedef int line[n], (*lines)[n];
+    line table[LENGTH];
+    long double wider = 0;
+    n++;
+    {
+        double half(double), sum = 0;
+        #pragma omp parallel for reduction(+ : sum)
+        for (int i = 0; i < LENGTH; i++) {
+            lines at = table + i;
+            (*at)[1] = list[i] + (int)(sizeof(line) + sizeof(same)) + ONE;
+            sum += half(i + on_device);
+            #pragma omp atomic
+            bits.high += 3;
+            #pragma omp atomic
+            wider += 2;
+        }
+        hidden = (int)sum;
+    }
+    {
+        extern int scratch;
+        hidden += scratch;
+    }
+    printf("%d %d %d %d %d\n", self == declarations, table[2][1], bits.high, (int)wider, hidden + scratch);
+}
+
+double half(double x) { return x / 2; }
+
+static void waits(void)
+{
+    int own[4], early = 0, late = 0, seen = 0, kept = 0;
+    #pragma omp parallel
+    #pragma omp single
+    {
+        #pragma omp task shared(early)
+        early = doubled(2);
+        #pragma omp critical
+        {
+            #pragma omp taskwait
+            seen = early;
+        }
+        #pragma omp task shared(late) depend(out : late)
+        late = doubled(3);
+        #pragma omp critical
+        #pragma omp task shared(late, seen) depend(in : late)
+        seen += late;
+        #pragma omp taskwait
+        entry made = entry_of(4);
+        #pragma omp task firstprivate(made) shared(seen) if (seen < 0)
+        seen += ++made.value + made.key + chooser(1)(-3);
+        for (int i = 0; i < 5; i++) {
+            int before = 3 * i;
+            doubled(i);
+            ({ if (i == 2) goto found; });
+            before = 0;
+            continue;
+        found:
+            kept = before;
+        }
+    }
+    #pragma omp parallel
+    #pragma omp single
+    for (int i = 0; i < 4; i++) {
+        #pragma omp task
+        own[i] = first_doubled((int[]){i});
+    }
+    printf("%d %d %d %d\n", seen, kept, own[0], own[2]);
+}
+
+/* It keeps a loop on its node, where two names for one variable are allowed. */
+static void count_call(void) { totals[0].count++; }
+
+static void sharing(void)
+{
+    int last = 0, spare = 5, first = 3, counts[8], x = 0, *alias = &x, read = 0, places[3];
+    #pragma omp parallel shared(last, spare, first)
+    #pragma omp for lastprivate(last) private(spare) firstprivate(first)
+    for (int i = 0; i < 64; i++)
+        last = spare = i, first++;
+    #pragma omp parallel for num_threads(2) schedule(static, 1) firstprivate(first)
+    for (int i = 0; i < 8; i++)
+        counts[i] = first++;
+    #pragma omp parallel for
+    for (int i = 0; i < 4; i++)
+        if (i == 2)
+            *alias = first, read = x, count_call();
+    #pragma omp parallel num_threads(3)
+    #pragma omp parallel num_threads(1)
+    places[omp_get_ancestor_thread_num(1)] = 10 * omp_get_team_size(1) + omp_get_team_size(2) + omp_get_team_size(3);
+    printf("%d %d %d %d %d %d\n", last, spare, first, counts[7], read, places[2]);
+}
+
 int main(void)
 {
     node *tree;
@@ -146,4 +261,7 @@ int main(void)
     }
     printf("%d %d %d %d %d %d %d\n", weight, w.values[49], even, table[2][1], table[3][2], scratch, on_device);
     printf("%g %g %d %d %d %d %d\n", cimag(z), (double)exact, any, grid[1][2], shaped[1][1], totals[1].count, n);
+    declarations(2, NULL);
+    waits();
+    sharing();
 }

@@ -91,6 +91,33 @@ void stated(int n, int *a)
     }
 }
 
+void implicit(int n, const int *a, int *b)
+{
+    int bins[4] = {0}, table[40] = {7}, none = 0;
+    #pragma omp target teams distribute parallel for reduction(+ : bins, none) firstprivate(table)
+    for (int i = 0; i < n; i++) {
+        int room[a[1]];
+        table[1] = room[0] = table[0];
+        bins[1] += room[0];
+        if (i == 100)
+            none++;
+    }
+    b[0] = bins[1] + none + table[1];
+}
+
+void slices(int n, const int *a, int *b)
+{
+    int copy[24];
+    for (int first = 0; first < n; first += 8) {
+        #pragma omp task shared(copy) depend(inout : copy[first:8])
+        #pragma omp target map(tofrom : copy[first:8])
+        for (int i = 0; i < 8; i++)
+            copy[first + i * 3 % 8] = a[first + i];
+    }
+    #pragma omp taskwait
+    memcpy(b, copy, sizeof copy);
+}
+
 void gather(int n, const int *where, const int *a, int *b)
 {
     #pragma omp parallel for
@@ -105,6 +132,38 @@ void alternate(int n, const int *a, int *b)
         for (int i = 0; i < n; i++)
             if (a[i] % 2 == odd)
                 b[i] = odd;
+    }
+}
+
+void rivals(int n, struct body *bodies)
+{
+    #pragma omp parallel
+    #pragma omp single
+    {
+        #pragma omp task
+        bodies[0].v = 0;
+        #pragma omp parallel for
+        for (int i = 0; i < n; i++)
+            bodies[i].x = 0;
+    }
+}
+
+void windows(int n, const int *owner, const int *tags, int *b)
+{
+    #pragma omp parallel for
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < 3; j++)
+            if (owner[i + j] == tags[i])
+                b[i + j] = j;
+}
+
+void wrapping(int n, int *b)
+{
+    #pragma omp parallel for
+    for (int i = 0; i < n; i++) {
+        unsigned before = i - 1;
+        if (before < 8)
+            b[before] = i;
     }
 }
 

@@ -40,6 +40,7 @@ def loops(n):
         ("loops", 13, loops(13)),
         ("shaped", 30, 5 * sum(i * i for i in range(30)) + 30 * 31),
         ("jumps", 4, 30 + 4 + 7),
+        ("lends", 6, 36),
         ("leaves_early", 3, 9),
         ("leaves_early", 4, -1),
     ],

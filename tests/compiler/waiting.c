@@ -93,3 +93,24 @@ void leaves_early(int n, int *r, codir_slot done)
     codir_wait();
     codir_return(unused, r);
 }
+
+#pragma codir tp waits in(from) out(r)
+static void fetch(const int *from, int *r, codir_slot done)
+{
+    int part;
+    square(1, &part, codir_join);
+    codir_wait();
+    codir_return(part * *from, r);
+}
+
+#pragma codir tp waits out(r)
+void lends(int n, int *r, codir_slot done)
+{
+    int result;
+    {
+        int own = n * n, *through = &own;
+        fetch(through, &result, codir_join);
+    }
+    codir_wait();
+    codir_return(result, r);
+}

@@ -110,7 +110,7 @@ class Storage:
     def _place(self, variable: Variable) -> None:
         home = self._homes[variable]
         forks = (s for s in self._scope(home).walk() if is_fork(s) and s not in self._waits.tails)
-        is_lent = bool(variable.leaks) and any(variable.leaks.intersection(fork.head) for fork in forks)
+        is_lent = bool(variable.leaks) and any(forks)  # perhaps through a pointer
         if not is_lent and not any(self._sees(variable, stop) for stop in self._stops):
             return
         assert variable.token is not None

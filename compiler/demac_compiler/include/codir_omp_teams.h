@@ -16,10 +16,11 @@ typedef struct {
     const struct codir_omp_thread *maker;
 } codir_omp_team;
 
-/* A thread of a team, or a task, which takes any free number when it starts. */
+/* A thread of a team, or a task, which takes any free number when it starts. `chosen` is what
+ * `omp_set_num_threads` was given on it, which holds only for it and the teams that it makes. */
 typedef struct codir_omp_thread {
     codir_omp_team *team;
-    int number, is_final;
+    int number, is_final, chosen;
     unsigned long tickets;
     codir_omp_waiter waiter;
 } codir_omp_thread;
@@ -56,7 +57,7 @@ CODIR_LIBRARY __attribute__((no_sanitize("thread"))) int codir_omp_asked(long cl
 
 CODIR_LIBRARY int codir_omp_threads(long clause)
 {
-    int count = codir_omp_asked(clause);
+    int count = codir_omp_asked(clause <= 0 && codir_omp_current ? codir_omp_current->chosen : clause);
     return count ? count : codir_cores();
 }
 
@@ -81,7 +82,7 @@ CODIR_LIBRARY void codir_omp_open_team(codir_omp_team *team, int size, int *numb
 
 CODIR_LIBRARY codir_omp_thread codir_omp_new_thread(codir_omp_team *team, int number, int is_final)
 {
-    return (codir_omp_thread){team, team ? number : 0, is_final, 0, {0, 0}};
+    return (codir_omp_thread){team, team ? number : 0, is_final, team && team->maker ? team->maker->chosen : 0, 0, {0, 0}};
 }
 
 /* Each firing of code that can ask for its thread begins with this, and ends with codir_omp_leave. */
@@ -125,6 +126,12 @@ CODIR_LIBRARY void codir_omp_begin_final(codir_omp_inline *state, int is_final)
     state->thread = state->outer ? *state->outer : codir_omp_new_thread(0, 0, 0);
     state->thread.is_final |= is_final;
     codir_omp_current = &state->thread;
+}
+
+CODIR_LIBRARY void codir_omp_begin_target(codir_omp_inline *state)
+{
+    state->outer = codir_omp_current;
+    codir_omp_current = 0;
 }
 
 CODIR_LIBRARY void codir_omp_end_inline(codir_omp_inline *state) { codir_omp_current = state->outer; }

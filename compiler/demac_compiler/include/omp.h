@@ -28,7 +28,11 @@ CODIR_LIBRARY int omp_get_ancestor_thread_num(int level)
 CODIR_LIBRARY int omp_get_max_threads(void) { return codir_omp_threads(0); }
 CODIR_LIBRARY int omp_get_num_procs(void) { return codir_cores(); }
 CODIR_LIBRARY int omp_get_thread_limit(void) { return CODIR_OMP_MOST_THREADS; }
-CODIR_LIBRARY void omp_set_num_threads(int count) { codir_omp_chosen = count > 0 ? count : 1; }
+
+CODIR_LIBRARY void omp_set_num_threads(int count)
+{
+    *(omp_get_level() ? &codir_omp_current->chosen : &codir_omp_chosen) = count > 0 ? count : 1;
+}
 
 /* OpenMP lets these be fixed: a team has the size that it asks for, and one inside another has one thread. */
 CODIR_LIBRARY void omp_set_dynamic(int on) { (void)on; }

@@ -6,11 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..frontend.spelling import POINTER, Spelling
+from ..frontend.tokens import closer, spell
 from ..frontend.variables import Variable
-from ..libclang import TypeKind
+from ..libclang import Kind, TypeKind
 from .procedures import flat
 from .scope import Binding, Scope
 from .sharing import Reduction, Sharing
+from .units import Function
 
 _IDENTITIES = {"*": "1", "&&": "1", "&": "~0", "min": "codir_omp_highest({})", "max": "codir_omp_lowest({})"}
 
@@ -21,6 +23,17 @@ def assign(variable: Variable, target: str, source: str) -> str:
     if variable.type.kind == TypeKind.RECORD:  # it may have const members
         return f"__builtin_memcpy((void *)&{target}, (const void *)&{source}, sizeof {target});"
     return f"{target} = {source};"
+
+
+def alignment(function: Function, variable: Variable) -> str:
+    """What its declaration says of that, to go before the declaration of a copy."""
+    unit, texts = function.unit, []
+    for node in variable.node.children if variable.token else ():
+        if node.kind == Kind.ALIGNED_ATTR and (start := unit.indices.get(unit.view.at(node.span[0]))):
+            end = closer(unit.tokens, start + 1) if unit.tokens[start + 1].text == "(" else start
+            text = spell(unit.tokens[start : end + 1])
+            texts.append(f"__attribute__(({text})) " if "aligned" in unit.tokens[start].text else f"{text} ")
+    return "".join(texts)
 
 
 def identity(reduction: Reduction, lvalue: str) -> str:
@@ -103,7 +116,9 @@ def private_copies(scope: Scope, data: Sharing, *, keeps_last: bool = False) -> 
     for variable in (*data.private, *data.firstprivate):
         name = scope.fresh(variable.name)
         bindings[variable] = Binding(name)
-        opening.append(f"{scope.type_of(variable).writable.declare(name)};")
+        opening.append(
+            f"{alignment(scope.function, variable)}{scope.type_of(variable).writable.declare(name)};"
+        )
         if variable in data.firstprivate or (keeps_last and variable in data.lastprivate):
             opening.append(assign(variable, name, scope.text(variable)))
     for reduction in data.reductions:

@@ -57,7 +57,7 @@ def add(generator: Generator, function: Function) -> None:
 
 def _declared_section(function: Function, variable: Variable) -> str:
     """For an array such as `a[m][n]`, whose sizes are parameters. A tile lets users give a longer one."""
-    if variable.type.kind != TypeKind.VARIABLEARRAY or not variable.name:
+    if variable.type.kind != TypeKind.VARIABLEARRAY or not variable.name or not variable.token:
         return ""
     tokens, sizes = function.unit.view.extent(variable.node), []
     index = tokens.index(variable.token) + 1

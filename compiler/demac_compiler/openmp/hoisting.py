@@ -32,10 +32,11 @@ class _Hoister:
 
     def hoist(self, function: Function) -> None:
         view, moved, renamed = self.unit.view, list[Token](), dict[int, str]()
-        for statement in function.variables.declarations.values():
-            for run in self._lasting(function, statement):
+        declared = set[Token]()
+        for node in function.variables.nodes:
+            for run in self._runs(function, node, declared):
                 moved += self._without_locals(function, run)
-        declared = set(moved)
+                declared.update(run)
         for node in function.variables.nodes:
             token = view.token(node)
             is_own = node.kind in (*_TAGGED, Kind.TYPEDEF_DECL, Kind.ENUM_CONSTANT_DECL) or (
@@ -60,6 +61,18 @@ class _Hoister:
             prototype = self.unit.tokens[self.unit.indices[start] : self.unit.indices[function.block[0]]]
             moved[:0] = [*self._kept(prototype), start.beside(";")]
         self.before[start] = moved
+
+    def _runs(self, function: Function, node: Node, moved: Collection[Token]) -> Iterator[Run]:
+        """What a declaration gives to file scope, or a named type that an expression defines."""
+        view = self.unit.view
+        if node.kind == Kind.DECL_STMT and function.variables.declarations[view.at(node.span[0])] is node:
+            yield from self._lasting(function, node)
+        elif node.kind in _TAGGED and node.cursor.is_definition() and node.offset is not None:
+            run = view.extent(node)
+            is_inside = self.unit.indices.get(run[0], 0) > self.unit.indices[function.block[0]]
+            if is_inside and run[0] not in moved and len(run) > 2 and run[2].text == "{":
+                self.dropped.update(run[2:])
+                yield [*run, run[-1].beside(";")]
 
     def _without_locals(self, function: Function, run: Run) -> list[Token]:
         """A local can only be under `sizeof` or `typeof` there, so any object of its type will do."""
@@ -99,17 +112,31 @@ class _Hoister:
             if node.kind == Kind.TYPE_REF and node.target and node.target.offset in offsets:
                 self.texts[view.token(node)] = f"__typeof__(*{node.target.name})"
 
+    def _rename_labels(self, statement: Node) -> None:
+        """A block's labels become the function's. An expression is not taken apart, so it keeps its own."""
+        view, block = self.unit.view, statement.parent
+        if block and block.parent and block.parent.kind != Kind.StmtExpr:
+            tokens = view.extent(statement)
+            names = {token.text: self.unit.names.fresh(token.text) for token in tokens[1::2]}
+            self.dropped.update(tokens)
+            for node in block.walk():
+                if node.kind in (Kind.LABEL_STMT, Kind.LABEL_REF) and node.name in names:
+                    self.texts[view.token(node)] = names[node.name]
+
     def _lasting(self, function: Function, statement: Node) -> Iterator[Run]:
         """What a declaration gives to file scope. That is dropped from it."""
         view, children = self.unit.view, statement.children
         tokens = view.extent(statement)
         variables = [node for node in children if node.kind == Kind.VAR_DECL and node.is_automatic]
+        if tokens[0].text == "__label__":
+            self._rename_labels(statement)
+            return
         if any(node.kind == Kind.TYPEDEF_DECL and is_variably_modified(node.type) for node in children):
             self._shape(function, tokens, [node for node in children if node.kind == Kind.TYPEDEF_DECL])
             return
         declared = function.variables.declared_by(tokens[0])
         if not variables:
-            if any(node.kind != Kind.STATIC_ASSERT and node.kind != Kind.LABEL_STMT for node in children):
+            if any(node.kind != Kind.STATIC_ASSERT for node in children):
                 linked = {node.name for node in declared if node.cursor.linkage != Linkage.NO_LINKAGE}
                 hides_a_local = any(v.is_automatic and v.name in linked for v in function.variables.all)
                 self.dropped.update(() if hides_a_local else tokens[:-1])

@@ -58,9 +58,9 @@ class Procedure:
         if not any(clause.startswith("stays") for clause in self.clauses):
             self.clauses.append(f"stays({c_string(reason)})")
 
-    def borrow_thread(self, argument: str = "") -> None:
+    def borrow_thread(self) -> None:
         """It runs as the thread of a caller, which waits meanwhile."""
-        self.add("codir_omp_thread *", THREAD, argument)
+        self.add("codir_omp_thread *", THREAD)
         self._run_as(THREAD)
 
     def own_thread(self, team: str, number: str, is_final: str = "0") -> None:

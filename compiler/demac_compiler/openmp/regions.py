@@ -12,7 +12,7 @@ from ..libclang import Kind, Node, TypeKind
 from .captures import Capture, How
 from .children import Children
 from .constructs import OUTLINED, Construct
-from .copies import assign, rebound
+from .copies import alignment, assign, rebound
 from .footprints import Turns, Verdict, infer
 from .footprints.expressions import is_mutable_global
 from .procedures import Procedure, flat
@@ -68,7 +68,7 @@ def outline(scope: Scope, shape: Shape, procedure: Procedure) -> Scope:
         # A global is a parameter only if that lets the procedure move.
         if variable.is_automatic or variable in scope.bindings or capture.is_private or not verdict.reason:
             is_shared = not capture.is_private and (shape.kind == "parallel" or scope.is_shared(variable))
-            bindings[variable] = Binding(_receive(scope, procedure, capture), is_shared)
+            bindings[variable] = Binding(_aligned(scope, procedure, capture), is_shared)
     if shape.mode is Mode.INSIDE:
         root = shape.turns[0].loop.statement if shape.turns else shape.body
         procedure.children = Children(scope.generator.habits, function, root)
@@ -190,6 +190,19 @@ def _is_argument(use: Node) -> bool:
     while node and (node.is_implicit_cast or node.kind in _AROUND_AN_ADDRESS):
         node = node.parent
     return node is not None and node.kind == Kind.CALL_EXPR
+
+
+def _aligned(scope: Scope, procedure: Procedure, capture: Capture) -> str:
+    """Receives a variable. A private one that asks for an alignment gets a further copy, which has it."""
+    variable, text = capture.variable, _receive(scope, procedure, capture)
+    if not capture.is_private or not (attributes := alignment(scope.function, variable)):
+        return text
+    local = scope.fresh(variable.name)
+    first = "" if capture.how is How.FRESH else assign(variable, local, text)
+    procedure.opening.append(
+        f"{attributes}{variable.spelling.sized(capture.lengths).writable.declare(local)}; {first}"
+    )
+    return local
 
 
 def _receive(scope: Scope, procedure: Procedure, capture: Capture) -> str:

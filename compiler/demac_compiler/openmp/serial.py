@@ -43,6 +43,8 @@ def in_place(scope: Scope, construct: Construct) -> str:
     text = f"{copies.opening} {inner.within(construct)} {copies.last} {copies.closing}"
     if construct.kind == "parallel" and scope.reach.needs_a_team(function, construct):
         return _as_thread(scope, "codir_omp_begin_alone(&{})", text)
+    if construct.kind == "target" and scope.is_asked(construct) and scope.mode is Mode.SERIAL:
+        return _as_thread(scope, "codir_omp_begin_target(&{})", text)
     if construct.named("final") and scope.is_asked(construct) and scope.mode is Mode.SERIAL:
         return _as_thread(
             scope, "codir_omp_begin_final(&{}, " + f"!!{scope.value(construct, 'final', '0')})", text

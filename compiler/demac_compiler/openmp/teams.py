@@ -87,7 +87,7 @@ def target(scope: Scope, construct: Construct) -> str:
         return serial.in_place(scope, construct)
     procedure = scope.generator.begin(scope.function, construct.token, "target")
     if scope.reach.is_asked(scope.function, construct.statement.tokens):
-        procedure.borrow_thread(scope.procedure.thread)
+        procedure.own_thread("0", "0")  # it begins outside any team
     inner = outline(scope, Shape([construct], construct.body, construct.inner, Mode.OUTSIDE), procedure)
     procedure.clauses.append("on(cores)")
     scope.generator.finish(scope.function, procedure, inner.within(construct))

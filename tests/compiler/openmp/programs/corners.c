@@ -124,7 +124,8 @@ static void declarations(int n,int given[4])
     typedef __typeof__(bits) same;
     typedef int line[n], (*lines)[n];
     line table[LENGTH];
-    long double wider = 0;
+    long double wider = sizeof(struct inner { char bytes[3]; });
+    struct inner named = {{1}};
     n++;
     {
         double half(double), sum = 0;
@@ -136,7 +137,7 @@ static void declarations(int n,int given[4])
             #pragma omp atomic
             bits.high += 3;
             #pragma omp atomic
-            wider += 2;
+            wider += 2 * named.bytes[0];
         }
         hidden = (int)sum;
     }
@@ -180,6 +181,7 @@ static void waits(void)
         found:
             kept = before;
         }
+        { __label__ found; if (doubled(1)) goto found; kept = 0; found:; }
     }
     #pragma omp parallel
     #pragma omp single
@@ -210,6 +212,23 @@ static void sharing(void)
     #pragma omp parallel num_threads(3)
     #pragma omp parallel num_threads(1)
     places[omp_get_ancestor_thread_num(1)] = 10 * omp_get_team_size(1) + omp_get_team_size(2) + omp_get_team_size(3);
+    float lanes[8] __attribute__((aligned(64))) = {1};
+    _Alignas(32) char bytes[3];
+    #pragma omp parallel for firstprivate(lanes) private(bytes) reduction(+ : read)
+    for (int i = 0; i < 4; i++) {
+        volatile size_t one = (size_t)lanes, other = (size_t)bytes;
+        read += (int)lanes[0] + (int)(one % 64 + other % 32);
+    }
+    int most = omp_get_max_threads(), inside = 0;
+    #pragma omp parallel num_threads(2)
+    #pragma omp master
+    {
+        omp_set_num_threads(most + 1);
+        #pragma omp target map(from : inside)
+        inside = 10 * omp_get_num_threads() + omp_get_level();
+        inside += 100 * (omp_get_max_threads() - most);
+    }
+    printf("%d %d\n", inside, omp_get_max_threads() - most);
     printf("%d %d %d %d %d %d\n", last, spare, first, counts[7], read, places[2]);
 }
 

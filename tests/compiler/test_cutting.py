@@ -13,7 +13,7 @@ SOURCE = Path(__file__).with_name("waiting.c")
 
 
 class Waiting:
-    file, entries = str(SOURCE), ("leaf", "fib", "tail", "loops", "shaped", "jumps", "leaves_early")
+    file, entries = str(SOURCE), ("leaf", "fib", "tail", "loops", "shaped", "jumps", "leaves_early", "lends")
 
     def translate(self, entry, arguments):
         return Translation(self.file, SOURCE.read_text(), entry)

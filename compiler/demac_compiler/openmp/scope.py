@@ -109,6 +109,8 @@ class Scope:
         function, text = self.function, None
         if (variable := function.variables.of.get(token)) and variable in self.bindings:
             text = self.bindings[variable].text
+        elif self.suffix and token in function.labels:
+            text = token.text + self.suffix
         elif token.text in FUNCTION_NAMES:
             text = f'"{function.name}"'
         return function.unit.weaver.word(token, text)

@@ -151,6 +151,16 @@ class Function:
         return found
 
     @cached_property
+    def labels(self) -> set[Token]:
+        """The names of labels, wherever they are declared, placed or jumped to."""
+        view, variables = self.unit.view, self.variables
+        local = (
+            view.extent(node) for first, node in variables.declarations.items() if first.text == "__label__"
+        )
+        found = {view.token(n) for n in variables.nodes if n.kind in (Kind.LABEL_STMT, Kind.LABEL_REF)}
+        return found.union(*(tokens[1::2] for tokens in local))
+
+    @cached_property
     def statement_of(self) -> dict[Token, Statement]:
         """The statement in whose head a token is."""
         return {part: s for s in self.root.walk() for token in s.head for part in (token, *token.parts)}

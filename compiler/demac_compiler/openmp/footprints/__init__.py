@@ -18,6 +18,7 @@ from ..procedures import Parameter
 from ..scope import Mode, Scope
 from . import declared
 from .accesses import Certainty, Context, Obstacle, Pointer, Root, lose
+from .nested import follow_clauses
 from .polynomials import ZERO, Polynomial, atom, number
 from .sections import Rights, clauses
 from .walk import Findings, Walk
@@ -80,7 +81,7 @@ def _infer(
         counters.append(walk.enter(each.loop.variable, atom(each.first), step, atom(each.trips)))
     if findings.roots or any(not capture.variable.is_automatic for capture in captures):
         for inner in list(constructs[-1].chain())[1:] if constructs else ():
-            walk.clauses(inner)
+            follow_clauses(walk, inner)
         node = function.node_of(body)
         walk.repeat([node]) if turns else walk.run(node)
     for result in walk.results:

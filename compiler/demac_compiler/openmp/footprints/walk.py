@@ -12,10 +12,10 @@ from ...frontend.variables import Variable
 from ...libclang import Kind, Node, TypeKind, is_const
 from ..constructs import Construct
 from ..reach import Reach
-from ..sharing import sharing, used_in
 from ..units import Function
 from .accesses import Access, Certainty, Context, Obstacle, Pointer, Root, Value, lose, merged
 from .expressions import Evaluator, is_mutable_global
+from .nested import follow_clauses
 from .polynomials import COUNTER, ONE, ZERO, Polynomial, atom
 
 _LOOPS = (Kind.FOR_STMT, Kind.WHILE_STMT, Kind.DO_STMT)
@@ -96,7 +96,7 @@ class Walk(Evaluator):
         """Its variables may be copies, so what it assigns to them says nothing of what follows."""
         kind = construct.kind
         for each in construct.chain():
-            self.clauses(each)
+            follow_clauses(self, each)
         before = self._marks()
         if kind in ("critical", "flush"):
             raise Obstacle(f"it has an `omp {kind}`")
@@ -111,24 +111,6 @@ class Walk(Evaluator):
                 )
                 doubted = (replace(a, context=a.context.doubted(Certainty.BY_DATA)) for a in accesses)
                 root.accesses[before[root] :] = doubted if is_copied else accesses
-
-    def clauses(self, construct: Construct) -> None:
-        """The accesses that a construct makes itself: for its clauses' values, and for its copies."""
-        function, data = self.function, sharing(self.function, construct)
-        for clause in construct.clauses:
-            bounds = (run for item in clause.items for subscript in item.subscripts for run in subscript)
-            for run in filter(None, (clause.value, *bounds)):
-                self.value(function.expression(run))
-        implied = used_in(function, construct.body) if construct.kind in ("task", "taskloop") else {}
-        copied = [v for v in implied if v.is_automatic and v not in (*data.shared, *data.private)]
-        for variable in (*copied, *data.firstprivate, *data.lastprivate, *data.reduced):
-            is_written = variable in (*data.lastprivate, *data.reduced)
-            if (whole := self.objects.get(variable)) is None:
-                if variable in data.reduced:
-                    lose(self.values.get(variable), "it holds a reduction over {}")
-                continue
-            for writes in (False, True)[: 1 + is_written]:
-                self.access(Pointer(whole.root, ZERO), writes=writes, length=whole.stride)
 
     def _marks(self) -> dict[Root, int]:
         return {root: len(root.accesses) for root in self.findings.roots}

@@ -15,6 +15,7 @@ Symbol = tuple[int | None, str]
 
 _ANY_ADDRESS: Symbol = (None, "a function pointer")
 _LIBRARY_STATE = {"rand", "srand", "random", "srandom", "drand48", "lrand48", "mrand48", "srand48", "strtok"}
+_LIBRARY_STATE |= {"scanf", "vscanf", "getchar", "getchar_unlocked"}
 _OPENMP_STATE = {
     "codir_omp_critical_": "a `critical` section",
     "codir_omp_begin_main": "the state of the whole program",

@@ -21,6 +21,7 @@ from .tokens import Token, closer, split, statement_end
 Run = Sequence[Token]
 
 _TAG_KINDS = (Kind.STRUCT_DECL, Kind.UNION_DECL, Kind.ENUM_DECL)
+_WIDENING = re.compile(r"\(long long\)|(?<=\d)LL\b")
 _AFFECTS_ITS_BLOCK = re.compile(r"#pragma (STDC|clang fp|float_control)\b")
 
 
@@ -102,9 +103,8 @@ class _Lowering:
                 if key not in seen:
                     seen.add(key)
                     operands = [self.coder.expression(run) for run in ([section.name], *section.bounds)]
-                    self.coder.add(
-                        ir.SectionOp, section.name, operands, access=section.access, text=section.text
-                    )
+                    text = section.text if self.op.origin is None else _WIDENING.sub("", section.text)
+                    self.coder.add(ir.SectionOp, section.name, operands, access=section.access, text=text)
             self._notes(annotation, names)
             if run := annotation.pragma.node:
                 if node is None:

@@ -14,6 +14,7 @@ typedef struct {
     codir_omp_waiter *waiters;
     unsigned long tickets;
     const struct codir_omp_thread *maker;
+    int limit;
 } codir_omp_team;
 
 /* A thread of a team, or a task, which takes any free number when it starts. `chosen` is what
@@ -63,7 +64,7 @@ CODIR_LIBRARY int codir_omp_threads(long clause)
 
 CODIR_LIBRARY const codir_omp_team *codir_omp_here(void)
 {
-    static const codir_omp_team outermost = {1, 0, 0, 0, 0, 0, 0, 0, 0};
+    static const codir_omp_team outermost = {.size = 1, .limit = CODIR_OMP_MOST_THREADS};
     return codir_omp_current && codir_omp_current->team ? codir_omp_current->team : &outermost;
 }
 
@@ -75,7 +76,8 @@ CODIR_LIBRARY int codir_omp_team_size(long clause)
 CODIR_LIBRARY void codir_omp_open_team(codir_omp_team *team, int size, int *numbers)
 {
     const codir_omp_team *outer = codir_omp_here();
-    *team = (codir_omp_team){size, outer->level + 1, outer->is_active || size > 1, 0, 0, numbers, 0, 0, codir_omp_current};
+    *team = (codir_omp_team){.size = size, .level = outer->level + 1, .is_active = outer->is_active || size > 1,
+                             .numbers = numbers, .maker = codir_omp_current, .limit = outer->limit};
     for (int number = 0; number < size; number++)
         numbers[number] = 0;
 }

@@ -27,7 +27,7 @@ CODIR_LIBRARY int omp_get_ancestor_thread_num(int level)
 
 CODIR_LIBRARY int omp_get_max_threads(void) { return codir_omp_threads(0); }
 CODIR_LIBRARY int omp_get_num_procs(void) { return codir_cores(); }
-CODIR_LIBRARY int omp_get_thread_limit(void) { return CODIR_OMP_MOST_THREADS; }
+CODIR_LIBRARY int omp_get_thread_limit(void) { return codir_omp_here()->limit; }
 
 CODIR_LIBRARY void omp_set_num_threads(int count)
 {

@@ -77,7 +77,7 @@ def build(directive: Directive, statement: Statement, outer: Construct | None) -
             takers = [number for number in takers if kinds[number].startswith(clause.words[0])]
         elif clause.name in _TO_INNERMOST:
             takers = takers[-1:] or [len(kinds) - 1]
-        elif clause.name in ("shared", "default", "thread_limit") and not takers:
+        elif clause.name in ("shared", "default", "thread_limit", "num_teams") and not takers:
             takers = [len(kinds) - 1]
         for number in takers:
             given[number].append(clause)

@@ -62,6 +62,8 @@ class _Pieces:
             chunk = scope.fresh("chunk")
             self._before.append(f"long {chunk} = {scope.value(construct, 'schedule', '1')};")
             return f"codir_omp_least({pieces}, ({total} - 1) / ({chunk} > 0 ? {chunk} : 1) + 1)"
+        if construct.kind == "distribute" and construct.named("num_teams"):
+            return f"codir_omp_least({pieces}, {scope.value(construct, 'num_teams', '')})"
         return scope.value(construct, "num_tasks", pieces)
 
     def text(self) -> str:

@@ -14,7 +14,7 @@ from .units import Call, Function, Unit, words
 
 SET_LOCK = "omp_set_lock"
 _QUERIES = {f"omp_{name}" for name in ("in_parallel", "in_final", "get_level", "get_active_level")}
-_QUERIES.add("omp_set_num_threads")
+_QUERIES |= {"omp_set_num_threads", "omp_get_team_num", "omp_get_thread_limit"}
 _QUERIES |= {"omp_get_thread_num", "omp_get_num_threads", "omp_get_team_size", "omp_get_ancestor_thread_num"}
 _OPENING = ("parallel", "target", "teams")
 _TASKING = ("task", "taskloop", "taskwait", "taskgroup")

@@ -12,7 +12,7 @@ from .procedures import fork
 from .reach import only_child
 from .regions import Shape, outline
 from .scope import Binding, Mode, Scope
-from .sharing import sharing
+from .sharing import is_declared_in, sharing, used_in
 
 _SCHEDULES = {"dynamic": "DYNAMIC", "guided": "GUIDED", "runtime": "DYNAMIC"}
 
@@ -65,12 +65,14 @@ def _team(scope: Scope, construct: Construct) -> str:
         body += procedure.await_children() + _combined(inner, copies)
     scope.generator.finish(function, procedure, body)
     wanted = f"codir_omp_team_size({scope.value(construct, 'num_threads', '0')})"
+    limit, most = scope.fresh("limit"), "codir_omp_here()->limit"
     for each in (*construct.around(), *construct.chain()):
         if each.named("thread_limit") and each.kind != "target":
-            wanted = f"(int)codir_omp_least({wanted}, {scope.value(each, 'thread_limit', '')})"
+            most = f"codir_omp_least({most}, {scope.value(each, 'thread_limit', '')})"
     return (
-        f"int {size} = {scope.value(construct, 'if', '1')} ? {wanted} : 1; int {numbers}[{size}];"
-        f"codir_omp_team {team}; codir_omp_open_team(&{team}, {size}, {numbers});"
+        f"int {limit} = {most}, {size} = {scope.value(construct, 'if', '1')} ? {wanted} : 1;"
+        f"{size} = {limit} > 0 && {limit} < {size} ? {limit} : {size}; int {numbers}[{size}];"
+        f"codir_omp_team {team}; codir_omp_open_team(&{team}, {size}, {numbers}); {team}.limit = {limit};"
         f"for (int {number} = 0; {number} < {size}; {number}++) {fork(procedure.name, procedure.arguments)}"
         + scope.procedure.wait()
     )
@@ -99,8 +101,23 @@ def target(scope: Scope, construct: Construct) -> str:
 
 
 def distribute(scope: Scope, construct: Construct) -> str:
-    is_serial = scope.mode is Mode.SERIAL or scope.is_asked(construct)
+    """Its pieces stand for teams, so there is only one if the loop uses what a team has to itself."""
+    is_serial = scope.mode is Mode.SERIAL or scope.is_asked(construct) or _uses_its_team(scope, construct)
     return serial.in_place(scope, construct) if is_serial else pieces.cut(scope, [construct])
+
+
+def _uses_its_team(scope: Scope, distribute: Construct) -> bool:
+    if "teams" in distribute.directive.names:
+        return False
+    function, league = scope.function, next((c for c in distribute.around() if c.kind == "teams"), None)
+    if league is None or league.named("num_teams"):
+        return True
+    data = sharing(function, league)
+    return any(
+        variable in (*data.private, *data.firstprivate, *data.reduced)
+        or is_declared_in(function, variable, league.body)
+        for variable in used_in(function, distribute.body, distribute)
+    )
 
 
 def _in_a_team(scope: Scope, construct: Construct) -> bool:

@@ -12,7 +12,6 @@ from ..units import Function
 from .accesses import Access, Certainty, Context, Obstacle, Pointer, Value, lose, merged
 from .polynomials import ONE, ZERO, Polynomial, atom, number
 
-_RELATIONS = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 _LITERALS = (Kind.INTEGER_LITERAL, Kind.CHARACTER_LITERAL, Kind.CXX_UNARY_EXPR)
 _AS_A_NUMBER = "it uses the address of {} as a number"
 
@@ -251,44 +250,6 @@ class Evaluator(ABC):
             return None
         return atom(f"{_typed(first.type, str(left))} {operator} {_typed(second.type, str(right))}")
 
-    def assume(self, condition: Node, holds: bool) -> Context:
-        """The context in which a condition has this outcome. It records nothing."""
-        node = condition.bare()
-        operator = node.operator if node.kind in (Kind.UNARY_OPERATOR, Kind.BINARY_OPERATOR) else ""
-        if operator == "!":
-            return self.assume(node.children[0], not holds)
-        if operator == ("&&" if holds else "||"):
-            before, self.context = self.context, self.assume(node.children[0], holds)
-            result, self.context = self.assume(node.children[1], holds), before
-            return result
-        whole = self.pure(node)
-        if whole is not None and not whole.counters:
-            return replace(self.context, conditions=(*self.context.conditions, f"{'!' * (not holds)}{whole}"))
-        if operator in _RELATIONS:
-            return self._compare(node, operator if holds else _RELATIONS[operator])
-        is_about_turns = any((value := self.pure(part)) and value.counters for part in _compared(node))
-        return self.context.doubted(Certainty.UNKNOWN if is_about_turns else Certainty.BY_DATA)
-
-    def _compare(self, node: Node, relation: str) -> Context:
-        left, right = map(self.pure, node.children)
-        may_wrap = node.children[0].type.kind in UNSIGNED and (
-            any(factor < 0 for side in (left, right) if side for _, factor in side.terms)
-            or any(side.bare().kind == Kind.CSTYLE_CAST_EXPR for side in node.children)
-        )
-        if left is None or right is None or relation == "!=" or may_wrap:
-            is_about_turns = any(side and side.counters for side in (left, right))
-            return self.context.doubted(Certainty.UNKNOWN if is_about_turns else Certainty.BY_DATA)
-        margins = {
-            "<": [right - left - ONE],
-            "<=": [right - left],
-            ">": [left - right - ONE],
-            ">=": [left - right],
-        }
-        context = self.context
-        for margin in margins.get(relation, [left - right, right - left]):
-            context = context.where(margin)
-        return context
-
     def pure(self, node: Node) -> Polynomial | None:
         """The value of an expression that touches no memory and changes nothing."""
         for part in node.walk(skip=[Kind.CXX_UNARY_EXPR]):
@@ -306,17 +267,6 @@ class Evaluator(ABC):
         self.values = {
             v: merged(one.get(v, other.get(v)), other.get(v, one.get(v))) for v in one.keys() | other.keys()
         }
-
-
-def _compared(node: Node) -> list[Node]:
-    """The operands of the logic and the comparisons in a condition."""
-    is_logic = node.kind in (Kind.UNARY_OPERATOR, Kind.BINARY_OPERATOR) and node.operator in (
-        *_RELATIONS,
-        "&&",
-        "||",
-        "!",
-    )
-    return [part for child in node.children for part in _compared(child.bare())] if is_logic else [node]
 
 
 def _truth(value: Value) -> Value:

@@ -64,7 +64,9 @@ class Polynomial:
 
     def __str__(self) -> str:
         """C that does not overflow."""
-        products = ("*".join([f"{factor}LL", *atoms]) for atoms, factor in self.terms)
+        products = (
+            "*".join([*[f"{factor}LL"] * (factor != 1 or not atoms), *atoms]) for atoms, factor in self.terms
+        )
         return f"({' + '.join(products) or '0LL'})"
 
 

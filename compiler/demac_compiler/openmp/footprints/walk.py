@@ -14,12 +14,12 @@ from ..constructs import Construct
 from ..reach import Reach
 from ..units import Function
 from .accesses import Access, Certainty, Context, Obstacle, Pointer, Root, Value, lose, merged
+from .conditions import assume
 from .expressions import Evaluator, is_mutable_global
+from .jumps import LOOPS, always_jumps, jumps_out
 from .nested import follow_clauses
 from .polynomials import COUNTER, ONE, ZERO, Polynomial, atom
 
-_LOOPS = (Kind.FOR_STMT, Kind.WHILE_STMT, Kind.DO_STMT)
-_JUMPS = (Kind.RETURN_STMT, Kind.CONTINUE_STMT, Kind.BREAK_STMT)
 _COPIES = {"memcpy": "wr", "memmove": "wr", "memset": "w", "memcmp": "rr"}
 _MOST_STATEMENTS, _DEEPEST_CALL = 5000, 12
 
@@ -68,7 +68,7 @@ class Walk(Evaluator):
             self._construct(construct, statement)
         elif kind == Kind.IF_STMT:
             self.branch(children[0], lambda: self._block(children[1:2]), lambda: self._block(children[2:]))
-        elif kind in (*_LOOPS, Kind.SWITCH_STMT):
+        elif kind in (*LOOPS, Kind.SWITCH_STMT):
             self._loop(statement)
         elif kind == Kind.VAR_DECL:
             self._declare(statement)
@@ -123,12 +123,12 @@ class Walk(Evaluator):
         before = self.context
         for number, statement in enumerate(statements):
             is_guard = statement.kind == Kind.IF_STMT and len(statement.children) == 2
-            if is_guard and _always_jumps(statement.children[1]):
+            if is_guard and always_jumps(statement.children[1]):
                 test, then = statement.children
                 self.branch(test, lambda: self.run(then), lambda: self._block(statements[number + 1 :]))  # noqa: B023
                 break
             self.run(statement)
-            if _jumps_out(statement):
+            if jumps_out(statement):
                 self.context = self.context.doubted(Certainty.UNKNOWN)
         self.context = before
 
@@ -137,7 +137,7 @@ class Walk(Evaluator):
         test = self.value(condition)
         lose(test, "it tests the address of {}", writes=False)
         before, first = self.context, dict(self.values)
-        contexts = [self.assume(condition, holds) for holds in (True, False)]
+        contexts = [assume(self, condition, holds) for holds in (True, False)]
         results, outcomes, made = [], [], []
         for self.context, act in zip(contexts, (then, otherwise), strict=True):
             self.values, marks = dict(first), self._marks()
@@ -231,7 +231,7 @@ class Walk(Evaluator):
         first = before.get(variable) if variable else None
         if not variable or not isinstance(first, Polynomial) or self._changed(test, step) != {variable}:
             return None
-        if variable in self._changed(body) or _jumps_out(body) - {Kind.CONTINUE_STMT}:
+        if variable in self._changed(body) or jumps_out(body) - {Kind.CONTINUE_STMT}:
             return None
         bound = self.pure(test.children[1])
         self.values[variable] = atom(COUNTER)
@@ -309,18 +309,3 @@ def _global_of(reach: Reach, function: Function) -> Variable | None:
             return found
         pending += sorted(reach.named_by(each) - set(pending), key=lambda callee: callee.name)
     return None
-
-
-def _always_jumps(node: Node) -> bool:
-    last = node.children[-1] if node.kind == Kind.COMPOUND_STMT and node.children else node
-    return last.kind in _JUMPS
-
-
-def _jumps_out(node: Node) -> set[object]:
-    """The kinds of jump that can leave a statement."""
-    kinds = {node.kind} if node.kind in _JUMPS else set()
-    for child in node.children:
-        kinds |= _jumps_out(child)
-    if node.kind in _LOOPS:
-        return kinds & {Kind.RETURN_STMT}
-    return kinds - {Kind.BREAK_STMT} if node.kind == Kind.SWITCH_STMT else kinds

@@ -129,6 +129,17 @@ int main(void)
     atomics();
     #pragma omp target teams distribute parallel for thread_limit(2) num_teams(1) map(from : last)
     for (int k = 0; k < 1; k++)
-        last = omp_get_num_threads();
+        last = 10 * omp_get_num_threads() + omp_get_thread_limit();
+    #pragma omp target teams num_teams(1) map(tofrom : last)
+    {
+        int own = 0;
+        #pragma omp distribute
+        for (int k = 0; k < 40; k++)
+            own = own * 3 % 1001 + k;
+        last += 100 * own;
+    }
+    #pragma omp target teams distribute num_teams(1) map(tofrom : last)
+    for (int k = 0; k < 40; k++)
+        last = last * 7 % 100003 + k;
     printf("%d\n", last);
 }

@@ -15,12 +15,18 @@ CODIR_LIBRARY long codir_omp_trips(unsigned long long distance, long long step, 
     return (long)more + 1;
 }
 
-/* How many pieces a loop should have, with `each` for every core unless a number of threads is asked for. */
+/* How many pieces a loop should have, with `each` for every core unless a number of threads is asked for.
+ * With 1, a CPU's cores keep their data from loop to loop. The FPGA steals cheaply, and nodes differ in speed. */
 CODIR_LIBRARY __attribute__((no_sanitize("thread"))) long codir_omp_pieces(long clause, long each)
 {
     long asked = codir_omp_asked(clause), nodes = codir_nodes();
-    return asked && (clause > 0 || codir_omp_chosen || nodes == 1) ? (asked > 1 && each > 4 ? asked * each : asked)
-                                                                   : each * codir_cores() * nodes;
+    if (asked && (clause > 0 || codir_omp_chosen || nodes == 1))
+        return asked > 1 ? asked * each : 1;
+#ifdef __linux__
+    if (nodes == 1)
+        return each * codir_cores();
+#endif
+    return (each > 4 ? each : 4) * codir_cores() * nodes;
 }
 
 CODIR_LIBRARY long codir_omp_least(long a, long b) { return a < b ? a : b; }

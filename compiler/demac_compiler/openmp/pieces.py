@@ -15,8 +15,8 @@ from .regions import Shape, outline
 from .scope import Binding, Mode, Scope
 from .sharing import Reduction, sharing
 
-_EVEN, _UNEVEN = 4, 32
-"""The pieces for each core, when the schedule does not say or says that turns differ in cost."""
+_EVEN, _TASKS, _UNEVEN = 1, 4, 32
+"""The pieces for each core, of a static loop, a `taskloop`, and a loop whose turns may differ in cost."""
 
 
 def taskloop(scope: Scope, construct: Construct) -> str:
@@ -57,7 +57,8 @@ class _Pieces:
             construct.words("schedule")
         )
         threads = scope.value(self._constructs[0], "num_threads", "0")
-        pieces = f"codir_omp_pieces({threads}, {_EVEN if is_even else _UNEVEN})"
+        each = _TASKS if construct.kind == "taskloop" else _EVEN if is_even else _UNEVEN
+        pieces = f"codir_omp_pieces({threads}, {each})"
         if construct.value("schedule"):
             chunk = scope.fresh("chunk")
             self._before.append(f"long {chunk} = {scope.value(construct, 'schedule', '1')};")

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 
 import demac_runtime
 from demac_runtime import interrupts
+from demac_runtime.accelerators import Synthesis
 from demac_runtime.errors import (
     LimitError,
     Location,
@@ -90,8 +91,10 @@ def backend_for(architecture: Architecture, watch: str = "") -> Backend:
     return CpuBackend(architecture, watch)
 
 
-def build(sources: Sources, architecture: Architecture, watch: str = "") -> Image:
-    """Compiles and links a program. `watch` is the target's."""
+def build(
+    sources: Sources, architecture: Architecture, watch: str = "", synthesis: Synthesis | None = None
+) -> Image:
+    """Compiles and links a program. `watch` is the target's. With `synthesis` it has its accelerators."""
     backend = backend_for(architecture, watch)
     request = _Request(sources, backend)
 

@@ -14,6 +14,7 @@ from enum import Enum
 from functools import cached_property
 from typing import Any
 
+from .accelerators import Accelerator, Footprint, LoopReport
 from .bounds import Expression
 from .errors import ArgumentError, Location, RequestError, ToolError, listing, suggest
 from .types import Array, Field, Opaque, Scalar, Struct, ValueType
@@ -151,8 +152,7 @@ class Procedure:
     `side` (`host` or `cores`) and `node` say where it runs, if it says so and is self-contained.
     `has_atomics` says that the elements of a section have.
     `origin` has the words of the OpenMP directive that it was made from, or `call`, `entry` or `main`.
-    `stays` says why it is not
-    self-contained.
+    `stays` says why it is not self-contained. `accelerated` says that it is `on(accelerator)`.
     """
 
     name: str
@@ -174,6 +174,7 @@ class Procedure:
     has_atomics: bool = False
     origin: str | None = None
     stays: str | None = None
+    accelerated: bool = False
 
     @property
     def stealable(self) -> bool:
@@ -194,6 +195,7 @@ class Image:
     `sent` has the number and the element of each `SEND` that can reach another node.
     `functions` are the ordinary functions that can be entries. An image holds those that it was built for.
     `roots` are those that a user who names no entry may mean.
+    `accelerators` are those that were built, in the order of the table `codir_queues`.
     """
 
     architecture: Architecture
@@ -207,6 +209,7 @@ class Image:
     sent: tuple[tuple[int, ValueType], ...] = ()
     functions: tuple[str, ...] = ()
     roots: tuple[str, ...] = ()
+    accelerators: tuple[Accelerator, ...] = ()
 
     @cached_property
     def digest(self) -> str:
@@ -254,8 +257,9 @@ class Image:
 
 
 _RECORDS = (Image, Procedure, Codelet, Parameter, Section, Expression, Location)
+_HARDWARE = (Accelerator, Footprint, LoopReport)
 _TYPES = (Scalar, Array, Struct, Field, Opaque)
-_CLASSES: dict[str, Any] = {cls.__name__: cls for cls in (*_RECORDS, *_TYPES, Architecture, Access)}
+_CLASSES: dict[str, Any] = {c.__name__: c for c in (*_RECORDS, *_HARDWARE, *_TYPES, Architecture, Access)}
 
 
 def encode(value: Any) -> Any:

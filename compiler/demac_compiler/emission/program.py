@@ -195,6 +195,7 @@ class _Describer:
             has_atomics=described.has_atomics,
             origin=None if planned.op.origin is None else planned.op.origin.data,
             stays=described.stays,
+            accelerated=planned.op.on is not None and planned.op.on.data == "accelerator",
         )
 
     def _count(self, codelet: plan.Codelet) -> int | None:

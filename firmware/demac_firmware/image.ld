@@ -3,7 +3,7 @@
  * The budget is checked against these symbols, so that errors can give the numbers: the back end allows
  * 16 MB up to codir_code_end, and the driver needs codir_end to fit the machine's memory. */
 ENTRY(codir_launch)
-EXTERN(codir_deliver codir_run_errand codir_forget codir_machine codir_tasks codir_task_count)
+EXTERN(codir_deliver codir_run_errand codir_forget codir_machine codir_tasks codir_task_count codir_queues codir_takers)
 
 SECTIONS
 {

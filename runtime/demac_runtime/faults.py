@@ -26,6 +26,8 @@ class Fault(IntEnum):
     QUEUE_EXHAUSTED = 17
     HEAP_EXHAUSTED = 18
     PRINTED_TOO_MUCH = 19
+    OUTSIDE_SECTION = 20
+    OUTSIDE_ARRAY = 21
 
 
 _NULL_PAGE = 1 << 16
@@ -49,6 +51,8 @@ _WORDS = {
     Fault.QUEUE_EXHAUSTED: "no memory is left for queued tasks",
     Fault.HEAP_EXHAUSTED: "no heap is left",
     Fault.PRINTED_TOO_MUCH: "the run printed more than its buffer holds",
+    Fault.OUTSIDE_SECTION: "the accelerator's access to {0:#x} is outside its section",
+    Fault.OUTSIDE_ARRAY: "the accelerator's access is outside its array",
 }
 
 

@@ -195,7 +195,8 @@ class Image:
     `sent` has the number and the element of each `SEND` that can reach another node.
     `functions` are the ordinary functions that can be entries. An image holds those that it was built for.
     `roots` are those that a user who names no entry may mean.
-    `accelerators` are those that were built, in the order of the table `codir_queues`.
+    `accelerators` are those that were built, in the order of the table `codir_queues`, and `takers` are
+    the contents of `codir_takers`.
     """
 
     architecture: Architecture
@@ -210,11 +211,13 @@ class Image:
     functions: tuple[str, ...] = ()
     roots: tuple[str, ...] = ()
     accelerators: tuple[Accelerator, ...] = ()
+    takers: tuple[int, ...] = ()
 
     @cached_property
     def digest(self) -> str:
-        """Names the code, so that a machine can tell whether it is loaded."""
-        return hashlib.sha256(self.code).hexdigest()
+        """Names the code and the hardware, so that a machine can tell whether it is loaded."""
+        hardware = "".join(accelerator.digest for accelerator in self.accelerators)
+        return hashlib.sha256(self.code + hardware.encode()).hexdigest()
 
     def procedure(self, name: str) -> Procedure:
         """The procedure with this `id`, or else with this function name."""

@@ -9,6 +9,7 @@ from demac_hdl.core.decoder import Service
 from demac_host import mail
 from demac_host.fpga import blocks
 from demac_host.fpga.schedulers import HardwareScheduler, SoftwareScheduler, software
+from demac_runtime.accelerators import MAX_UNITS
 from demac_runtime.faults import Fault
 from demac_runtime.fpga import addresses, records
 from demac_runtime.fpga.records import END_FLAGS, HEADER, NOTE, SLOT_STATE, Op
@@ -29,6 +30,7 @@ COMMON = {
     "HOST_SLOT": addresses.HOST_SLOT,
     "WINDOWS": addresses.WINDOWS,
     "RUNS": records.RUNS,
+    "CODE_BITS": addresses.CODE_BITS,
     "CODIR_WINDOW_BITS": addresses.WINDOW_BITS,
     "CODIR_SCRATCHPAD_BITS": addresses.SCRATCHPAD_BITS,
     "CODIR_MAX_CORES": MAX_CORES,
@@ -45,6 +47,11 @@ COMMON = {
 HARDWARE = {
     **{f"CODIR_OP_{op.name}": op for op in Op if op <= Op.RETIRE},
     **{f"CODIR_{flag.upper()}": END_FLAGS.pack(**{flag: 1}) for flag in END_FLAGS.widths},
+    **{f"CODIR_{name}": getattr(addresses, name) for name in ("SUBMIT", "BACKLOG")},
+    **{f"CODIR_{fault.name}": fault for fault in (Fault.OUTSIDE_SECTION, Fault.OUTSIDE_ARRAY)},
+    "CODIR_UNIT_BAD_ADDRESS": Fault.BAD_ADDRESS,
+    "CODIR_MAX_UNITS": MAX_UNITS,
+    "HEADER_OF_ONE_TASK": HEADER.pack(live=1, tasks=1),
     "CODIR_FAR_SLOTS": blocks.FAR_SLOTS,
     "CODIR_BUSY": SLOT_STATE.pack(busy=1),
     "CODIR_ONCE": SLOT_STATE.pack(once=1),
@@ -70,6 +77,7 @@ SOFTWARE = {
 def test_headers_agree_with_python(architecture, own):
     checks = [f'_Static_assert((unsigned)({c}) == {int(value)}u, "");' for c, value in (COMMON | own).items()]
     command = ["clang", *flags.machine_flags(architecture), "-w", "-include", FIRMWARE, "-fsyntax-only"]
+    command += ["-include", "codir_units.h"] * (own is HARDWARE)
 
     result = zig.run([*command, "-x", "c", "-"], stdin="\n".join(checks).encode(), check=False)
 

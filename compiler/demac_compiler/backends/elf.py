@@ -20,12 +20,13 @@ class ElfFile:
         table = self._elf.get_section_by_name(".symtab")
         assert isinstance(table, SymbolTableSection)
         self.symbols: dict[str, int] = {}
+        self.sizes: dict[str, int] = {}
         self.strong: set[str] = set()
         for symbol in table.iter_symbols():
             binding, hidden = symbol["st_info"]["bind"], symbol["st_other"]["visibility"] == "STV_HIDDEN"
             # The linker makes hidden symbols local.
             if symbol["st_shndx"] != "SHN_UNDEF" and (binding != "STB_LOCAL" or hidden):
-                self.symbols[symbol.name] = symbol["st_value"]
+                self.symbols[symbol.name], self.sizes[symbol.name] = symbol["st_value"], symbol["st_size"]
                 if binding == "STB_GLOBAL":
                     self.strong.add(symbol.name)
 

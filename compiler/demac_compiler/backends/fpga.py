@@ -74,14 +74,16 @@ class FpgaBackend(Backend):
         count = word(executable.symbols["codir_task_count"])
         tasks = tuple(word(executable.symbols["codir_tasks"] + 4 * index) for index in range(count))
         lines = executable.lines(range(GLOBAL, symbols["codir_code_end"]))
-        return Image(
-            self.architecture, code, procedures, tuple(sorted(symbols.items())), tasks, lines, self.watch
-        )
+        first, size = (table.get("codir_takers", 0) for table in (executable.symbols, executable.sizes))
+        takers = tuple(map(word, range(first, first + size, 4)))
+        named = tuple(sorted(symbols.items()))
+        return Image(self.architecture, code, procedures, named, tasks, lines, self.watch, takers=takers)
 
 
 _FOR_THE_DRIVER = {
     *(f"codir_{task}" for task in ("launch", "deliver", "run_errand", "forget")),
     *(f"codir_{place}" for place in ("machine", "code_end", "writable", "globals", "end")),
+    *(f"codir_{table}" for table in ("queues", "overlaps")),
     "malloc",
 }
 

@@ -14,7 +14,7 @@
 #define HOST_SLOT ((codir_slot)0x20000010)
 #define WINDOWS 0x80000000u
 
-enum { RUNS = 16 };
+enum { RUNS = 16, CODE_BITS = 24, HEADER_OF_ONE_TASK = 5 };
 enum { ATOMIC_ADD, ATOMIC_SWAP, ATOMIC_COMPARE, ATOMIC_EXCHANGE };
 
 enum {

@@ -17,6 +17,10 @@ CURRENT_RUN = CONTROL + 0x08
 FINISHED = CONTROL + 0x0C
 """The software scheduler stores here when no task is left."""
 HOST_SLOT = CONTROL + 0x10
+SUBMIT = CONTROL + 0x14
+"""A STORE or an INVOKE here, of a frame plus the number of a queue, is a call of an accelerator."""
+BACKLOG = CONTROL + 0x18
+"""Has a bit for each of those queues that is not empty."""
 
 GLOBAL = 0x4000_0000
 GLOBAL_BITS = 30

@@ -98,6 +98,7 @@ class Op(IntEnum):
     GIFT = 10  # a task for a thief, or for the pool
     NOTHING = 11  # what a thief gets from a victim that had no task left
     STEAL = 12  # from the host, to the matchmaker
+    ADOPT = 13  # from the dispatcher: count a task that an accelerator will run
 
     LOAD = 16
     STORE = 17
@@ -115,3 +116,7 @@ POOL_STOP = 16
 CONTROL_STOP = 17
 MEMORY_STOP = 18
 """Network stops besides the cores, which are 0 to 15. The host's requests come from the control unit."""
+
+DISPATCHER_STOP = 19
+SOCKET_STOPS = 20
+"""These only make requests. The accelerators' sockets are the units of this stop and the next."""

@@ -10,7 +10,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from demac_host.guests import Bytes
 
-from .messages import Envelope
+from .messages import LATER, Envelope
 
 _Writer = Callable[[Any, list[Bytes]], Any]
 _Reader = Callable[[Any, "_Buffers"], Any]
@@ -76,7 +76,8 @@ def _codec(hint: Any) -> tuple[_Writer, _Reader]:
         return _record(options, lambda items: items, lambda *items: items)
     if dataclasses.is_dataclass(hint):
         hints = get_type_hints(hint)
-        return _record(tuple(hints.values()), lambda value: [getattr(value, name) for name in hints], hint)
+        later = sum(field.metadata == LATER for field in dataclasses.fields(hint))
+        return _record(tuple(hints.values()), lambda value: [getattr(value, n) for n in hints], hint, later)
     return _choice({option.__name__: _codec(option) for option in options})
 
 
@@ -87,15 +88,18 @@ def _write_buffer(data: Bytes | None, buffers: list[Bytes]) -> int | None:
     return len(data)
 
 
-def _record(hints: tuple[Any, ...], fields_of: Callable[[Any], Any], make: Any) -> tuple[_Writer, _Reader]:
+def _record(
+    hints: tuple[Any, ...], fields_of: Callable[[Any], Any], make: Any, later: int = 0
+) -> tuple[_Writer, _Reader]:
     writers, readers = [_codec(hint)[0] for hint in hints], [_codec(hint)[1] for hint in hints]
 
     def write(value: Any, buffers: list[Bytes]) -> Any:
         return [each(field, buffers) for each, field in zip(writers, fields_of(value), strict=True)]
 
     def read(value: Any, rest: _Buffers) -> Any:
-        fields = _checked(value, list, len(readers))
-        return make(*[each(field, rest) for each, field in zip(readers, fields, strict=True)])
+        is_earlier = len(_checked(value, list)) == len(readers) - later
+        fields = value if is_earlier else _checked(value, list, len(readers))
+        return make(*[each(field, rest) for each, field in zip(readers, fields, strict=False)])
 
     return write, read
 

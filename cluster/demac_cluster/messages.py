@@ -5,13 +5,18 @@ A *station* is a node's part in one job, and a *member* is one of its machines: 
 a serial number.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from demac_host.diagnosis import Group
 from demac_host.guests import Bytes
+from demac_runtime.provision import Provision
+from demac_runtime.results import AcceleratorStats
 
 HEAD = 0
 HOST, CORES = "host", "cores"
+
+LATER = {"later": True}
+"""Marks a record's last fields, which an earlier release does not send."""
 
 Handle = tuple[int, int]
 """A slot that is valid anywhere: its home, and its address there."""
@@ -75,6 +80,7 @@ class Tally:
     codelets: int = 0
     printed: tuple[tuple[int, Bytes], ...] = ()
     cycles: int = 0
+    accelerators: tuple[AcceleratorStats, ...] = field(default=(), metadata=LATER)
 
 
 # Between members.
@@ -266,13 +272,14 @@ class Close:
 
 @dataclass(frozen=True)
 class Closed:
-    """`traces` has each guest's member and records."""
+    """`traces` has each guest's member and records. `build_id` is the FPGA machine's, as the job had it."""
 
     tally: Tally = Tally()
     running: tuple[str, ...] = ()
     waiting: tuple[Group, ...] = ()
     bytes_sent: int = 0
     traces: tuple[tuple[int, Bytes], ...] = ()
+    build_id: str = field(default="", metadata=LATER)
 
 
 # Outside any job.
@@ -293,6 +300,7 @@ class Equipment:
     cores: int
     listed: bool = True
     build_id: str = ""
+    provision: Provision = field(default_factory=Provision, metadata=LATER)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ with demac.connect("sim:cores=8") as machine:
 
 from demac_runtime import __version__
 from demac_runtime.errors import (
+    AcceleratorWarning,
     ArgumentError,
     BoardError,
     BundleError,
@@ -24,7 +25,7 @@ from demac_runtime.errors import (
     ToolError,
 )
 from demac_runtime.resident import Resident
-from demac_runtime.results import CoreStats, NodeStats, Run, Stats
+from demac_runtime.results import AcceleratorStats, CoreStats, NodeStats, Run, Stats
 
 from .kernels import In, InOut, Out, Slot, codelet, f32, f64, gather, i8, i16, i32, i64, tp, u8, u16, u32, u64
 from .machine import Export, Machine, connect
@@ -34,6 +35,8 @@ from .reports import run_html, save_report, save_trace
 Run._repr_html_ = run_html  # type: ignore[attr-defined]  # for Jupyter; its own package cannot draw
 
 __all__ = [
+    "AcceleratorStats",
+    "AcceleratorWarning",
     "ArgumentError",
     "BoardError",
     "BundleError",

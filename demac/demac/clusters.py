@@ -58,7 +58,13 @@ def open_remote_board(target: PynqTarget, compiler: Compiler) -> ClusterMachine:
         fleet = BoardFleet(target, keys)
     fpga = fleet.equipment
     description = Description(
-        str(target), Architecture(fpga.architecture), fpga.cores, target.memory, fpga.build_id
+        str(target),
+        Architecture(fpga.architecture),
+        fpga.cores,
+        target.memory,
+        fpga.build_id,
+        "",
+        fpga.provision,
     )
     return ClusterMachine(description, ZeroMq(keys), fleet, compiler, traced=False)
 

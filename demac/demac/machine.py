@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import demac_host.machine
 from demac_compiler import build
 from demac_runtime import exports, interrupts
+from demac_runtime.accelerators import Synthesis
 from demac_runtime.bundles import Bundle
 from demac_runtime.errors import BundleError, Error, RequestError, TargetError
 from demac_runtime.image import Architecture, Image
@@ -96,7 +97,7 @@ class Machine:
             raise RequestError(
                 f"expected a procedure of a loaded program, such as program.fib, or a function, not {entry!r}"
             )
-        image = code.image(self.description.architecture, self.description.watch)
+        image = code.image(self.description.architecture, self.description.watch, self.description.synthesis)
         if image.digest not in self._programs and is_cluster(self.description.target):
             build.warn_of_fixed_tasks(image.procedures)
         self._programs[image.digest] = program, code
@@ -155,8 +156,10 @@ def connect(target: str = "cpu") -> Machine:
         raise TargetError(f"a target is a string such as `cpu` or `sim:cores=4`, not {target!r}")
     programs: dict[str, tuple[Program, Code]] = {}
 
-    def compile_again(image: Image, architecture: Architecture, watch: str) -> Image:
-        return programs[image.digest][1].image(architecture, watch)
+    def compile_again(
+        image: Image, architecture: Architecture, watch: str, synthesis: Synthesis | None
+    ) -> Image:
+        return programs[image.digest][1].image(architecture, watch, synthesis)
 
     return Machine(open_target(parse_target(target), compile_again), programs)
 
@@ -188,11 +191,19 @@ def architecture_of(target: Target) -> Architecture:
     return Architecture.cpu(target.emulate)
 
 
-def open_target(
-    target: Target, compiler: Callable[[Image, Architecture, str], Image] | None = None
-) -> demac_host.machine.Machine:
-    """A cluster needs a `compiler`, which gives the program of an image for another architecture and `watch`.
+def synthesis_of(target: Target) -> Synthesis | None:
+    """A board says what it needs only when it is opened, and a cluster's head compiles for each node."""
+    return target.provision.synthesis if isinstance(target, SimTarget) else None
 
+
+def open_target(
+    target: Target,
+    compiler: Callable[[Image, Architecture, str, Synthesis | None], Image] | None = None,
+    first: Image | None = None,
+) -> demac_host.machine.Machine:
+    """A cluster needs a `compiler`, which gives the program of an image for another kind of machine.
+
+    A simulator that is given its `first` image starts with that one's accelerators.
     Each kind's packages are imported only when it is used, which keeps start-up short.
     """
     if isinstance(target, ClusterTarget | MpiTarget):
@@ -203,7 +214,7 @@ def open_target(
     if isinstance(target, SimTarget):
         from demac_sim.machine import open_machine
 
-        return open_machine(target)
+        return open_machine(target, first)
     if isinstance(target, SerialTarget):
         from demac_host.serial.machine import open_board
 

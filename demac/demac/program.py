@@ -11,6 +11,7 @@ from typing import Any
 from demac_compiler import build
 from demac_compiler.backends.base import Libraries
 from demac_compiler.translation import Translator
+from demac_runtime.accelerators import DEFAULT_MEGAHERTZ, Accelerator, Synthesis
 from demac_runtime.errors import ArgumentError, RequestError, listing, suggest
 from demac_runtime.image import Architecture, Image
 from demac_runtime.types import is_local
@@ -27,12 +28,15 @@ class Code:
 
     def __init__(self, sources: build.Sources, folder: Path) -> None:
         self._sources, self._folder = sources, folder
-        self._images: dict[tuple[Architecture, str], Image] = {}
+        self._images: dict[tuple[Architecture, str, Synthesis | None], Image] = {}
 
-    def image(self, architecture: Architecture, watch: str) -> Image:
-        if (architecture, watch) not in self._images:
-            self._images[architecture, watch] = build.build(self._anchored(), architecture, watch)
-        return self._images[architecture, watch]
+    def image(self, architecture: Architecture, watch: str, synthesis: Synthesis | None = None) -> Image:
+        plain = self._images.get((architecture, watch, None))
+        if plain and not any(procedure.accelerated for procedure in plain.procedures):
+            return plain
+        if (kind := (architecture, watch, synthesis)) not in self._images:
+            self._images[kind] = build.build(self._anchored(), *kind)
+        return self._images[kind]
 
     def _anchored(self) -> build.Sources:
         """The sources as they were meant, even if the working folder has changed since."""
@@ -117,9 +121,15 @@ class Entry:
     program: Program
     name: str
 
-    def image(self, architecture: Architecture, watch: str = "") -> Image:
+    def image(self, architecture: Architecture, watch: str = "", synthesis: Synthesis | None = None) -> Image:
         """The program, compiled for a machine with this description."""
-        return self._code(None)[0].image(architecture, watch)
+        return self._code(None)[0].image(architecture, watch, synthesis)
+
+    def accelerators(self, clock: int = DEFAULT_MEGAHERTZ) -> tuple[Accelerator, ...]:
+        """The program's accelerators, scheduled for so many megahertz, each with its report."""
+        if type(clock) is not int or not 1 <= clock <= 1000:
+            raise RequestError(f"the clock must be a whole number of megahertz from 1 to 1000, not {clock!r}")
+        return self.image(Architecture.fpga(floating=True, scheduled=True), "", Synthesis(clock)).accelerators
 
     def _code(self, arguments: Mapping[str, Any] | None) -> tuple[Code, str]:
         return self.program._code(self.name, arguments)

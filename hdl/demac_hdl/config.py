@@ -1,7 +1,9 @@
 """The parameters of a machine's RTL."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
+from demac_runtime.accelerators import MAX_UNITS
+from demac_runtime.fitting import Fitting
 from demac_runtime.fpga.addresses import SCRATCHPAD_BITS
 from demac_runtime.targets import MAX_CORES
 
@@ -11,7 +13,7 @@ class Config:
     """Sizes are powers of two: `queue` in tasks, `trace` in records, and the others in bytes.
 
     Cores that are `floating` have Zfinx. A machine that is not `scheduled` has no scheduling hardware,
-    and with a `trace` of 0 there are no trace units.
+    and with a `trace` of 0 there are no trace units. Each of the `accelerators` has a queue, in their order.
     """
 
     cores: int = 4
@@ -22,10 +24,15 @@ class Config:
     floating: bool = True
     scheduled: bool = True
     trace: int = 0
+    accelerators: tuple[Fitting, ...] = ()
 
     def __post_init__(self) -> None:
         if not 1 <= self.cores <= MAX_CORES:
             raise ValueError(f"a machine has 1 to {MAX_CORES} cores, not {self.cores}")
+        if self.units > MAX_UNITS or any(fitting.copies < 1 for fitting in self.accelerators):
+            raise ValueError(f"a machine has a copy or more of each accelerator, and {MAX_UNITS} at most")
+        if self.accelerators and (self.trace or not self.scheduled):
+            raise ValueError("accelerators need the hardware scheduler, and cannot be traced")
         ranges = {
             "scratchpad": (1024, 1 << SCRATCHPAD_BITS - 1),
             "instruction_cache": (128, 65536),
@@ -37,6 +44,16 @@ class Config:
             size = getattr(self, name)
             if not lowest <= size <= highest or size & (size - 1):
                 raise ValueError(f"{name} must be a power of two from {lowest} to {highest}, not {size}")
+
+    @property
+    def numbers(self) -> dict[str, int]:
+        """Everything but the accelerators."""
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.name != "accelerators"}
+
+    @property
+    def units(self) -> int:
+        """How many accelerators there are, copies included."""
+        return sum(fitting.copies for fitting in self.accelerators)
 
     @property
     def scratchpad_bits(self) -> int:

@@ -62,6 +62,11 @@ LINE_BITS = LINE_BYTES.bit_length() - 1
 POSTED_STORES = 7
 """How many stores any one unit may have on their way to global memory."""
 
+UNIT_STORES = 15
+"""How many an accelerator may have. They last a round trip at one a cycle."""
+UNIT_REQUESTS = 4
+"""How many requests an accelerator's socket may have outstanding at a tile, or at the control unit."""
+
 LIMITS = data.StructLayout({"lines": GLOBAL_BITS - LINE_BITS + 1, "constant_lines": GLOBAL_BITS - LINE_BITS})
 """The size of global memory, and of the part at its start that may not be written."""
 

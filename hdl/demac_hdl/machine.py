@@ -7,14 +7,17 @@ from amaranth import ClockDomain, ClockSignal, DomainRenamer, Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from demac_runtime.fpga.records import CONTROL_STOP, MEMORY_STOP, POOL_STOP
+from demac_runtime.fpga.addresses import CONTROL, SUBMIT
+from demac_runtime.fpga.records import CONTROL_STOP, MEMORY_STOP, POOL_STOP, Op
 
+from .accelerators.bay import Bay
 from .axi import AXI, AXI_LITE
 from .config import Config
 from .control.lite import LiteSlave
 from .control.unit import ControlUnit
 from .memory.gateway import Gateway
 from .network.arbiter import broadcast
+from .network.routing import CONTROL_BITS
 from .scheduler.matchmaker import Matchmaker
 from .scheduler.pool import Pool
 from .tile import Tile
@@ -23,7 +26,7 @@ MACHINE = wiring.Signature({"s_axi": In(AXI_LITE), "m_axi": Out(AXI), "irq": Out
 
 
 class CodeletMachine(wiring.Component):
-    """`config.cores` tiles on a network, behind an AXI4-Lite slave, an AXI4 master and an interrupt.
+    """`config.cores` tiles and any accelerators, behind an AXI4-Lite slave, an AXI4 master and an interrupt.
 
     `make_tile` lets an exporter put an instance of one shared module in each tile's place.
     """
@@ -63,10 +66,10 @@ class CodeletMachine(wiring.Component):
             targets[POOL_STOP], ports[POOL_STOP] = pool.target, pool.port
         targets[MEMORY_STOP] = gateway.target  # last, so that it is the express
 
-        asking = broadcast(
-            fabric, "requests", [tile.request for tile in tiles], [port.request for port in ports.values()]
-        )
-        trunks = [target.reply for target in targets.values()]
+        bays = [Bay(self._config)] if self._config.units else []
+        trunks = [source.request for source in (*ports.values(), *bays)]
+        asking = broadcast(fabric, "requests", [tile.request for tile in tiles], trunks)
+        trunks = [target.reply for target in (*(bay.target for bay in bays), *targets.values())]
         answering = broadcast(fabric, "replies", [tile.reply for tile in tiles], trunks, express=True)
         requests, replies = asking.output, answering.output
         for stop, target in targets.items():
@@ -79,6 +82,9 @@ class CodeletMachine(wiring.Component):
                 port.reply.valid.eq(replies.valid & (replies.payload.to.stop == stop)),
                 port.reply.payload.eq(replies.payload),
             ]
+        for bay in bays:
+            fabric.submodules.bay = bay
+            self._accelerate(m, bay, control, requests, replies)
 
         for index, tile in enumerate(tiles):
             fabric.submodules[f"tile_{index}"] = tile
@@ -99,6 +105,23 @@ class CodeletMachine(wiring.Component):
                 control.reports[index].eq(tile.report),
             ]
         return m
+
+    def _accelerate(self, m: Module, bay: Bay, control: ControlUnit, requests: Any, replies: Any) -> None:
+        """Of the requests to the control unit, the bay takes the submissions."""
+        wiring.connect(m, bay.status, control.bay)
+        request = requests.payload
+        submits = request.op.matches(Op.INVOKE, Op.STORE) & (
+            request.address[:CONTROL_BITS] == SUBMIT - CONTROL
+        )
+        with m.If(submits & (request.stop == CONTROL_STOP)):
+            m.d.comb += [bay.target.request.valid.eq(requests.valid), control.target.request.valid.eq(0)]
+        m.d.comb += [
+            bay.target.request.payload.eq(request),
+            bay.replies.valid.eq(replies.valid),
+            bay.replies.payload.eq(replies.payload),
+            bay.limits.eq(control.settings.limits),
+            bay.killed.eq(control.killed),
+        ]
 
     def _schedule(self, m: Module, tiles: list[Any], control: ControlUnit) -> Pool:
         m.submodules.matchmaker = matchmaker = Matchmaker(len(tiles))

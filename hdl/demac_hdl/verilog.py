@@ -4,15 +4,15 @@ import re
 from pathlib import Path
 from typing import Any
 
-from amaranth import ClockDomain, ClockSignal, Instance, Module, ResetSignal, Signal, Value
+from amaranth import ClockDomain, Instance, Module, ResetSignal, Signal, Value
 from amaranth.back import verilog
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In
 
 from demac_toolchain import cache, progress
 
 from .config import Config
 from .identity import build_id, design_key
+from .instances import instance
 from .machine import CodeletMachine
 from .tile import TILE, Tile
 from .tracing import UNINITIALISED
@@ -28,7 +28,8 @@ def export(config: Config) -> Path:
 
     def build(folder: Path) -> None:
         # One module for all the tiles keeps the export, and Verilator's build and model, small.
-        text = convert(Tile(config), _TILE) + "\n" + _convert_top(config)
+        modules = {each.accelerator.module: each.accelerator.verilog for each in config.accelerators}
+        text = "\n".join([convert(Tile(config), _TILE), *modules.values(), _convert_top(config)])
         (folder / f"{TOP}.v").write_text(text)
 
     with progress.step("Generating the machine's Verilog"):
@@ -54,12 +55,7 @@ class _TileInstance(wiring.Component):
         super().__init__(TILE)
 
     def elaborate(self, platform: Any) -> Instance:
-        ports = [
-            ("i" if member.flow == In else "o", "__".join(path), Value.cast(value))
-            for path, member, value in self.signature.flatten(self)
-            if isinstance(Value.cast(value), Signal)
-        ]
-        return Instance(_TILE, ("i", "clk", ClockSignal()), ("i", "rst", ResetSignal()), *ports)
+        return instance(_TILE, self, reset=ResetSignal())
 
 
 def _convert_top(config: Config) -> str:

@@ -52,20 +52,30 @@ def fault_error(
 
 
 def timeout_error(
-    image: Image, seconds: float, running: Iterable[int | None], exported: int = 0
+    image: Image,
+    seconds: float,
+    running: Iterable[int | None],
+    exported: int = 0,
+    accelerated: Iterable[int] = (),
 ) -> RunTimeoutError:
     """A timeout, with the tasks that were running."""
-    lines = running_lines(image, running)
+    lines = running_lines(image, running, accelerated)
     if exported:
         lines.append(f"{exported} exported invoke{'s' * (exported > 1)}")
     return timeout_of(seconds, lines)
 
 
-def running_lines(image: Image, running: Iterable[int | None]) -> list[str]:
-    return [
+def running_lines(image: Image, running: Iterable[int | None], accelerated: Iterable[int] = ()) -> list[str]:
+    """`running` are the cores' tasks, and `accelerated` the start tasks of what units are running."""
+    on_cores = (
         f"{task_text(image, task)}{f' on {count} cores' if count > 1 else ''}"
         for task, count in Counter(running).most_common()
-    ]
+    )
+    in_units = (
+        f"{task_text(image, task)} in {f'{count} copies of ' * (count > 1)}its accelerator"
+        for task, count in Counter(accelerated).most_common()
+    )
+    return [*on_cores, *in_units]
 
 
 def timeout_of(seconds: float, lines: Iterable[str]) -> RunTimeoutError:

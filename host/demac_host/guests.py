@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from demac_runtime.image import Image, Procedure
+from demac_runtime.results import AcceleratorStats
 
 from .diagnosis import Waiting
 from .mail import Letter
@@ -122,6 +123,10 @@ class Guest(ABC):
     def running(self) -> list[int | None]:
         """The tasks that cores are running."""
 
+    def accelerated(self) -> list[int]:
+        """The start tasks of the procedures that accelerators are running."""
+        return []
+
     @abstractmethod
     def waiting(self) -> list[Waiting]:
         """What the instances of a quiet guest wait for."""
@@ -131,8 +136,8 @@ class Guest(ABC):
         """What is new of its text, at least up to its last letter, `take`, `running`, or turning quiet."""
 
     @abstractmethod
-    def count(self) -> tuple[int, int]:
-        """The invokes that a quiet guest has started, and its firings, since the last call."""
+    def count(self) -> tuple[int, int, tuple[AcceleratorStats, ...]]:
+        """A quiet guest's invokes, firings and use of accelerators, since the last call."""
 
     @abstractmethod
     def finish(self) -> None:
@@ -160,6 +165,14 @@ class Venue(ABC):
     def cycles(self, guest: Guest) -> int:
         """From an `Expect` on the guest's `done` to the signal of it."""
         return 0
+
+    def build_id(self) -> str:
+        """That of an FPGA machine, as it was prepared for the last party."""
+        return ""
+
+    def is_ready(self, image: Image) -> bool:
+        """Whether `prepare` would be quick. If not, it sees to that meanwhile, so ask again after `poll`."""
+        return True
 
     @abstractmethod
     def prepare(self, image: Image) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
@@ -10,8 +11,8 @@ from dataclasses import replace
 from typing import Any
 
 from demac_runtime.calls import Call
-from demac_runtime.errors import RunError
-from demac_runtime.results import Run, Stats
+from demac_runtime.errors import AcceleratorWarning, RunError
+from demac_runtime.results import AcceleratorStats, Run, Stats, combined
 from demac_runtime.trace import Trace
 
 
@@ -28,6 +29,7 @@ class Job:
         self.future.add_done_callback(_notify_waiters)
         self._absorbed_tps = self._absorbed_codelets = 0
         self._absorbed_text: list[str] = []
+        self._absorbed_accelerators: list[AcceleratorStats] = []
 
     def begin(self) -> None:
         """Starts the clock for the timeout, which does not count loading or waiting for a turn."""
@@ -43,6 +45,14 @@ class Job:
         self._absorbed_tps += run.stats.tps - 1
         self._absorbed_codelets += run.stats.codelets
         self._absorbed_text.append(run.printed)
+        self._absorbed_accelerators += run.stats.accelerators or ()
+
+    def warn(self, message: str) -> None:
+        """Any thread may warn. Where warnings are errors, this one is the run's."""
+        try:
+            warnings.warn(message, AcceleratorWarning, stacklevel=1)  # from one place, so each is shown once
+        except AcceleratorWarning as error:
+            self.fail(error)
 
     def finish(
         self,
@@ -55,8 +65,18 @@ class Job:
     ) -> None:
         if self._absorbed_text:
             stats = replace(
-                stats, tps=stats.tps + self._absorbed_tps, codelets=stats.codelets + self._absorbed_codelets
+                stats,
+                tps=stats.tps + self._absorbed_tps,
+                codelets=stats.codelets + self._absorbed_codelets,
+                accelerators=combined([*(stats.accelerators or ()), *self._absorbed_accelerators]) or None,
             )
+        for each in stats.accelerators or ():
+            if each.overlaps:
+                calls, whose = ("call", "its") if each.overlaps == 1 else ("calls", "their")
+                self.warn(
+                    f"{self.call.image.procedure(each.name).location}: warning: {each.overlaps:,} {calls} of "
+                    f"`{each.name}` ran on the cores because {whose} sections overlap"
+                )
         with suppress(InvalidStateError):  # cancelled at the last moment
             self.future.set_result(Run(outputs, self._text(printed), stats, target, build_id, trace=trace))
 

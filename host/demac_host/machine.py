@@ -5,14 +5,17 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from demac_runtime import interrupts
+from demac_runtime.accelerators import Synthesis
 from demac_runtime.calls import prepare
 from demac_runtime.errors import ArgumentError, FaultError, RequestError, TargetError
 from demac_runtime.exports import Export
+from demac_runtime.fitting import Queue
 from demac_runtime.image import Architecture, Image
+from demac_runtime.provision import Provision
 from demac_runtime.resident import Resident, Storage, checked_array
 from demac_runtime.results import Run
 
@@ -25,7 +28,7 @@ MAX_RUNS = 16
 
 @dataclass(frozen=True)
 class Description:
-    """What a machine is. Images are compiled for its `architecture` and its `watch`."""
+    """What a machine is. Images are compiled for its `architecture`, its `watch` and its `synthesis`."""
 
     target: str
     architecture: Architecture
@@ -33,6 +36,16 @@ class Description:
     memory: int
     build_id: str | None = None
     watch: str = ""
+    provision: Provision = field(default_factory=Provision)
+
+    @property
+    def synthesis(self) -> Synthesis | None:
+        return self.provision.synthesis
+
+    @property
+    def accelerators(self) -> tuple[Queue, ...]:
+        """Those of a board's bitstream. A simulator lists none, since it gets each image's own."""
+        return self.provision.queues
 
 
 class Machine(ABC):

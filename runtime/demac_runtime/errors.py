@@ -32,6 +32,10 @@ class SourceWarning(UserWarning):
     """Something in a source file that is surely not meant. The message starts with `file:line:column`."""
 
 
+class AcceleratorWarning(UserWarning):
+    """A procedure that is `on(accelerator)` runs on the cores instead, for a whole run or for some calls."""
+
+
 class ToolError(Error):
     """An outside tool is missing, could not be installed, or failed."""
 

@@ -1,5 +1,6 @@
 """What a finished run gives back."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +27,37 @@ class CoreStats:
 
 
 @dataclass(frozen=True)
+class AcceleratorStats:
+    """What the copies of the procedure `name`'s accelerator did for a run, together.
+
+    `busy` and `stalled` (on memory) add up to the cycles from each call's start to its finish. `overlaps` are
+    the calls that ran on the cores instead, because their sections overlap. On a cluster, `copies` is the
+    most that one node has.
+    """
+
+    name: str
+    copies: int
+    calls: int
+    busy: int
+    stalled: int
+    overlaps: int
+
+
+def combined(parts: Iterable[AcceleratorStats]) -> tuple[AcceleratorStats, ...]:
+    """Each procedure's total, from the parts of one run."""
+    alike: dict[str, list[AcceleratorStats]] = {}
+    for part in parts:
+        alike.setdefault(part.name, []).append(part)
+    counts = ("calls", "busy", "stalled", "overlaps")
+    return tuple(
+        AcceleratorStats(
+            name, max(it.copies for it in same), *(sum(getattr(it, key) for it in same) for key in counts)
+        )
+        for name, same in alike.items()
+    )
+
+
+@dataclass(frozen=True)
 class NodeStats:
     """What one node of a cluster did for a run. `bytes_sent` counts every frame, before encryption."""
 
@@ -41,6 +73,7 @@ class Stats:
     `seconds` is the host's wall-clock time for the execution, without compiling and loading. `cycles` is a
     hardware count from the entry's invoke to its `done`, and like `cores` it is None on a CPU.
     Only a cluster has `nodes`, and `lost`, the names of those that were lost or did not answer.
+    `accelerators` is None unless the machine has some of the program's.
     """
 
     tps: int
@@ -50,6 +83,7 @@ class Stats:
     cores: tuple[CoreStats, ...] | None = None
     nodes: tuple[NodeStats, ...] | None = None
     lost: tuple[str, ...] | None = None
+    accelerators: tuple[AcceleratorStats, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from . import keys
+from .accelerators import DEFAULT_MEGAHERTZ
 from .errors import TargetError, listing, suggest
+from .fitting import checked_copies
 from .keys import GB, KB, MB, key
+from .provision import Provision
 
 MAX_CORES = 16
+
+_POLICY = keys.choice("auto", "on", "off")
 
 
 def _waveform(text: str) -> str:
@@ -83,7 +88,8 @@ class CpuTarget:
 class SimTarget:
     """The FPGA machine's RTL in Verilator. `queue` is the number of on-chip entries in each TP queue.
 
-    `cache` is the size of each core's data cache.
+    `cache` is the size of each core's data cache. `clock` is the megahertz that accelerators are
+    scheduled for.
     """
 
     cores: int = key(4, keys.whole(1, MAX_CORES))
@@ -97,8 +103,13 @@ class SimTarget:
     scheduling: str = key("self", keys.choice("self", "dedicated"))
     waves: str | None = key(None, _waveform)
     trace: str = key("off", keys.choice("on", "off"))
+    accelerators: str = key("auto", _POLICY)
+    copies: str = key("1", checked_copies)
+    clock: int = key(DEFAULT_MEGAHERTZ, keys.whole(1, 1000))
 
     def __post_init__(self) -> None:
+        if self.accelerators == "on" and (obstacle := self.provision.obstacle):
+            raise TargetError(f"a machine with {obstacle} has no accelerators; leave out `accelerators=on`")
         if self.dedicated and self.scheduled:
             raise TargetError(
                 "`scheduling=dedicated` is a choice of the software scheduler; add `scheduler=software`"
@@ -116,6 +127,13 @@ class SimTarget:
     def watch(self) -> str:
         """The hardware scheduler is traced from outside. The software one has to say what it does."""
         return "trace" if self.trace == "on" and not self.scheduled else ""
+
+    @property
+    def provision(self) -> Provision:
+        if not self.scheduled or self.trace == "on":
+            obstacle = "`trace=on`" if self.scheduled else "`scheduler=software`"
+            return Provision(self.accelerators, obstacle=obstacle)
+        return Provision() if self.accelerators == "off" else Provision(self.accelerators, self.clock, True)
 
     @property
     def dedicated(self) -> bool:
@@ -140,6 +158,7 @@ class SerialTarget:
     port: str | None = key(None, keys.path)
     baud: int | None = key(None, keys.whole(9600, 100_000_000))
     bundle: str | None = key(None, keys.path)
+    accelerators: str = key("auto", _POLICY)
 
     watch = ""
 
@@ -159,6 +178,7 @@ class PynqTarget:
     ssh_port: int | None = key(None, keys.whole(1, 65535))
     ssh_identity: str | None = key(None, keys.path)
     ssh_config: str | None = key(None, keys.path)
+    accelerators: str = key("auto", _POLICY)
 
     LOGIN = ("host", "python", "ssh_port", "ssh_identity", "ssh_config")
     """These mean what a node's do, in a cluster's file."""

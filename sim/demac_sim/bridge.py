@@ -8,6 +8,9 @@ import numpy as np
 
 from demac_host.fpga.bridge import Bridge, SharedBuffer
 from demac_runtime.errors import OutOfMemoryError, ToolError, size_text
+from demac_runtime.image import Image
+
+from .models import Models
 
 # Above 4 GB, as on a 64-bit board, so that the whole of the base address is exercised.
 _BASE_ADDRESS = 0x8_1000_0000
@@ -40,14 +43,35 @@ class _Buffer(SharedBuffer):
 
 
 class VerilatorBridge(Bridge):
-    """The machine's clock runs only during calls to the bridge."""
+    """The machine's clock runs only during calls to the bridge. With `models`, it is fitted to each image."""
 
+    _library: ctypes.CDLL
+    _model: Path
     clock_hz = 50_000_000
     stack_advice = "The target key `scratchpad` raises it"
 
-    def __init__(self, model: Path, *, memory: int, latency: int) -> None:
+    def __init__(self, model: Path, *, memory: int, latency: int, models: Models | None = None) -> None:
+        self._buffer, self._latency, self._models = _Buffer(memory), latency, models
+        self._board: int | None = None
+        self._open(model)
+
+    def prepare(self, image: Image) -> None:
+        if self._models:
+            self._models.library(image)
+
+    def is_prepared(self, image: Image) -> bool:
+        return self._models is None or self._models.has(image)
+
+    def fit(self, image: Image) -> bool:
+        if self._models is None or (model := self._models.library(image)) == self._model:
+            return False
+        self._open(model)
+        return True
+
+    def _open(self, model: Path) -> None:
+        """Puts a machine on the memory, in place of any other."""
         try:
-            self._library = library = ctypes.CDLL(str(model))
+            library = ctypes.CDLL(str(model))
         except OSError as error:
             raise ToolError(
                 f"cannot load the simulator: {error}. Delete {model.parent} to rebuild it"
@@ -61,8 +85,9 @@ class VerilatorBridge(Bridge):
             (library.board_wait, ctypes.c_bool, (pointer, ctypes.c_double)),
         ):
             function.restype, function.argtypes = result, arguments
-        self._buffer = _Buffer(memory)
-        self._board = library.board_open(_BASE_ADDRESS, self._buffer.device.ctypes.data, memory, latency)
+        self._shut()
+        self._library, self._model, memory = library, model, self._buffer.device
+        self._board = library.board_open(_BASE_ADDRESS, memory.ctypes.data, len(memory), self._latency)
 
     def read(self, offset: int) -> int:
         return self._checked(self._library.board_read(self._board, offset), offset)
@@ -81,6 +106,9 @@ class VerilatorBridge(Bridge):
         return self._library.board_wait(self._board, seconds)
 
     def close(self) -> None:
+        self._shut()
+
+    def _shut(self) -> None:
         board, self._board = self._board, None
         if board:
             self._library.board_close(board)

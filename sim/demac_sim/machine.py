@@ -6,10 +6,11 @@ from demac_hdl.config import Config
 from demac_hdl.identity import build_id
 from demac_host.fpga.machine import FpgaMachine
 from demac_runtime import interrupts
+from demac_runtime.image import Image
 from demac_runtime.targets import SimTarget
 
-from . import model
 from .bridge import VerilatorBridge
+from .models import Models
 from .recording import RecordingBridge, RecordingMachine
 from .waveform import Waveform
 
@@ -18,7 +19,7 @@ _TRACE_RECORDS = 1 << 19
 
 
 def config_of(target: SimTarget) -> Config:
-    """The part of a target that shapes the RTL. Memory and its latency are outside the machine."""
+    """The part of a target that shapes the RTL, but for a program's accelerators. Memory is outside it."""
     return Config(
         cores=target.cores,
         scratchpad=target.scratchpad,
@@ -30,19 +31,25 @@ def config_of(target: SimTarget) -> Config:
     )
 
 
-def open_machine(target: SimTarget) -> FpgaMachine:
-    """Builds the model if need be, and puts the boards' driver on it."""
-    config = config_of(target)
-    board = {"memory": target.memory, "latency": target.latency}
+def open_machine(target: SimTarget, first: Image | None = None) -> FpgaMachine:
+    """Builds the model if need be, and puts the boards' driver on it. It starts fitted to a `first` image."""
+    waveform, fits = Waveform(target.waves) if target.waves else None, target.provision.builds
+    models = Models(config_of(target), target.copies, waveform.format if waveform else None)
+    first = first if fits else None
+    library = models.library(first)
+    board: dict[str, Any] = {
+        "memory": target.memory,
+        "latency": target.latency,
+        "models": models if fits else None,
+    }
     driver: dict[str, Any] = {
         "target": str(target),
         "memory": target.memory,
-        "build_id": build_id(config),
+        "build_id": build_id(models.config(first)),
         "dedicated": target.dedicated,
+        "accelerators": target.provision,
     }
-    if target.waves is None:
-        return FpgaMachine(VerilatorBridge(model.library(config), **board), **driver)
-    waveform = Waveform(target.waves)
-    library = model.library(config, waveform.format)
+    if waveform is None:
+        return FpgaMachine(VerilatorBridge(library, **board), **driver)
     with interrupts.deferred():  # until there is a machine, which closes its draft at exit
         return RecordingMachine(RecordingBridge(library, waveform, **board), **driver)

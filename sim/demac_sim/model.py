@@ -57,7 +57,8 @@ def library(config: Config, waves: str | None = None) -> Path:
     own = ((_HERE / name).read_bytes() for name in _SOURCES)
     name = cache.key(design_key(config), tools.key, waves or "", *flags.linker, *own)
     what = f"{waves.upper()} simulator" if waves else "simulator"
-    with progress.step(f"Building the {what} for {config.cores} core{'s' * (config.cores > 1)}"):
+    units = f" and {config.units} accelerator{'s' * (config.units > 1)}" * bool(config.units)
+    with progress.step(f"Building the {what} for {config.cores} core{'s' * (config.cores > 1)}{units}"):
         return cache.entry("model", name, build) / "model.so"
 
 

@@ -21,9 +21,22 @@ class RecordingBridge(VerilatorBridge):
     """It needs a model built for the waveform's format. Closing it publishes the file, or sets `failure`."""
 
     def __init__(self, model: Path, waveform: Waveform, **options: Any) -> None:
-        super().__init__(model, **options)
         self.failure: Error | None = None
-        self._waveform, self._told = waveform, False
+        self._waveform, self._told, self._has_run = waveform, False, False
+        super().__init__(model, **options)
+
+    def _open(self, model: Path) -> None:
+        """A file holds the signals of one machine, so it starts again with another."""
+        if self._board:
+            self._library.waves_stop(self._board)
+        if self._has_run:
+            print(
+                f"demac: the waveform {self._waveform.name} starts again, since this program has other "
+                "accelerators than the last",
+                file=sys.stderr,
+            )
+        super()._open(model)
+        self._told = self._has_run = False
         library, pointer, u64 = self._library, ctypes.c_void_p, ctypes.c_uint64
         for function, result, arguments in (
             (library.waves_start, None, (pointer, ctypes.c_char_p, u64, ctypes.c_uint)),
@@ -31,9 +44,11 @@ class RecordingBridge(VerilatorBridge):
             (library.waves_stop, ctypes.c_bool, (pointer,)),
         ):
             function.restype, function.argtypes = result, arguments
-        library.waves_start(self._board, os.fsencode(waveform.draft), MOST_BYTES, 10**9 // self.clock_hz)
+        draft = os.fsencode(self._waveform.draft)
+        library.waves_start(self._board, draft, MOST_BYTES, 10**9 // self.clock_hz)
 
     def wait(self, seconds: float) -> bool:
+        self._has_run = True
         self._tell_if_cut()
         return super().wait(seconds)
 

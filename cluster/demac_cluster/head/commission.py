@@ -10,6 +10,7 @@ from math import inf
 
 from demac_host.job import Job
 from demac_runtime import __version__
+from demac_runtime.accelerators import Synthesis
 from demac_runtime.errors import RunError, TargetError, listing
 from demac_runtime.image import Architecture, Image
 from demac_runtime.targets import physical_memory
@@ -25,10 +26,10 @@ from ..messages import CORES, HEAD, HOST, About, Envelope, Equipment, Member, me
 from . import entry
 from .contacts import Contact
 
-Compiler = Callable[[Image, Architecture, str], Image]
-"""Gives the program of an image for another architecture and `watch`."""
+Compiler = Callable[[Image, Architecture, str, Synthesis | None], Image]
+"""Gives the program of an image for another architecture, `watch` and synthesis."""
 
-Background = Callable[[Callable[[], dict[str, str]]], "Future[dict[str, str]]"]
+Background = Callable[[Callable[[], dict[Equipment, str]]], "Future[dict[Equipment, str]]"]
 
 
 class Commission:
@@ -52,8 +53,9 @@ class Commission:
         self._links = Links(self.number, HEAD, physical_memory())
         self._coordinator: Coordinator | None = None
         self._contacts: dict[int, Contact] = {}
-        self._images: dict[Contact, Future[dict[str, str]]] = {}
-        self._texts: dict[str, str] = {}
+        self._images: dict[Contact, Future[dict[Equipment, str]]] = {}
+        self._compiled: dict[tuple[Architecture, Synthesis | None], tuple[Image, str]] = {}
+        self._warnings: set[str] = set()
         self._is_interrupted = False
 
     @property
@@ -125,8 +127,10 @@ class Commission:
 
     def _build_id(self) -> str | None:
         """The one that all of the job's FPGAs have, if there is one."""
+        assert self._coordinator is not None
         machines = (each for c in self._contacts.values() if c.about for each in c.about.machines)
-        builds = {machine.build_id for machine in machines if machine.build_id}
+        reported = {report.build_id for report in self._coordinator.outcome.reports.values()} - {""}
+        builds = reported or {machine.build_id for machine in machines if machine.build_id}
         return builds.pop() if len(builds) == 1 else None
 
     def _begin(self) -> bool:
@@ -157,7 +161,7 @@ class Commission:
         needs_host = any(procedure.side == HOST for procedure in self.job.call.image.procedures)
         return [machine for machine in about.machines if machine.listed or needs_host]
 
-    def _images_for(self, contact: Contact) -> Future[dict[str, str]]:
+    def _images_for(self, contact: Contact) -> Future[dict[Equipment, str]]:
         assert contact.about is not None
         if contact.about.version != __version__:
             raise TargetError(
@@ -168,12 +172,20 @@ class Commission:
             self._images[contact] = self._background(partial(self._compile, self._machines(contact.about)))
         return self._images[contact]
 
-    def _compile(self, machines: Sequence[Equipment]) -> dict[str, str]:
-        for name in {machine.architecture for machine in machines} - self._texts.keys():
-            architecture = Architecture(name)
-            watch = "trace" if self._is_traced and not architecture.is_fpga else ""
-            self._texts[name] = self._compiler(self.job.call.image, architecture, watch).to_json()
-        return self._texts
+    def _compile(self, machines: Sequence[Equipment]) -> dict[Equipment, str]:
+        call, texts = self.job.call, {}
+        for machine in machines:
+            kind = architecture, synthesis = Architecture(machine.architecture), machine.provision.synthesis
+            if kind not in self._compiled:
+                watch = "trace" if self._is_traced and not architecture.is_fpga else ""
+                image = self._compiler(call.image, architecture, watch, synthesis)
+                self._compiled[kind] = image, image.to_json()
+            image, texts[machine] = self._compiled[kind]
+            for warning in machine.provision.check(image, call.procedure):
+                if warning not in self._warnings:
+                    self._warnings.add(warning)
+                    self.job.warn(warning)
+        return texts
 
     def _invitation(self, contact: Contact) -> Invitation:
         station = len(self._contacts) + 1
@@ -189,7 +201,7 @@ class Commission:
         members = tuple(
             (
                 Member(member_at(station, machine.side), name, node, machine.listed, joined),
-                images[machine.architecture],
+                images[machine],
             )
             for machine in self._machines(contact.about)
         )

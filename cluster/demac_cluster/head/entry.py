@@ -14,7 +14,7 @@ from demac_runtime.bounds import evaluate
 from demac_runtime.calls import Buffer, Call
 from demac_runtime.errors import ArgumentError, DeadlockError, FaultError, RunError, RunTimeoutError
 from demac_runtime.image import Access
-from demac_runtime.results import NodeStats, Stats
+from demac_runtime.results import NodeStats, Stats, combined
 
 from ..logic.coordinator import Outcome
 from ..messages import Parcel, Results, Tally
@@ -22,7 +22,11 @@ from ..parcels import ACCESSES, EXTENT, Incoming, blob_of
 from ..values import Layout
 
 _ERRORS = {
-    kind.kind: kind for kind in (FaultError, errors.OutOfMemoryError, errors.ToolError, errors.BoardError)
+    kind.kind: kind
+    for kind in (
+        *(FaultError, errors.OutOfMemoryError, errors.ToolError, errors.BoardError),
+        *(errors.TargetError, errors.LimitError),
+    )
 }
 _MOST_LINES = 16
 
@@ -106,6 +110,7 @@ def stats_of(outcome: Outcome) -> Stats:
         codelets=sum(tally.codelets for tally in _tallies(outcome)),
         seconds=outcome.seconds,
         cycles=sum(tally.cycles for tally in outcome.tallies) or None,
+        accelerators=combined(each for tally in _tallies(outcome) for each in tally.accelerators) or None,
         nodes=tuple(NodeStats(name, tps[name], sent[name]) for name in dict.fromkeys(outcome.names.values())),
         lost=tuple(
             dict.fromkeys(outcome.names[station] for station in outcome.lost if station in outcome.names)

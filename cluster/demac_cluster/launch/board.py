@@ -105,7 +105,7 @@ class BoardFleet(Fleet):
 def _node_of(target: PynqTarget) -> Node:
     """The keys that say how to log in are the node's, and the rest are its machine's."""
     table = {key: value for key in target.LOGIN if (value := getattr(target, key)) is not None}
-    machine = PynqTarget(memory=target.memory, interrupts=target.interrupts)
+    machine = PynqTarget(memory=target.memory, interrupts=target.interrupts, accelerators=target.accelerators)
     name = table["host"].rpartition("@")[2].encode()[:64].decode(errors="ignore") or "board"
     return description.node_of({"name": name, "machine": str(machine), **table}, Path.cwd())
 

@@ -70,7 +70,13 @@ class Agent:
         self._venues[side] = machine.venue()
         self._equipment.append(
             m.Equipment(
-                side, about.target, about.architecture.value, about.cores, listed, about.build_id or ""
+                side,
+                about.target,
+                about.architecture.value,
+                about.cores,
+                listed,
+                about.build_id or "",
+                about.provision,
             )
         )
 
@@ -108,6 +114,8 @@ class Agent:
             communicator.forget(address)
 
     def _has_room(self, session: Session) -> bool:
+        if not all(steward.venue.is_ready(steward.image) for steward in session.stewards.values()):
+            return False
         if not any(steward.venue.is_exclusive for steward in session.stewards.values()):
             return True
         return not any(other.is_seated and other.stewards for other in self._sessions.values())

@@ -163,9 +163,10 @@ class Lodger:
     def tally(self, *, with_counts: bool = False) -> Tally:
         """What is counted and printed since the last tally. Only a quiet guest can give its own counts."""
         self._note_text()
-        tps, codelets = self.guest.count() if with_counts else (0, 0)
+        tps, codelets, accelerators = self.guest.count() if with_counts else (0, 0, ())
         if tps or codelets:
-            self._account.add(Tally(((station_of(member_of(self.home)), tps),), codelets))
+            station = station_of(member_of(self.home))
+            self._account.add(Tally(((station, tps),), codelets, accelerators=accelerators))
         return self._account.withdraw()
 
     def _reserve(self, size: int, contents: Sequence[Write]) -> int:

@@ -211,12 +211,13 @@ class Session:
         traces = tuple(
             (member, data) for member, steward in self.stewards.items() for data in steward.evict()
         )
+        build_id = "".join(steward.venue.build_id() for steward in self.stewards.values())
         self._vacate()
         for peer in self._addresses.keys() - {HEAD}:
             self._links.drop(peer)
             self._lost.add(peer)
         sent = self._links.bytes_sent
-        self._tell_head(m.Closed(account.withdraw(), tuple(running), tuple(waiting), sent, traces))
+        self._tell_head(m.Closed(account.withdraw(), tuple(running), tuple(waiting), sent, traces, build_id))
         self._is_closed = True
         _log.info("job %x: closed, having sent %d bytes", self.job, self._links.bytes_sent)
 

@@ -91,7 +91,8 @@ class Steward:
 
     def running(self) -> list[str]:
         """It also brings out what the guests have printed."""
-        return running_lines(self.image, [task for guest in self._homes for task in guest.running()])
+        running = [task for guest in self._homes for task in guest.running()]
+        return running_lines(self.image, running, [t for guest in self._homes for t in guest.accelerated()])
 
     def waiting(self) -> list[Group]:
         return groups_of(self.image, [each for guest in self._homes for each in guest.waiting()])

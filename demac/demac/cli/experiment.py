@@ -18,7 +18,7 @@ from demac_runtime.targets import parse_target
 from demac_toolchain.progress import step
 
 from .. import files
-from ..machine import architecture_of, connect
+from ..machine import architecture_of, connect, synthesis_of
 from ..program import Program, load
 from . import options, progress
 from .words import parse_value
@@ -107,7 +107,7 @@ def _compiler() -> "Callable[[Build, str, dict[str, Any]], Compiled]":
         program, target = loaded(build), parse_target(text)
         entry = program[build.entry] if build.entry else program._default()
         code, name = entry._code(arguments)
-        return Compiled(code.image(architecture_of(target), target.watch), name, entry)
+        return Compiled(code.image(architecture_of(target), target.watch, synthesis_of(target)), name, entry)
 
     return compile_for
 

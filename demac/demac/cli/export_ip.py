@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict
 from operator import methodcaller
 from pathlib import Path
 from typing import Annotated
@@ -53,7 +52,7 @@ def command(
     identity = f"{build_id(config):08x}"
     if as_json:
         written = {kind: str(path) for kind, path in paths.items()}
-        print(json.dumps({**written, "build_id": identity, "config": asdict(config)}))
+        print(json.dumps({**written, "build_id": identity, "config": config.numbers}))
     else:
         print(f"{config.cores} core{'s' * (config.cores > 1)}, build ID {identity}")
         print("\n".join(f"Wrote {path}" for path in paths.values()))

@@ -23,7 +23,7 @@ from demac_runtime.targets import ClusterTarget, CpuTarget, MpiTarget, SimTarget
 from demac_toolchain.progress import step
 
 from .. import files, reports
-from ..machine import architecture_of, is_cluster, open_target
+from ..machine import architecture_of, is_cluster, open_target, synthesis_of
 from ..program import default_entry, for_run, sources_of
 from . import options, progress
 from .words import parse
@@ -83,11 +83,12 @@ def command(
 
     with progress.shown():
         sources, entry = for_run(sources, request.entry, request.arguments)
-        image = build.build(sources, architecture_of(target), target.watch)
+        kind = architecture_of(target), target.watch, synthesis_of(target)
+        image = build.build(sources, *kind)
         entry = entry or default_entry(image)
         if entry in image.functions and all(each.name != entry for each in image.procedures):
             sources = replace(sources, entry=entry)
-            image = build.build(sources, architecture_of(target), target.watch)
+            image = build.build(sources, *kind)
         procedure = image.procedure(entry)
         if is_cluster(str(target)):
             build.warn_of_fixed_tasks(image.procedures)
@@ -99,10 +100,11 @@ def command(
         if is_main:
             request = replace(request, arguments={"argv": after or []})
         prepare(image, procedure, request.arguments)  # a mistake should not wait for a simulator's build
-        machine, times = open_target(target, lambda _, *kind: build.build(sources, *kind)), []
+        machine, times = open_target(target, lambda _, *other: build.build(sources, *other), image), []
         try:
-            if machine.description.architecture is not image.architecture:  # only a board itself knows
-                image = build.build(sources, machine.description.architecture, target.watch)
+            about = machine.description
+            if (about.architecture, target.watch, about.synthesis) != kind:  # only a board itself knows
+                image = build.build(sources, about.architecture, target.watch, about.synthesis)
             with step(f"Running {procedure.name} on {target}"):
                 for _ in range(repeat):
                     run = machine.run(image, procedure.name, request.arguments, timeout=timeout)
@@ -120,10 +122,10 @@ def command(
     stats |= {"seconds": statistics.median(times)} | ({"repeats": times} if repeat > 1 else {})
     if as_json:
         outputs = {name: saved.get(name) or _plain(value) for name, value in run.outputs.items()}
-        about = {"target": run.target, "version": run.version} | (
+        origin = {"target": run.target, "version": run.version} | (
             {"build_id": run.build_id} if run.build_id else {}
         )
-        print(json.dumps({"outputs": outputs, "printed": run.printed, "stats": stats, **about}))
+        print(json.dumps({"outputs": outputs, "printed": run.printed, "stats": stats, **origin}))
     else:
         _summarise(run, procedure, saved, stats)
     if is_main:
@@ -220,3 +222,11 @@ def _show_stats(run: Run, stats: dict[str, Any]) -> None:
             for name in ("busy", "stalled", "idle")
         )
         print(f"cores: {', '.join(shares)}; steals {total['steals']:,}, spills {total['spills']:,}")
+    for each in run.stats.accelerators or ():
+        calls = f"{each.calls:,} call{'s' * (each.calls != 1)}" + f" on {each.copies} copies" * (
+            each.copies > 1
+        )
+        overlaps = f"; {each.overlaps:,} more ran on the cores" * bool(each.overlaps)
+        print(
+            f"accelerator {each.name}: {calls}, {each.busy:,} cycles busy, {each.stalled:,} stalled{overlaps}"
+        )

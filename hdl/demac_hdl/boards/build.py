@@ -66,7 +66,7 @@ def _fill(flow: Flow, draft: Path) -> Manifest:
         board=board.name,
         flow=board.flow,
         part=board.part,
-        config=asdict(config),
+        config=config.numbers,
         build_id=f"{build_id(config):08x}",
         clock_mhz=built.clock_mhz,
         fmax_mhz=built.fmax_mhz,

@@ -1,13 +1,14 @@
 """The manual's register reference, from the map that the RTL decodes. `make docs` writes it."""
 
 from collections.abc import Iterable
+from enum import IntEnum
 from importlib.resources import files
 from string import Template
 
 from demac_runtime.faults import Fault
 from demac_runtime.fpga import registers
 from demac_runtime.fpga.records import RUNS, Bits, Op
-from demac_runtime.fpga.registers import CoreRegister, Counter, Register
+from demac_runtime.fpga.registers import CoreRegister, Counter, Register, UnitCounter
 
 from .lite import READ_DELAY
 
@@ -26,6 +27,12 @@ def page() -> str:
         core_stride=f"{registers.CORE_STRIDE:#x}",
         counters_offset=f"{registers.COUNTERS:#x}",
         counters=_numbered(Counter),
+        **{
+            name.lower(): f"{getattr(registers, name):#x}"
+            for name in ("DIRECTORY", "DIRECTORY_STRIDE", "UNIT_STATES", "UNITS", "UNIT_STRIDE")
+        },
+        queue=_fields(registers.QUEUE),
+        unit_counters=_numbered(UnitCounter),
         faults=_numbered(Fault),
         **{op.name: op.value for op in Op},
     )
@@ -52,7 +59,7 @@ def _fields(fields: Bits) -> str:
     return _table(("bits", "field", "meaning"), rows)
 
 
-def _numbered(names: type[Counter] | type[Fault]) -> str:
+def _numbered(names: type[IntEnum]) -> str:
     return _table(("number", "name"), ((str(each.value), each.name) for each in names))
 
 

@@ -7,13 +7,14 @@ from amaranth.lib import data, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+from demac_runtime.accelerators import MAX_UNITS
 from demac_runtime.fpga import addresses
 from demac_runtime.fpga.records import RUN_BITS, RUNS, Op
 from demac_runtime.fpga.registers import STAMP_BITS
 
 from ..config import Config
 from ..fifo import Fifo
-from ..layouts import OP_BITS, REPLY, SENDER, TARGET, pack
+from ..layouts import OP_BITS, REPLY, SENDER, TARGET, UNIT_REQUESTS, pack
 
 _JOB = data.StructLayout({"address": 5, "op": OP_BITS, "negative": 1, "run": RUN_BITS, "sender": SENDER})
 
@@ -24,14 +25,16 @@ class Services(wiring.Component):
     Cores read the clock and their run's number here. The host's slot is here too. From an EXPECT on it, or a
     store of 1, the run is `timed`; a signal, or a store of -1, ends that and pulses `done`. `stamp` is the
     cycle of the `select`ed run's start or end, a cycle later. `finished` pulses for a store to FINISHED.
+    If the machine has accelerators, cores also read their `backlog`.
     """
 
     def __init__(self, config: Config) -> None:
-        self._cores = config.cores
+        self._config = config
         super().__init__(
             {
                 "target": Out(TARGET),
                 "cycles": In(64),
+                **({"backlog": In(MAX_UNITS)} if config.units else {}),
                 "timed": Out(RUNS),
                 "done": Out(RUNS),
                 "finished": Out(1),
@@ -42,7 +45,7 @@ class Services(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.jobs = jobs = Fifo(_JOB, self._cores + 1)
+        m.submodules.jobs = jobs = Fifo(_JOB, self._config.cores + 1 + UNIT_REQUESTS * self._config.units)
         m.submodules.stamps = stamps = Memory(shape=STAMP_BITS, depth=2 * RUNS, init=[])
         write, read = stamps.write_port(), stamps.read_port()
         arriving, job, reply = self.target.request.payload, jobs.output.payload, self.target.reply
@@ -81,6 +84,7 @@ class Services(wiring.Component):
                 (addresses.CYCLES_LOW, self.cycles[:32]),
                 (addresses.CYCLES_HIGH, self.cycles[32:]),
                 (addresses.CURRENT_RUN, job.run),
+                *([(addresses.BACKLOG, self.backlog)] if self._config.units else []),
             ):
                 with m.Elif(asks(address, Op.LOAD)):
                     answer(value)

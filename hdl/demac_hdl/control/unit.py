@@ -12,6 +12,7 @@ from demac_runtime.fpga import registers
 from demac_runtime.fpga.records import CONTROL_STOP, POOL_STOP, RUNS, Op
 from demac_runtime.fpga.registers import Register
 
+from ..accelerators.bay import BAY_STATUS
 from ..config import Config
 from ..layouts import LINE_BITS, PORT, REQUEST, SENDER, SETTINGS, START, STOP_BITS, TARGET, pack, struct
 from ..scheduler.frames import CELL_ALIGNMENT_BITS
@@ -64,6 +65,7 @@ class ControlUnit(wiring.Component):
                 "victim": Out(stream.Signature(STOP_BITS)),
                 "port": Out(PORT),
                 "target": Out(TARGET),
+                **({"bay": In(BAY_STATUS)} if config.units else {}),
             }
         )
 
@@ -109,6 +111,11 @@ class ControlUnit(wiring.Component):
             m.d.sync += space.frames_next.eq(space.frames_next + space.cell)
         answer = self._make_requests(m, status, arriving.valid & is_loot)
 
+        working |= self.offering[POOL_STOP] << POOL_STOP
+        if config.units:
+            m.d.comb += [services.backlog.eq(self.bay.backlog), self.bay.address.eq(bus.address)]
+            working |= self.bay.working << registers.UNITS_WORKING
+
         shape = {name: getattr(config, name) for name in registers.SHAPE.widths}
         shown = {
             Register.IDENTITY: registers.IDENTITY,
@@ -123,7 +130,7 @@ class ControlUnit(wiring.Component):
             Register.ACTIVE: active,
             Register.DONE: state["done"],
             Register.FAULTED: faulted,
-            Register.WORKING: working | self.offering[POOL_STOP] << POOL_STOP,
+            Register.WORKING: working,
             Register.OFFERING: self.offering,
             Register.REQUEST: state["order"],
             Register.REPLY_LOW: answer[:32],
@@ -170,8 +177,9 @@ class ControlUnit(wiring.Component):
         ]
         conditions, values = zip(*choices, strict=True)
         chosen = Signal(len(choices))
+        elsewhere = [self.bay.value] if self._config.units else []
         masked = (Mux(bit, value, 0) for bit, value in zip(chosen, values, strict=True))
-        m.d.sync += [chosen.eq(Cat(conditions)), self.bus.value.eq(reduce(or_, masked))]
+        m.d.sync += [chosen.eq(Cat(conditions)), self.bus.value.eq(reduce(or_, (*masked, *elsewhere)))]
 
     def settable(self) -> dict[Register, tuple[Value, int]]:
         """The registers that hold what is written: the bits that each keeps, and how many it drops."""

@@ -8,10 +8,11 @@ from amaranth.lib.wiring import In, Out
 
 from demac_runtime.fpga.records import LINE_BYTES, Op
 
+from ..accelerators.interface import LINES_IN_FLIGHT
 from ..axi import AXI
 from ..config import Config
 from ..fifo import Fifo
-from ..layouts import LIMITS, LINE_BITS, POSTED_STORES, REPLY, REQUEST, SENDER, TARGET, pack
+from ..layouts import LIMITS, LINE_BITS, POSTED_STORES, REPLY, REQUEST, SENDER, TARGET, UNIT_STORES, pack
 from ..network.routing import global_offset, out_of_bounds
 from ..scheduler.frame_memory import POSTED_WRITES
 from .atomics import AtomicUnit
@@ -143,6 +144,7 @@ class Gateway(wiring.Component):
         entry = data.StructLayout({"request": REQUEST, "refused": 1})
         per_tile = _REQUESTS_PER_TILE + POSTED_STORES * bool(self._config.trace)
         depth = per_tile * self._config.cores + POSTED_STORES + 2
+        depth += (UNIT_STORES + LINES_IN_FLIGHT) * self._config.units + bool(self._config.units)
         m.submodules.queue = queue = Fifo(entry, depth, block=True)
         arriving = self.target.request.payload
         offset = global_offset(arriving.address)

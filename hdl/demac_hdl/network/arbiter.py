@@ -96,13 +96,20 @@ def merge(m: Module, name: str, sources: Sequence[Any], *, express: bool = False
     return block
 
 
-def broadcast(
-    m: Module, name: str, leaves: Sequence[Any], trunks: Sequence[Any], *, express: bool = False
+def gather(
+    m: Module, name: str, leaves: Sequence[Any], trunks: Sequence[Any] = (), *, express: bool = False
 ) -> Merge:
-    """Merges streams into one that never waits, and gives the root of the tree, which `trunks` join."""
+    """Merges streams in a tree, and gives its root, which `trunks` join."""
     if len(leaves) > _GROUP:
         groups = [leaves[start : start + _GROUP] for start in range(0, len(leaves), _GROUP)]
         leaves = [merge(m, f"{name}_{index}", group).output for index, group in enumerate(groups)]
-    root = merge(m, name, [*leaves, *trunks], express=express)
+    return merge(m, name, [*leaves, *trunks], express=express)
+
+
+def broadcast(
+    m: Module, name: str, leaves: Sequence[Any], trunks: Sequence[Any], *, express: bool = False
+) -> Merge:
+    """Gathers streams into one that never waits."""
+    root = gather(m, name, leaves, trunks, express=express)
     m.d.comb += root.output.ready.eq(1)
     return root

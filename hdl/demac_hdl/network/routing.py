@@ -12,7 +12,7 @@ from demac_runtime.fpga.records import CONTROL_STOP, MEMORY_STOP
 from ..config import Config
 from ..layouts import LINE_BITS
 
-_CONTROL_BITS = 5
+CONTROL_BITS = 5
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ def window_core(address: Value) -> Value:
 def in_scratchpad(address: Value) -> Value:
     """Whether the address is in the top of some core's window, where its scratchpad is."""
     return in_window(address) & address[SCRATCHPAD_BITS:WINDOW_BITS].all()
+
+
+def memory_of(frame: Value) -> Value:
+    """The stop that holds a frame's words."""
+    return Mux(in_scratchpad(frame), window_core(frame), MEMORY_STOP)
 
 
 def global_offset(address: Value) -> Value:
@@ -56,7 +61,7 @@ def is_own_scratchpad(config: Config, address: Value, core: Value) -> Value:
 def route(config: Config, address: Value, *, scheduling: Value) -> Route:
     """Data goes to the memory that holds it. A `scheduling` operation goes to its frame's owner."""
     in_global = address[GLOBAL_BITS:] == addresses.GLOBAL >> GLOBAL_BITS
-    in_control = address[_CONTROL_BITS:] == addresses.CONTROL >> _CONTROL_BITS
+    in_control = address[CONTROL_BITS:] == addresses.CONTROL >> CONTROL_BITS
     core = Mux(in_window(address), window_core(address), address[:4])
     to_core = scheduling | in_scratchpad(address)
     past_scratchpad = in_scratchpad(address) & address[config.scratchpad_bits : SCRATCHPAD_BITS].any()

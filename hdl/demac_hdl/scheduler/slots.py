@@ -71,7 +71,7 @@ class SlotUnit(wiring.Component):
         m = Module()
         command, access, answer = self.command.payload, self.memory.access, self.memory.word
         op, flags = command.op, END_FLAGS(command.address[: END_FLAGS.size])
-        ends = op[2]  # among the commands that get this far: END, FREE and RETIRE
+        ends = op[2]  # among the commands that get this far: END, FREE and RETIRE, but also ADOPT
         step, word, frame = self._step, self._word, self._frame
 
         def during(*steps: Step) -> Value:
@@ -102,7 +102,7 @@ class SlotUnit(wiring.Component):
             access.payload.data.eq(value),
             self.task.payload.eq(pack(TASK, pointer=command.address, code=value, run=command.run)),
             self.urgent.eq(~op.matches(Op.INVOKE, Op.GIFT)),
-            self.event.payload.eq(pack(EVENT, run=command.run, ended=ends)),
+            self.event.payload.eq(pack(EVENT, run=command.run, ended=ends & ~op[3])),
         ]
 
         def go(then: Step) -> None:
@@ -150,7 +150,7 @@ class SlotUnit(wiring.Component):
                     with m.Default():
                         go(Step.FINISH)
             with m.Case(Step.FINISH):
-                finish(counts=op.matches(Op.LAUNCH, Op.RETIRE))
+                finish(counts=op.matches(Op.LAUNCH, Op.ADOPT, Op.RETIRE))
 
             with m.Case(Step.OPEN_FRAME), m.If(write(setting=HEADER.const({"live": 1, "tasks": 1}))):
                 go(Step.NAME_FRAME)

@@ -218,9 +218,9 @@ class CpuGuest(Guest):
         self._printed_size = file.size()
         return file.read(self._printed_size - start, start)
 
-    def count(self) -> tuple[int, int]:
+    def count(self) -> tuple[int, int, tuple[()]]:
         before, self._counted = self._counted, self._counts
-        return self._counts[0] - before[0], self._counts[1] - before[1]
+        return self._counts[0] - before[0], self._counts[1] - before[1], ()
 
     def finish(self) -> None:
         with self._explained():

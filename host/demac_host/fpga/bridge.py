@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from demac_runtime.image import Image
+
 
 class SharedBuffer(ABC):
     """Memory that the machine sees at the AXI address `address`, and the host as the bytes of `array`.
@@ -31,6 +33,8 @@ class Bridge(ABC):
     """Registers, buffers and the interrupt. The driver uses a bridge from one thread at a time."""
 
     clock_hz: int
+    board = "NAME"
+    """What `demac build --board` calls it."""
     memory_advice = "The target key `memory` raises it"
     stack_advice = "`demac build --scratchpad` raises it"
 
@@ -53,6 +57,16 @@ class Bridge(ABC):
     @abstractmethod
     def wait(self, seconds: float) -> bool:
         """Waits at most this long for the interrupt, and says whether it is raised."""
+
+    def prepare(self, image: Image) -> None:  # noqa: B027
+        """Does the slow part of `fit`. Unlike the other methods, it may be called at any time."""
+
+    def is_prepared(self, image: Image) -> bool:
+        return True
+
+    def fit(self, image: Image) -> bool:
+        """Whether it has replaced the stopped machine by one with the image's accelerators. Memory stays."""
+        return False
 
     @abstractmethod
     def close(self) -> None:

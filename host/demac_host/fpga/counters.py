@@ -1,22 +1,24 @@
-"""The cores' counters, as each run's statistics."""
+"""The counters of cores and units, as each run's statistics."""
 
 from demac_runtime.fpga.records import RUNS
 from demac_runtime.fpga.registers import Counter
 from demac_runtime.results import CoreStats, Stats
 
 from .device import Device
+from .units import Units
 
 
 class Counters:
     """Follows the counters from when the machine is enabled, which clears them."""
 
-    def __init__(self, device: Device) -> None:
-        self._device = device
+    def __init__(self, device: Device, units: Units) -> None:
+        self._device, self._units = device, units
         self._read = {run: self._zeros() for run in range(RUNS)}
         self._totals = {run: self._zeros() for run in range(RUNS)}
 
     def update(self, run: int) -> None:
         """This must be called before a counter can have wrapped."""
+        self._units.update(run)
         before, self._read[run] = self._read[run], self._device.counters(run)
         for totals, new, old in zip(self._totals[run], self._read[run], before, strict=True):
             for counter in Counter:
@@ -28,11 +30,13 @@ class Counters:
         self.update(run)
         cores, self._totals[run] = self._totals[run], self._zeros()
         cycles = self._device.run_cycles(run)
+        accelerators, completed = self._units.take(run)
         return Stats(
             tps=sum(core[Counter.INVOKES] for core in cores),
-            codelets=sum(core[Counter.CODELETS] for core in cores),
+            codelets=sum(core[Counter.CODELETS] for core in cores) + completed,
             seconds=seconds,
             cycles=cycles,
+            accelerators=accelerators or None,
             cores=tuple(
                 CoreStats(
                     busy=core[Counter.BUSY],

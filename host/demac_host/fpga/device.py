@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 from demac_runtime.errors import FaultError, ToolError
 from demac_runtime.faults import Fault
+from demac_runtime.fitting import Queue
 from demac_runtime.fpga import addresses, records, registers
 from demac_runtime.fpga.records import MEMORY_STOP, POOL_STOP, Op
 from demac_runtime.fpga.registers import CoreRegister, Counter, Register
+from demac_runtime.image import Image
 
 from .bridge import Bridge
 
@@ -62,6 +64,21 @@ class Device:
 
         self.stop()
         self._buffer = bridge.allocate(self.memory)
+        self._set_up()
+
+    def fit(self, image: Image) -> None:
+        """Gives the stopped machine an image's accelerators, if its bridge can."""
+        if self.bridge.fit(image):
+            self.build_id = self[Register.BUILD_ID]
+            self._set_up()
+
+    def _set_up(self) -> None:
+        """Reads the directory of accelerators, and tells the machine where its memory is."""
+        self.queues: list[Queue] = []
+        for queue in range(self[Register.QUEUES]):
+            first = registers.DIRECTORY + registers.DIRECTORY_STRIDE * queue
+            low, high, shape = self.bridge.read_many([first, first + 4, first + 8])
+            self.queues.append(Queue(f"{high:08x}{low:08x}", **registers.QUEUE.unpack(shape)))
         self[Register.MEMORY_BASE_HIGH], self[Register.MEMORY_BASE_LOW] = divmod(
             self._buffer.address, 1 << 32
         )

@@ -28,12 +28,15 @@ class Driver:
 
     def __init__(self, scheduler: Scheduler, *, target: str, is_open: Callable[[], bool]) -> None:
         self.device, self._scheduler, self._target = scheduler.device, scheduler, target
-        self.build_id = f"{self.device.build_id:08x}"
         self.waiting: deque[Job] = deque()
         self.runs: dict[int, FpgaRun] = {}
         self._loaded: LoadedImage | None = None
         self._traces = TraceReader(target, is_open)
         self.store = Store(self.device)
+
+    @property
+    def build_id(self) -> str:
+        return f"{self.device.build_id:08x}"
 
     def admit(self) -> None:
         """Launches waiting jobs, in order, while there is room."""

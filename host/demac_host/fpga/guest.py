@@ -14,6 +14,7 @@ from demac_runtime.fpga.addresses import GLOBAL, HOST_SLOT
 from demac_runtime.fpga.records import TASK, Op
 from demac_runtime.fpga.registers import Register
 from demac_runtime.image import Procedure
+from demac_runtime.results import AcceleratorStats
 from demac_runtime.trace import RECORD, Kind
 
 from ..diagnosis import Waiting
@@ -147,6 +148,9 @@ class FpgaGuest(Guest):
         loaded = self._loaded
         return [loaded.task_at(code) for code in loaded.scheduler.running(loaded.plan, self.number)]
 
+    def accelerated(self) -> list[int]:
+        return self._loaded.units.running(self.number)
+
     def waiting(self) -> list[Waiting]:
         return list(inspection.waiting(self._loaded, inspection.live_frames(self._loaded, [self.number])))
 
@@ -156,9 +160,9 @@ class FpgaGuest(Guest):
         start, self._printed_size = self._printed_size, len(text)
         return text[start:]
 
-    def count(self) -> tuple[int, int]:
+    def count(self) -> tuple[int, int, tuple[AcceleratorStats, ...]]:
         stats, departed, self._departed = self._loaded.counters.take(self.number, 0), self._departed, 0
-        return stats.tps - departed, stats.codelets
+        return stats.tps - departed, stats.codelets, stats.accelerators or ()
 
     def finish(self) -> None:
         self._end(clean=True)

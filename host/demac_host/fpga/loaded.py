@@ -16,6 +16,7 @@ from .device import FaultReport
 from .inspection import live_frames
 from .plan import Plan
 from .schedulers import Scheduler
+from .units import Units
 
 # How many tasks that cannot leave a thief looks behind, in each queue.
 _LOOK_BEHIND = 8
@@ -32,17 +33,25 @@ class LoadedImage:
     def __init__(self, scheduler: Scheduler, image: Image, plan: Plan) -> None:
         self.scheduler, self.image, self.plan = scheduler, image, plan
         self.device = device = scheduler.device
+        device.fit(image)
         self.blocks = Spans(plan.blocks, SharedBuffer.LINE)
-        self.counters = Counters(device)
         self.untidy: set[int] = set()
         self.abandoned: set[int] = set()
         self._turn = self._victim = 0
         self.offsets = {name.removeprefix("codir_"): address - GLOBAL for name, address in image.symbols}
         self._tasks = {address - GLOBAL: index for index, address in enumerate(image.tasks)}
+        self._takers = {
+            address - GLOBAL: image.procedure(accelerator.name).task
+            for address, accelerator in zip(image.takers, image.accelerators, strict=False)
+        }
+        self.units = Units(device, image, self.offsets.get("overlaps"))
+        self.counters = Counters(device, self.units)
 
         start = bytearray(image.code[: self.offsets["globals"]].ljust(self.offsets["globals"], b"\0"))
         block = machine_block(device, plan) + scheduler.load(image, plan)
         start[self.offsets["machine"] : self.offsets["machine"] + len(block)] = block
+        if (table := self.offsets.get("queues")) is not None:
+            start[table : table + len(self.units.table)] = self.units.table
         device.load(bytes(start[: self.offsets["writable"]]))
         device.write(self.offsets["writable"], bytes(start[self.offsets["writable"] :]))
         self.reset_globals()
@@ -104,12 +113,15 @@ class LoadedImage:
         return found
 
     def task_at(self, code: int) -> int | None:
-        """The index of the task whose code is at an offset, unless it is the firmware's."""
-        return self._tasks.get(code)
+        """The index of the task whose code is at an offset, unless it is the firmware's.
+
+        The task that takes a call back from an accelerator counts as its procedure's start.
+        """
+        return self._tasks.get(code, self._takers.get(code))
 
     def started_by(self, code: int) -> Procedure | None:
         """The procedure whose start task is at an offset."""
-        task = self.task_at(code)
+        task = self._tasks.get(code)
         return next((procedure for procedure in self.image.procedures if procedure.task == task), None)
 
     def line_at(self, code: int) -> Location | None:

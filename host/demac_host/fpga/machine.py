@@ -3,14 +3,15 @@
 import atexit
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from copy import copy
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from demac_runtime.errors import Error, RequestError, TargetError, ToolError
 from demac_runtime.exports import Export
-from demac_runtime.image import Architecture
+from demac_runtime.image import Architecture, Image
+from demac_runtime.provision import Provision
 from demac_runtime.results import Run
 
 from ..guests import Venue
@@ -34,7 +35,8 @@ class FpgaMachine(Machine):
     """Takes over a bridge, and closes it in the end. `build_id`, if given, is what the machine must have.
 
     `dedicated` has the software scheduler keep a core for itself. With `times_guests`, a cluster of this
-    machine alone gives its runs' cycles.
+    machine alone gives its runs' cycles. `accelerators` is a board's key of that name, or a simulator's
+    provision.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class FpgaMachine(Machine):
         build_id: int | None = None,
         dedicated: bool = False,
         times_guests: bool = False,
+        accelerators: str | Provision = "auto",
     ) -> None:
         try:
             device = Device(bridge, memory=memory, build_id=build_id)
@@ -57,8 +60,10 @@ class FpgaMachine(Machine):
         self._driver = Driver(scheduler, target=target, is_open=lambda: not self._closed)
         architecture = Architecture.fpga(floating=device.floating, scheduled=device.scheduled)
         watch = "trace" if device.trace_depth and not device.scheduled else ""
+        if isinstance(accelerators, str):
+            accelerators = Provision.of_board(accelerators, bridge.board, device.queues)
         self.description = Description(
-            target, architecture, device.cores, memory, self._driver.build_id, watch
+            target, architecture, device.cores, memory, self._driver.build_id, watch, accelerators
         )
         # Not a SimpleQueue, whose timed `get` can block for good in Python 3.10.
         self._orders: queue.Queue[Callable[[], None] | None] = queue.Queue()
@@ -87,6 +92,16 @@ class FpgaMachine(Machine):
         self._order(None)
         if threading.current_thread() is not self._thread:
             self._thread.join()
+
+    def _job(self, image: Image, entry: str, arguments: Mapping[str, Any], timeout: float | None) -> Job:
+        """A simulator is built on the caller's thread, so that other runs go on meanwhile."""
+        job = super()._job(image, entry, arguments, timeout)
+        if self._closed:
+            raise self._refusal()
+        for warning in self.description.provision.check(image, job.call.procedure):
+            job.warn(warning)
+        self._driver.device.bridge.prepare(image)
+        return job
 
     def _store(self, data: memoryview) -> Stored:
         if self._closed:

@@ -56,7 +56,8 @@ class FpgaRun:
         elif time.monotonic() >= self.job.deadline and self.job.timeout:
             loaded = self._loaded
             running = map(loaded.task_at, loaded.scheduler.running(loaded.plan, self.number))
-            self.fail(timeout_error(loaded.image, self.job.timeout, running, len(self.exports)))
+            accelerated = loaded.units.running(self.number)
+            self.fail(timeout_error(loaded.image, self.job.timeout, running, len(self.exports), accelerated))
         elif time.monotonic() >= self._counted_at + RECOUNT_SECONDS:
             self._loaded.counters.update(self.number)
             self._counted_at = time.monotonic()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Collection
+from concurrent.futures import Future
 from math import inf
 
 from demac_runtime.errors import OutOfMemoryError
@@ -20,6 +22,7 @@ from .schedulers import Scheduler
 
 _SLICE_SECONDS = 0.001
 _IDLE_LOOKS = 8
+_BUILD_LOOK_SECONDS = 0.05
 
 
 class FpgaVenue(Venue):
@@ -34,9 +37,37 @@ class FpgaVenue(Venue):
         self._guests: dict[int, FpgaGuest] = {}
         self._draining: dict[int, FpgaGuest] = {}
         self._takes_mail, self._idle_looks, self._counted_at = True, 0, 0.0
+        self._builds: dict[str, Future[None]] = {}
+        self._awaits_build = False
+
+    def build_id(self) -> str:
+        return f"{self._device.build_id:08x}"
+
+    def is_ready(self, image: Image) -> bool:
+        """A simulator is built on another thread, since a node that is silent for long is taken for lost."""
+        bridge = self._device.bridge
+        if bridge.is_prepared(image):
+            return True
+
+        def build(future: Future[None]) -> None:
+            try:
+                bridge.prepare(image)
+                future.set_result(None)
+            except Exception as error:
+                future.set_exception(error)
+
+        if image.digest not in self._builds:
+            self._builds[image.digest] = future = Future[None]()
+            threading.Thread(target=build, args=[future], name="demac simulator's build", daemon=True).start()
+        is_done = self._builds[image.digest].done()
+        self._awaits_build |= not is_done
+        return is_done
 
     def prepare(self, image: Image) -> None:
         """How memory is divided depends on the first guest, so the image is loaded then."""
+        if build := self._builds.pop(image.digest, None):
+            build.result()
+        self._device.fit(image)
 
     def receive(self, image: Image, place: Place, party: int, room: int | None) -> Guest:
         needed = (room or 0) + GuestBlock.of(self._device.memory).size
@@ -59,10 +90,12 @@ class FpgaVenue(Venue):
         return []
 
     def patience(self) -> float:
-        return 0 if self._draining or any(not guest.quiet for guest in self._guests.values()) else inf
+        if self._draining or any(not guest.quiet for guest in self._guests.values()):
+            return 0
+        return _BUILD_LOOK_SECONDS if self._awaits_build else inf
 
     def poll(self, readable: Collection[int]) -> list[Guest]:
-        device, loaded = self._device, self._loaded
+        device, loaded, self._awaits_build = self._device, self._loaded, False
         if self.patience() or loaded is None:
             return []
         working = [guest for guest in self._guests.values() if not guest.quiet]

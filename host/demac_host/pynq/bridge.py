@@ -83,6 +83,7 @@ class PynqBridge(Bridge):
             held.callback(self._tenancy.close)
             design = design or flashed.recall(flash)
             self.bundle = bundle = design.bundle
+            self.board = bundle.manifest.board
             zynq.check(bundle)
             if self._tenancy.left:
                 self._attach(self._tenancy.left)

@@ -22,7 +22,9 @@ def open_board(target: PynqTarget, design: Design | None = None, host: str = "")
     if design is None and target.bundle:
         design = Design.open(Path(target.bundle))
     bridge = PynqBridge(design, _flash_command(design, host), interrupts=target.interrupts == "auto")
-    return FpgaMachine(bridge, target=str(target), memory=target.memory, times_guests=True)
+    return FpgaMachine(
+        bridge, target=str(target), memory=target.memory, times_guests=True, accelerators=target.accelerators
+    )
 
 
 def flash(design: Design, host: str = "") -> None:

@@ -44,4 +44,5 @@ def connect(target: SerialTarget) -> tuple[SerialBridge, str, dict[str, int]]:
 
 def open_board(target: SerialTarget) -> FpgaMachine:
     bridge, *_ = connect(target)
-    return FpgaMachine(bridge, target=str(replace(target, port=bridge.link.line.name)), memory=bridge.memory)
+    name = str(replace(target, port=bridge.link.line.name))
+    return FpgaMachine(bridge, target=name, memory=bridge.memory, accelerators=target.accelerators)

@@ -45,6 +45,12 @@ TRACE = Bits.described(
     recorded=(20, "How many records the trace unit holds."),
     dumping=(1, "It is storing some of them in global memory."),
 )
+QUEUE = Bits.described(
+    copies=(8, "How many units serve the queue."),
+    megahertz=(16, "The clock that the accelerator was scheduled for, on an ECP5."),
+)
+UNITS_WORKING = 17
+"""The accelerators' bit of WORKING."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +97,9 @@ class Register(Enum):
     WATCH = Spec(0x58, "rw", "Runs that raise the interrupt while they are not active.")
     KILL = Spec(0x5C, "rw", "Runs whose tasks are stopped and dropped.")
     FAULTED = Spec(0x60, "r", "Cores that have, or whose slice has, a fault. Any raises the interrupt.")
-    WORKING = Spec(0x64, "r", "Cores that are running a task or have one queued. Bit 16 is the pool.")
+    WORKING = Spec(
+        0x64, "r", "Cores that run a task or have one queued. Bit 16 is the pool, and 17 the accelerators."
+    )
     OFFERING = Spec(0x68, "r", "Cores that have a task to steal. Bit 16 is the pool.")
 
     REQUEST_ADDRESS = Spec(0x70, "rw", "The address of the host's next request on the network.")
@@ -101,6 +109,8 @@ class Register(Enum):
     )
     REPLY_LOW = Spec(0x80, "r", "The reply to the last request.")
     REPLY_HIGH = Spec(0x84, "r", "The upper half of a stolen task.")
+
+    QUEUES = Spec(0x88, "r", "How many accelerators the directory lists, each with its queue.")
 
 
 class CoreRegister(Enum):
@@ -128,9 +138,25 @@ class Counter(IntEnum):
     PEAK_FRAMES = 6  # of all runs together, and kept under run 0
 
 
+class UnitCounter(IntEnum):
+    """What each copy of an accelerator counts for each run."""
+
+    HANDED_BACK = Counter.INVOKES.value
+    COMPLETED = Counter.CODELETS.value
+    BUSY = Counter.BUSY.value
+    STALLED = Counter.STALLED.value
+
+
 STAMPS = 0x100
 STAMP_BITS = 48
 """Four words for each run: the cycle of its entry's invoke, and that of its `done`."""
+
+DIRECTORY, DIRECTORY_STRIDE = 0x200, 16
+"""For each queue: the low and the high half of its accelerator's digest, and a QUEUE."""
+UNIT_STATES = 0x300
+"""A STATE for each unit. Those of one queue are together, in the order of the directory."""
+UNITS, UNIT_STRIDE = 0x2000, 0x200
+"""In a unit's block, eight words for each run, by `UnitCounter`."""
 
 CORES = 0x4000
 CORE_STRIDE = 0x400
@@ -138,6 +164,10 @@ COUNTERS = 0x200
 """In a core's block, eight words for each run, by `Counter`. They wrap, and are cleared with ENABLE."""
 
 assert COUNTERS + 32 * RUNS == CORE_STRIDE
+
+
+def unit_base(unit: int) -> int:
+    return UNITS + unit * UNIT_STRIDE
 
 
 def core_base(core: int) -> int:

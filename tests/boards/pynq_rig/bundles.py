@@ -2,7 +2,6 @@
 
 import json
 import struct
-from dataclasses import asdict
 from pathlib import Path
 from string import Template
 
@@ -45,7 +44,7 @@ def make(folder, family="zynq7", *, cell="machine", made_for=None, **changes):
         "board": board,
         "flow": "zynq",
         "part": part,
-        "config": {name: int(value) for name, value in asdict(CONFIG).items()},
+        "config": {name: int(value) for name, value in CONFIG.numbers.items()},
         "build_id": BUILD_ID,
         "clock_mhz": 50.0,
         "fmax_mhz": None,

@@ -14,7 +14,7 @@ from tests.hdl.proofs.prover import Proof
 
 COUNTING = (Op.SIGNAL, Op.ADJUST, Op.REARM)
 QUEUEING = (Op.INVOKE, Op.LAUNCH, Op.RESUME, Op.GIFT)
-COMMANDS = (*COUNTING, *QUEUEING, Op.END, Op.FREE, Op.RETIRE, Op.NOTHING)
+COMMANDS = (*COUNTING, *QUEUEING, Op.END, Op.FREE, Op.RETIRE, Op.NOTHING, Op.ADOPT)
 LONGEST = 11
 
 _ENABLING = [Step.GET_COUNT, Step.SET_COUNT, Step.ASK_CODE, Step.GET_CODE, Step.ENABLE, Step.ASK_FRAME]
@@ -260,7 +260,7 @@ def frame(*, design=SlotUnit):
         proof.claim("a due cleanup task is queued", ~cleans | world.has_queued)
         proof.claim("done twice is a fault", ~twice | unit.fault.any())
         proof.claim("an enabled codelet joins its frame", ~(world.counts & world.has_queued) | found_frame)
-        gains = op.matches(Op.INVOKE, Op.LAUNCH) | (world.counts & world.has_queued)
+        gains = op.matches(Op.INVOKE, Op.LAUNCH, Op.ADOPT) | (world.counts & world.has_queued)
         loses = op.matches(Op.FREE, Op.RETIRE) | ((op == Op.END) & ~world.has_queued)
         proof.claim(
             "events count a run's tasks",

@@ -170,6 +170,7 @@ async def only_new_and_retired_tasks_are_counted(dut):
         await story.send(Op.LAUNCH, pointer, code, run, ("queues", pointer, code, run, True), ("begins", run))
         await story.send(Op.RESUME, pointer, code, run, ("queues", pointer, code, run, True))
         await story.send(Op.GIFT, pointer, code, run, ("queues", pointer, code, run, False))
+        await story.send(Op.ADOPT, pointer, code, run, ("begins", run), cycles=2)
         await story.send(Op.NOTHING, pointer, code, run)
         await story.send(Op.RETIRE, pointer, code, run, ("ends", run), cycles=2)
     assert not story.memory

@@ -29,6 +29,7 @@ class Manifest:
 
     `loading` is what the `flow`'s loader needs to know of the board. `register_map` is the version of all
     that the driver and the firmware assume of the machine. `options` are those that build it again.
+    `accelerators` has the `name`, `digest`, `copies` and `megahertz` of each, in the order of their queues.
     """
 
     board: str
@@ -46,6 +47,7 @@ class Manifest:
     register_map: int = registers.VERSION
     demac: str = __version__
     options: Sequence[str] = ()
+    accelerators: Sequence[Mapping[str, Any]] = ()
 
     @property
     def architecture(self) -> Architecture:
@@ -180,7 +182,7 @@ def _manifest(document: Any, folder: Path) -> Manifest:
             f"the bundle {folder} has version {version}, and this demac reads {VERSION}. "
             "Upgrade demac, or rebuild it with `demac build`"
         )
-    document = {"options": [], **document}
+    document = {"options": [], "accelerators": [], **document}
     if missing := [key.name for key in fields(Manifest) if key.name not in document]:
         raise ValueError(f"it has no `{missing[0]}`")
     found = Manifest(**{key.name: document[key.name] for key in fields(Manifest)})
@@ -195,6 +197,7 @@ def _manifest(document: Any, folder: Path) -> Manifest:
         "resources": _maps_to(found.resources, int | float),
         "tools": _maps_to(found.tools, str),
         "options": isinstance(found.options, list) and all(map(_is_line, found.options)),
+        "accelerators": isinstance(found.accelerators, list) and all(map(_is_fitted, found.accelerators)),
         "loading": isinstance(found.loading, dict),
         "files": files and all(map(_is_inside, files)),
         "bitstream": found.bitstream in (None, *(name for name in files if "/" not in name)),
@@ -210,6 +213,11 @@ def _is_line(value: object) -> bool:
 
 def _maps_to(value: object, kind: Any) -> bool:
     return isinstance(value, dict) and all(isinstance(each, kind) for each in value.values())
+
+
+def _is_fitted(value: object) -> bool:
+    kinds = {"name": str, "digest": str, "copies": int, "megahertz": int}
+    return isinstance(value, dict) and all(type(value.get(key)) is kind for key, kind in kinds.items())
 
 
 def _is_inside(name: str) -> bool:

@@ -6,7 +6,6 @@ import pty
 import subprocess
 import sys
 import time
-from dataclasses import asdict
 from pathlib import Path
 from random import Random
 from types import SimpleNamespace
@@ -262,7 +261,7 @@ def test_ports_that_lead_to_no_board_are_explained(tmp_path):
         ({"build_id": "0000beef"}, "holds build .* is build 0000beef. Load the bundle with `demac flash "),
         ({"clock_mhz": 25}, "runs at 50 MHz, .* was built for 25. Load"),
         ({"board": "other"}, "is for a `other`, and the board .* is a `ulx3s-85f`"),
-        ({"config": asdict(Config(cores=2))}, "does not match its own machine, in `cores`. Rebuild"),
+        ({"config": Config(cores=2).numbers}, "does not match its own machine, in `cores`. Rebuild"),
     ],
 )
 def test_board_must_hold_the_bundle_that_is_named(board, tmp_path, change, words):

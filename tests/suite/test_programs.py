@@ -81,7 +81,16 @@ def combinations():
             marks = (
                 [pytest.mark.slow] if case.long and target in (*SIMS[1:], CLUSTERS[1]) else marks_of(target)
             )
-            yield pytest.param(target, case, id=f"{target}-{case.sources[0].stem}-{case.entry}", marks=marks)
+            # Each set of accelerators takes a simulator of its own, so only one shape of machine gets them.
+            is_spared = target in SIMS[1:] and "on(accelerator)" in case.sources[0].read_text(
+                errors="replace"
+            )
+            yield pytest.param(
+                target + ",accelerators=off" * is_spared,
+                case,
+                id=f"{target}-{case.sources[0].stem}-{case.entry}",
+                marks=marks,
+            )
 
 
 @cache

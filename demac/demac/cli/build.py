@@ -2,21 +2,30 @@
 
 import json
 import shlex
-from dataclasses import asdict
+import sys
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from demac_compiler import build as compiler
 from demac_runtime.bundles import Bundle
 from demac_runtime.errors import RequestError, TargetError
+from demac_runtime.fitting import fit
 from demac_runtime.targets import SimTarget, key_value
 
 from .. import files
+from ..machine import architecture_of
+from ..program import for_run, sources_of
 from . import options, progress
+
+if TYPE_CHECKING:
+    from demac_hdl.boards.flow import Design
 
 
 def command(
+    sources: Annotated[list[str] | None, typer.Argument(metavar="[SOURCE...]", show_default=False)] = None,
     board: Annotated[
         str | None,
         typer.Option(
@@ -30,6 +39,12 @@ def command(
     queue: options.Queue = None,
     fpu: options.Fpu = None,
     scheduler: options.Scheduler = None,
+    copies: Annotated[
+        str | None,
+        typer.Option("--copies", metavar="N|NAME:N+...", help="How many of each accelerator; 1."),
+    ] = None,
+    include: options.Include = None,
+    defines: options.Defines = None,
     clock: Annotated[
         float | None, typer.Option("--clock", metavar="MHZ", help="The clock; the board's own by default.")
     ] = None,
@@ -42,15 +57,17 @@ def command(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Build a bundle for a board: the bitstream, its manifest and reports."""
+    """Build a bundle for a board: the bitstream, its manifest and reports. Sources add their accelerators."""
     from demac_hdl.boards import build, description
     from demac_hdl.boards.flow import Design
     from demac_hdl.boards.zynq import by_hand
     from demac_sim.machine import config_of
 
     keys = {"scratchpad": scratchpad, "cache": cache, "queue": queue, "fpu": fpu, "scheduler": scheduler}
+    keys["copies"] = copies
     if finish is not None:
-        if not finish or any(each is not None for each in (board, output, cores, clock, *keys.values())):
+        others = (board, output, cores, clock, sources or None, include or defines or None, *keys.values())
+        if not finish or any(each is not None for each in others):
             raise RequestError("`--finish` takes a bundle's folder, and no other option but `--json`")
         show(by_hand.finish(Path(finish)), {}, as_json=as_json)
         return
@@ -59,17 +76,44 @@ def command(
         raise RequestError(f"`{missing}` is missing, as in: demac build --board ulx3s-85f -o build/ulx3s")
     if clock is not None and not 1 <= clock <= 1000:
         raise RequestError(f"--clock must be from 1 to 1000 MHz, not {clock:g}")
+    if not sources and (copies or include or defines):
+        raise RequestError(
+            "`--copies`, `-I` and `-D` are for a program's accelerators, and no SOURCE is given"
+        )
     found = description.find(board)
-    config = config_of(machine_of(cores=cores or str(found.cores), **keys))
+    machine = machine_of(cores=cores or str(found.cores), **keys)
+    config = config_of(machine)
     files.check_folder(Path(output).parent)
     by_hand.claim_leftovers(Path(output))
     named = board if board in description.known() else str(Path(board).absolute())
     given = {"board": named, "cores": config.cores, **keys, "clock": clock}
-    words = (word for key, value in given.items() if value for word in (f"--{key}", str(value)))
+    words = [str(Path(source).absolute()) for source in sources or ()]
+    words += [f"-I{Path(folder).absolute()}" for folder in include or ()]
+    words += [f"-D{define}" for define in defines or ()]
+    words += [word for key, value in given.items() if value for word in (f"--{key}", str(value))]
     design = Design(found, config, clock or found.clock_mhz, seeds, tuple(filter(str.isprintable, words)))
     with progress.shown():
+        if sources:
+            design = _with_program(design, sources_of(sources, include or (), defines or ()), machine)
         bundle = build.build(design, Path(output))
     show(bundle, asdict(found.capacity), as_json=as_json)
+
+
+def _with_program(design: "Design", sources: compiler.Sources, machine: SimTarget) -> "Design":
+    from demac_report import accelerators as report
+
+    if not machine.scheduled:
+        raise RequestError("accelerators need the hardware scheduler; leave out the sources or `--scheduler`")
+    sources = replace(for_run(sources, None, None)[0], entry=None)
+    image = compiler.build(sources, architecture_of(machine), synthesis=design.synthesis)
+    try:
+        fittings = fit(image.accelerators, machine.copies)
+    except TargetError as error:
+        raise RequestError(str(error).replace("`copies`", "`--copies`")) from None
+    if not fittings:
+        print("demac: no procedure of the sources is `on(accelerator)`, so they add nothing", file=sys.stderr)
+    config = replace(design.config, accelerators=fittings)
+    return replace(design, config=config, report=report.text(image.accelerators))
 
 
 def machine_of(**given: str | None) -> SimTarget:
@@ -83,13 +127,15 @@ def machine_of(**given: str | None) -> SimTarget:
 def show(bundle: Bundle, capacity: dict[str, int], *, as_json: bool) -> None:
     manifest, folder = bundle.manifest, shlex.quote(str(bundle.folder))
     if as_json:
-        keys = ("fmax_mhz", "clock_mhz", "resources", "board", "build_id", "config", "tools")
+        keys = ("fmax_mhz", "clock_mhz", "resources", "board", "build_id", "config", "tools", "accelerators")
         bitstream = str(bundle.bitstream) if manifest.bitstream else None
         values = {"bitstream": bitstream, **{key: getattr(manifest, key) for key in keys}}
         print(json.dumps({**values, "bundle": str(bundle.folder)}))
         return
     cores = manifest.config["cores"]
     print(f"{manifest.board}: {cores} core{'s' * (cores > 1)}, build ID {manifest.build_id}")
+    for each in manifest.accelerators:
+        print(f"  accelerator {each['name']}" + f", {each['copies']} copies" * (each["copies"] > 1))
     for name, used in manifest.resources.items():
         share = f" of {capacity[name]:,}" if name in capacity else ""
         print(f"  {name:12}{used:>9,g}{share}")

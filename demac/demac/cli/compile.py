@@ -10,15 +10,16 @@ import typer
 
 from demac_compiler import build
 from demac_runtime.errors import RequestError, listing, suggest
+from demac_runtime.fitting import fit
 from demac_runtime.targets import SimTarget, Target, parse_target
 
 from .. import files
-from ..machine import architecture_of
+from ..machine import architecture_of, synthesis_of
 from ..program import for_run, sources_of
 from . import options, progress
 from .words import parse
 
-_STAGES = (*build.STAGES, "verilog")
+_STAGES = (*build.STAGES, "report", "verilog")
 
 
 def command(
@@ -27,17 +28,18 @@ def command(
     ],
     emit: Annotated[str, typer.Option(metavar="|".join(_STAGES), help="The stage to show.")] = "codir",
     on: Annotated[
-        str | None, typer.Option("--on", metavar="TARGET", help="The machine: cpu, or sim for verilog.")
+        str | None,
+        typer.Option("--on", metavar="TARGET", help="The machine: cpu, or sim for report and verilog."),
     ] = None,
     output: Annotated[str | None, typer.Option("-o", metavar="PATH", help="Write to a file.")] = None,
     include: options.Include = None,
     defines: options.Defines = None,
     as_json: options.Json = False,
 ) -> None:
-    """Print or write one stage: CODIR, generated C, the codelet graph, or the machine that runs it."""
+    """Print or write one stage: CODIR, generated C, the codelet graph, a report, or the machine."""
     if emit not in _STAGES:
         raise RequestError(f"--emit takes {listing(_STAGES)}, not `{emit}`.{suggest(emit, _STAGES)}")
-    target = parse_target(on or ("sim" if emit == "verilog" else "cpu"))
+    target = parse_target(on or ("cpu" if emit in build.STAGES else "sim"))
     request = parse(words)
     if output is not None:
         files.check_file(Path(output), "-o", request.sources)
@@ -45,11 +47,10 @@ def command(
     with progress.shown():
         program, _ = for_run(program, request.entry, request.arguments or None)
         program = replace(program, entry=request.entry)
-        text = (
-            _verilog(program, target)
-            if emit == "verilog"
-            else build.emit(program, architecture_of(target), emit)
-        )
+        if emit in build.STAGES:
+            text = build.emit(program, architecture_of(target), emit)
+        else:
+            text = (_verilog if emit == "verilog" else _report)(program, target)
 
     if output is not None:
         files.write_all({Path(output): lambda file: file.write(text.encode(errors="surrogateescape"))})
@@ -63,11 +64,21 @@ def command(
         sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
 
 
+def _report(program: build.Sources, target: Target) -> str:
+    from demac_report import accelerators
+
+    if (synthesis := synthesis_of(target)) is None:
+        raise RequestError(f"{target} builds no accelerators; use a target such as --on sim:clock=50")
+    return accelerators.text(build.build(program, architecture_of(target), synthesis=synthesis).accelerators)
+
+
 def _verilog(program: build.Sources, target: Target) -> str:
     if not isinstance(target, SimTarget):
         raise RequestError(f"{target} has no Verilog; use an FPGA target, such as --on sim:cores=4")
     from demac_hdl import verilog
     from demac_sim.machine import config_of
 
-    build.build(program, architecture_of(target))  # the machine must be able to run it
-    return verilog.export(config_of(target)).read_text()
+    synthesis = synthesis_of(target)
+    image = build.build(program, architecture_of(target), synthesis=synthesis)
+    fittings = fit(image.accelerators, target.copies) if synthesis else ()
+    return verilog.export(replace(config_of(target), accelerators=fittings)).read_text()

@@ -62,6 +62,9 @@ def _fill(flow: Flow, draft: Path) -> Manifest:
         if not any(draft.iterdir()):
             raise
         raise ToolError(f"{error}\nWhat the build had written is in {_keep(draft, flow.design)}") from None
+    if config.accelerators:
+        (draft / REPORTS).mkdir(exist_ok=True)
+        (draft / REPORTS / "accelerators.txt").write_text(flow.design.report, errors="surrogateescape")
     return Manifest(
         board=board.name,
         flow=board.flow,
@@ -76,6 +79,7 @@ def _fill(flow: Flow, draft: Path) -> Manifest:
         bitstream=built.bitstream,
         files=files_in(draft),
         options=flow.design.options,
+        accelerators=[{"name": it.accelerator.name, **asdict(it.queue)} for it in config.accelerators],
     )
 
 
@@ -85,7 +89,8 @@ def _advice(flow: Flow) -> str:
         n for n in range(config.cores, 0, -1) if not flow.excesses(flow.forecast(replace(config, cores=n)))
     )
     most = next(fitting, 0)
-    smaller = "a smaller `--scratchpad` or `--cache`, or `--fpu off`"
+    fewer = "fewer `--copies`, less unrolling, " * bool(config.units)
+    smaller = f"{fewer}a smaller `--scratchpad` or `--cache`, or `--fpu off`"
     return f"Use `--cores {most}` or fewer, {smaller}" if most else f"Use {smaller}"
 
 

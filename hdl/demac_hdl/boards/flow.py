@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from math import ceil
 from pathlib import Path
 from typing import Any
 
+from demac_runtime.accelerators import Footprint, Synthesis
 from demac_runtime.errors import LimitError
 
 from ..config import Config
@@ -19,16 +21,41 @@ _NAMES = {
     "multipliers": "multipliers",
 }
 
+_DISPATCHER, _SOCKET = Footprint(350, 180), Footprint(1100, 650, 1)
+"""A little under what Yosys gives for an ECP5."""
+
+
+def with_accelerators(machine: Resources, config: Config, *, density: int = 1) -> Resources:
+    """One of a family's LUTs, block RAMs or multipliers does the work of `density` of an ECP5's."""
+    parts = [_DISPATCHER] * bool(config.units)
+    for fitting in config.accelerators:
+        parts += [_SOCKET, fitting.accelerator.footprint] * fitting.copies
+    return Resources(
+        luts=machine.luts + sum(part.luts for part in parts) // density,
+        flip_flops=machine.flip_flops + sum(part.flip_flops for part in parts),
+        block_rams=machine.block_rams + sum(part.block_rams for part in parts) // density,
+        multipliers=machine.multipliers + sum(part.multipliers for part in parts) // density,
+    )
+
 
 @dataclass(frozen=True)
 class Design:
-    """`seeds` is how many placements a flow may try. `options` are how a user asks for this design."""
+    """`seeds` is how many placements a flow may try. `options` are how a user asks for this design.
+
+    `report` is the compiler's, on the accelerators.
+    """
 
     board: Board
     config: Config
     clock_mhz: float
     seeds: int = 8
     options: tuple[str, ...] = ()
+    report: str = ""
+
+    @property
+    def synthesis(self) -> Synthesis:
+        """The compiler's delays are an ECP5's. A Zynq's fabric is assumed to be twice as fast."""
+        return Synthesis(ceil(self.clock_mhz if self.board.ecp5 else self.clock_mhz / 2))
 
 
 @dataclass(frozen=True)
@@ -71,8 +98,9 @@ class Flow(ABC):
 
     def check_fit(self, needed: Resources, advice: str = "Use fewer `--cores`") -> None:
         if excesses := self.excesses(needed):
-            board, cores = self.design.board, self.design.config.cores
+            board, cores, units = self.design.board, self.design.config.cores, self.design.config.units
+            beside = f" and {units} accelerator{'s' * (units > 1)}" * bool(units)
             raise LimitError(
-                f"a machine with {cores} core{'s' * (cores > 1)} does not fit `{board.name}` ({board.part}): "
-                f"it needs about {' and '.join(excesses)}. {advice}"
+                f"a machine with {cores} core{'s' * (cores > 1)}{beside} does not fit `{board.name}` "
+                f"({board.part}): it needs about {' and '.join(excesses)}. {advice}"
             )

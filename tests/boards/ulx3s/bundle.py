@@ -1,7 +1,5 @@
 """A bundle for the simulated board. Only its bitstream is not real."""
 
-from dataclasses import asdict
-
 from demac_hdl.identity import build_id
 from demac_runtime.bundles import Manifest, files_in
 from tests.boards.ulx3s.board import REAL, SMALL
@@ -15,7 +13,7 @@ def bundle_in(folder, **changes):
         "board": "ulx3s-85f",
         "flow": "ecp5",
         "part": "LFE5U-85F-6BG381C",
-        "config": asdict(SMALL),
+        "config": SMALL.numbers,
         "build_id": f"{build_id(SMALL):08x}",
         "clock_mhz": 50,
         "fmax_mhz": 55.5,

@@ -13,7 +13,7 @@ from ...config import Config
 from ...identity import build_id
 from ...synthesis import ecp5
 from ...synthesis.resources import Resources
-from ..flow import Built, Design, Flow
+from ..flow import Built, Design, Flow, with_accelerators
 from ..shell.sdram import HIGHEST_MHZ, LOWEST_MHZ
 from ..shell.uart import LEAST_CYCLES_PER_BIT
 from . import top
@@ -54,12 +54,13 @@ class Ecp5Flow(Flow):
         luts = 3000 + 1400 * config.floating + 700 * config.scheduled
         memories = (config.scratchpad, config.data_cache, config.instruction_cache)
         blocks = sum(ceil(size / _BLOCK_BYTES) for size in memories) + 3 + 3 * config.scheduled
-        return Resources(
+        machine = Resources(
             luts=3000 + config.cores * luts,
             flip_flops=1500 + config.cores * (1100 + 300 * config.floating + 350 * config.scheduled),
             block_rams=3 + config.cores * blocks,
             multipliers=config.cores * (4 + 4 * config.floating),
         )
+        return with_accelerators(machine, config)
 
     def verilog(self) -> str:
         """The whole design, whose top level is `top.TOP`."""

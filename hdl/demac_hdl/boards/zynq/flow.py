@@ -9,7 +9,7 @@ from ...config import Config
 from ...identity import build_id
 from ...synthesis import xilinx
 from ...synthesis.resources import Resources
-from ..flow import Built, Design, Flow
+from ..flow import Built, Design, Flow, with_accelerators
 from . import project, results, vivado
 from .system import Clock
 
@@ -34,12 +34,13 @@ class ZynqFlow(Flow):
         memories = (config.scratchpad, config.data_cache, config.instruction_cache)
         blocks = sum(size // _BLOCK_BYTES for size in memories) + 1.5
         blocks += scheduled * (0.5 + config.queue // _TASKS_IN_A_BLOCK)
-        return Resources(
+        machine = Resources(
             luts=1000 + config.cores * (1800 + 1000 * floating + 800 * scheduled),
             flip_flops=1000 + config.cores * (900 + 300 * floating + 400 * scheduled),
             block_rams=1.5 + 1.5 * scheduled + config.cores * blocks,
             multipliers=config.cores * (4 + 2 * floating),
         )
+        return with_accelerators(machine, config, density=2)
 
     def build(self, folder: Path) -> Built:
         config, megahertz = self.design.config, self.clock.megahertz

@@ -55,7 +55,7 @@ class Rig:
             Description("a test's cluster", demac.machine.architecture_of(first), len(nodes), 0),
             ZeroMq(self.keys),
             self,
-            lambda image, *kind: programs[image.digest]._image(*kind),
+            lambda image, *kind: programs[image.digest][1].image(*kind),
             traced=False,
         )
         self.machine = demac.Machine(head, programs)

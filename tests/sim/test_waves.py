@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 from bisect import bisect_left
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -61,7 +61,8 @@ class Waves:
 
 def has_begun(file):
     """Whether a draft has more than its declarations and the machine's reset."""
-    return any(draft.stat().st_size > 3_000_000 for draft in file.parent.glob(".demac-*"))
+    with suppress(FileNotFoundError):  # the draft that only tests the folder comes and goes
+        return any(draft.stat().st_size > 3_000_000 for draft in file.parent.glob(".demac-*"))
 
 
 def test_a_waveform_shows_the_run_under_the_design_s_names(file, fib, machines):

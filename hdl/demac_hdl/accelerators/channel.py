@@ -52,7 +52,7 @@ class Channel(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.ring = ring = Banks(count=8, rows=self.size // 8, cell_bits=8, readers=1)
+        m.submodules.ring = ring = Banks(count=2, rows=self.size // 8, cell_bits=32, readers=1)
         request, has_request = Signal(ACCESS, reset_less=True), Signal()
         line = request.address[LINE_BITS:]
         serving, index, beat = Signal(), Signal(self._index_bits), Signal(range(_BEATS))
@@ -97,14 +97,24 @@ class Channel(wiring.Component):
         """
         bits = self._index_bits
         word, has_word, ended = Signal(ACCESS, reset_less=True), Signal(), Signal()
-        m.d.sync += [word.eq(self.written.payload), has_word.eq(self.written.valid), ended.eq(self.ended)]
+        piece = self.written.payload
+        m.d.sync += [
+            word.address.eq(piece.address),
+            word.mask.eq(piece.mask),
+            has_word.eq(self.written.valid),
+            ended.eq(self.ended),
+        ]
+        # The pieces of a word add up here, so the ring needs no masks of bytes.
+        for byte in range(4):
+            with m.If(self.written.valid & piece.mask[byte]):
+                m.d.sync += word.data.word_select(byte, 8).eq(piece.data.word_select(byte, 8))
         at = _ADDRESS(word.address)
         index, dropped = at.line[:bits], Signal()
         m.d.comb += [
             dropped.eq(serving & (index == served)),
             ring.write.place.row.eq(word.address[3:]),
             ring.write.data.eq(word.data.replicate(2)),
-            ring.write.mask.eq(Mux(has_word & ~dropped, word.mask << Cat(Const(0, 2), word.address[2]), 0)),
+            ring.write.mask.eq((has_word & ~dropped) << word.address[2]),
         ]
 
         m.submodules.runs = runs = Memory(shape=self._run, depth=1 << bits, init=[])

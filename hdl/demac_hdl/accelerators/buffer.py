@@ -42,8 +42,9 @@ class SectionBuffer(wiring.Component):
 
     Each port takes an access a cycle. A read's data is in a register two cycles later, if there is no
     `stall`. It sees the writes of three or more cycles before it, and none of later cycles. Bytes that are
-    written in between read as anything. A miss stalls for the memory's latency and about 16 cycles, and a
-    write also waits while a line arrives. Only bytes that were written go back to memory.
+    written in between read as anything. A miss stalls for the memory's latency and about 15 cycles. A write
+    also waits for a gap between arriving beats, which costs at most about 8 cycles for each line that is
+    fetched. Only bytes that were written go back to memory.
     """
 
     def __init__(self, geometry: Geometry, *, fits: bool, bounded: bool) -> None:

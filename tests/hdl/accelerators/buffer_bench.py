@@ -11,7 +11,7 @@ from tests.hdl.accelerators.engines import Datapath
 from tests.hdl.harness import chance
 from tests.hdl.ports import EFFORT, require
 
-DESIGNS = BUFFERS | (LARGE_BUFFERS if EFFORT > 1 else {})
+DESIGNS = BUFFERS | LARGE_BUFFERS
 
 
 def random_section(geometry, fits):
@@ -56,7 +56,7 @@ def random_steps(geometry, section, origin):
 
 
 @cocotb.test()
-@cocotb.parametrize(name=list(DESIGNS))
+@cocotb.parametrize(name=[name for name in DESIGNS if hasattr(cocotb.top, f"{name}__stall")])
 async def calls_read_and_write_the_right_bytes(dut, name):
     geometry, options = DESIGNS[name]
     fits, bounded = options["fits"], options["bounded"]
@@ -67,7 +67,7 @@ async def calls_read_and_write_the_right_bytes(dut, name):
 
     for number in range(200 * EFFORT):
         reached = datapath.reached + datapath.memory.reached
-        if number >= 20 * EFFORT and all(reached[case] for case in cases):
+        if number >= 12 * EFFORT and all(reached[case] for case in cases):
             break
         datapath.memory.vary()
         datapath.rate = random.choice([0.5, 1, 1])

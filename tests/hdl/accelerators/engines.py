@@ -13,7 +13,8 @@ READ_LATENCY = 2
 SETTLES = 3
 """A read sees a write from this many steps before it."""
 
-PATIENCE = 3000
+PATIENCE = 2000
+"""How many cycles a step or a close may take, besides those to fill and write back the whole buffer."""
 
 
 class Datapath:
@@ -58,7 +59,7 @@ class Datapath:
     def drive(self):
         self._cycle += 1
         stalled = self.ports["stall"]
-        assert self._cycle - self._moved_at < PATIENCE, "it hangs"
+        assert self._cycle - self._moved_at < PATIENCE + self.geometry.size, "it hangs"
         if stalled:
             self.log.stalls[self._time] += 1
         # A block must close whether or not the datapath goes on moving.

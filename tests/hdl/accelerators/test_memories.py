@@ -1,5 +1,7 @@
 """An accelerator's memories against their models. DEMAC_SEED picks another seed."""
 
+import pytest
+
 from demac_hdl.accelerators.buffer import SectionBuffer
 from demac_hdl.accelerators.channel import Channel
 from demac_hdl.accelerators.exchange import Exchange
@@ -21,11 +23,16 @@ def test_small_blocks_follow_their_models(tmp_path, effort):
     assert blocks.run("accelerators", ["local", "stores", "exchange", "channel"], tmp_path, effort) == 16
 
 
+def buffers(chosen):
+    return Assembly(**{name: SectionBuffer(shape, **options) for name, (shape, options) in chosen.items()})
+
+
 @efforts
 def test_section_buffers_follow_their_models(tmp_path, effort):
-    chosen = designs.BUFFERS | (designs.LARGE_BUFFERS if effort > 1 else {})
-    blocks = Assembly(
-        **{name: SectionBuffer(geometry, **options) for name, (geometry, options) in chosen.items()}
-    )
+    assert buffers(designs.BUFFERS).run("accelerators", ["buffer", "streaming"], tmp_path, effort) == 10
 
-    assert blocks.run("accelerators", ["buffer", "streaming"], tmp_path, effort) == len(chosen) + 6
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", designs.LARGE_BUFFERS)
+def test_larger_section_buffers_follow_their_models(tmp_path, name):
+    assert buffers({name: designs.LARGE_BUFFERS[name]}).run("accelerators", ["buffer"], tmp_path, 3) == 1

@@ -150,3 +150,13 @@ async def a_full_ring_is_read_at_a_beat_a_cycle(dut):
 
     assert await surroundings.call(bench, section, section, lines_of(section), delay=90) == []
     assert surroundings.times == list(range(90 + 5, 90 + 5 + CHANNEL_SIZE // 8))
+
+
+@cocotb.test()
+async def a_line_of_the_call_before_is_not_served(dut):
+    surroundings = Surroundings(dut)
+    bench = await reset(dut, surroundings)
+    section = range(START, START + 2 * LINE_BYTES)
+    await surroundings.call(bench, section, section, lines_of(section))
+
+    assert await surroundings.call(bench, section[LINE_BYTES:], section, lines_of(section)) == [START]

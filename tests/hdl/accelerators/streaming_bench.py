@@ -101,3 +101,12 @@ async def closing_writes_back_nearly_a_word_a_cycle(dut):
         dut._log.info(f"{span} bytes: stalls {log.stalls.total()}; closing: {log.closing}")
         assert len(log.words) == span // 4
         assert log.closing <= limit
+
+
+@cocotb.test()
+async def closing_waits_for_a_write_in_the_calls_last_cycle(dut):
+    writer = await start(dut, "loose")
+    for writer.rate in (1, 0.5):
+        log = await writer.call([[None, Access(START, 4, 0x04030201, 0xF)]])
+
+        assert [changes for _, changes in log.words] == [{START + n: n + 1 for n in range(4)}]

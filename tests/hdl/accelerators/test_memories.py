@@ -20,7 +20,7 @@ def test_small_blocks_follow_their_models(tmp_path, effort):
         channel=Channel(designs.CHANNEL_SIZE),
     )
 
-    assert blocks.run("accelerators", ["local", "stores", "exchange", "channel"], tmp_path, effort) == 16
+    assert blocks.run("accelerators", ["local", "stores", "exchange", "channel"], tmp_path, effort) == 17
 
 
 def buffers(chosen):
@@ -29,7 +29,7 @@ def buffers(chosen):
 
 @efforts
 def test_section_buffers_follow_their_models(tmp_path, effort):
-    assert buffers(designs.BUFFERS).run("accelerators", ["buffer", "streaming"], tmp_path, effort) == 10
+    assert buffers(designs.BUFFERS).run("accelerators", ["buffer", "streaming"], tmp_path, effort) == 11
 
 
 @pytest.mark.slow

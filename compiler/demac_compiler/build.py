@@ -15,6 +15,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import demac_runtime
+from demac_hdl.config import Config
+from demac_hdl.identity import design_key
 from demac_runtime import interrupts
 from demac_runtime.accelerators import Synthesis
 from demac_runtime.errors import (
@@ -100,10 +102,13 @@ def build(
 
     def link(compiled: Compiled, folder: Path) -> Image:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            return compiled.optimised(backend).link(backend, sources.libraries, Path(scratch))
+            return compiled.optimised(backend).synthesised(synthesis).link(backend, libraries, Path(scratch))
 
     libraries = sources.libraries
-    return request.cached("image", link, backend.fingerprint(libraries), *libraries.names)
+    hardware = (
+        [repr(synthesis), design_key(Config())] if synthesis and request.mentions("accelerator") else []
+    )
+    return request.cached("image", link, backend.fingerprint(libraries), *libraries.names, *hardware)
 
 
 def describe(sources: Sources) -> Image:
@@ -178,6 +183,10 @@ class _Request:
         defines = sources.defines if self._is_codelet_c else (_OPENMP, *sources.defines)
         for path in self._paths:
             self._included.append(preprocessor.include(path, sources.include, defines, self._flags))
+
+    def mentions(self, word: str) -> bool:
+        texts = [self._codir or "", *(text for each in self._included for text in (each.text, *each.defines))]
+        return any(word in text for text in texts)
 
     def step(self) -> AbstractContextManager[None]:
         return progress.step(f"Compiling {self._paths[0].name} for {self._architecture.value}")

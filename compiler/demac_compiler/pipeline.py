@@ -6,12 +6,14 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
+from demac_runtime.accelerators import Accelerator, Synthesis
 from demac_runtime.errors import Location
 from demac_runtime.image import Image
 
 from .backends.base import Backend, Libraries, MissingSymbols
 from .codir import dot, structure, text
 from .diagnostics import c_string, source_error
+from .emission.calls import Calling
 from .emission.program import Program, generate
 from .frontend.lowering import Lowered, lower
 from .passes import lint, passes_for, rewrite
@@ -28,13 +30,27 @@ class Compiled:
     warnings: tuple[str, ...]
     functions: tuple[str, ...]
     roots: tuple[str, ...]
+    accelerators: tuple[Accelerator, ...] = ()
 
     def optimised(self, backend: Backend) -> "Compiled":
         """Runs the machine's passes on the module, in place. Users still see the graph that they wrote."""
         passes = passes_for(is_fpga=backend.architecture.is_fpga, watch=backend.watch)
         if not rewrite(self.module, self.flags, passes, self.program.surveys):
             return self
-        program = generate(self.module, self.flags)
+        return self._regenerated()
+
+    def synthesised(self, synthesis: Synthesis | None) -> "Compiled":
+        """Builds the accelerators, and has the program call them. No pass may follow."""
+        if synthesis is None or not any(procedure.accelerated for procedure in self.program.procedures):
+            return self
+        from . import hls  # other programs do not pay for Amaranth
+
+        built = hls.synthesise(self.program, synthesis)
+        accelerators, callings = tuple(each for each, _ in built), [calling for _, calling in built]
+        return replace(self._regenerated(callings), accelerators=accelerators)
+
+    def _regenerated(self, callings: Sequence[Calling] = ()) -> "Compiled":
+        program = generate(self.module, self.flags, callings)
         pairs = zip(program.procedures, self.program.procedures, strict=True)
         procedures = tuple(replace(new, invokes=old.invokes, links=old.links) for new, old in pairs)
         return replace(self, program=replace(program, procedures=procedures))
@@ -58,7 +74,7 @@ class Compiled:
         except MissingSymbols as missing:
             machine = "the FPGA machine" if backend.architecture.is_fpga else "the CPU machine"
             raise self.program.missing(missing.names, machine) from None
-        return replace(image, sent=self.program.sent)
+        return replace(image, sent=self.program.sent, accelerators=self.accelerators)
 
 
 def from_c(sources: Sequence[Included], flags: Sequence[str], entry: str | None = None) -> Compiled:

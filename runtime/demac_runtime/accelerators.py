@@ -77,7 +77,7 @@ class Accelerator:
     """The hardware for the procedure `name`. `verilog` is the module `module`, and `digest` names it.
 
     `digest` has 16 hexadecimal digits. `cycles` estimates a call, if its bounds are static. `memories` and
-    `operators` describe its parts, a line each.
+    `operators` describe its parts, a line each. Each call also runs the procedures that are `linked` to it.
     """
 
     name: str
@@ -91,6 +91,7 @@ class Accelerator:
     loops: tuple[LoopReport, ...] = ()
     memories: tuple[str, ...] = ()
     operators: tuple[str, ...] = ()
+    linked: tuple[str, ...] = ()
 
     @property
     def module(self) -> str:

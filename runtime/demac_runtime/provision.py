@@ -43,7 +43,7 @@ class Provision:
             return []
         digests = {queue.digest for queue in self.queues}
         fitted = {each.name for each in image.accelerators if self.builds or each.digest in digests}
-        lacking = [each for each in _reached(image, entry) if each.accelerated and each.name not in fitted]
+        lacking = [each for each in _reached(image, entry, fitted) if each.accelerated]
         if lacking and self.policy == "on":
             raise TargetError(
                 f"`accelerators=on` needs an accelerator for `{lacking[0].name}`, and {self._why(lacking[0])}"
@@ -57,15 +57,16 @@ class Provision:
         if self.obstacle:
             return f"a machine with {self.obstacle} has no accelerators"
         if self.builds:
-            return "the image was built without its accelerator"
+            return "it is `static`, and is built only as a part of the accelerators that invoke it"
         command = shlex.join(["demac", "build", procedure.location.file, "--board", self.board, "-o", "DIR"])
         return (
             f"the board's bitstream lacks its accelerator, as the source now has it. `{command}` builds one"
         )
 
 
-def _reached(image: Image, entry: Procedure) -> list[Procedure]:
+def _reached(image: Image, entry: Procedure, fitted: set[str]) -> list[Procedure]:
+    """The procedures that the cores could run. An accelerator holds those that it invokes."""
     names = [entry.name]
-    for name in names:
+    for name in (name for name in names if name not in fitted):
         names += [callee for callee in image.procedure(name).invokes if callee not in names]
-    return [image.procedure(name) for name in names]
+    return [image.procedure(name) for name in names if name not in fitted]

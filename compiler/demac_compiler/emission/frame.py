@@ -8,6 +8,8 @@ from ..analysis.interface import Interface
 from ..codir import dialect as ir
 from ..codir.structure import children, definer, location, mentions
 from ..codir.writer import PlainSpeller, Writer, substitute
+from . import calls
+from .calls import Calling
 from .plan import Plan
 
 
@@ -48,7 +50,7 @@ class _TypeSpeller(PlainSpeller):
         return f"void *{name}" if self._plan.variables[op.result].shaped else substitute(op, self.value, name)
 
 
-def write_types(writer: Writer, plan: Plan, *, unpack: bool) -> None:
+def write_types(writer: Writer, plan: Plan, *, unpack: bool, calling: Calling | None = None) -> None:
     """`unpack` shields the frame from a `#pragma pack` of the user's."""
     speller, ops = _TypeSpeller(plan), list(plan.op.body.block.ops)
     typed = [op for op in ops if isinstance(op, ir.Declaration) and not plan.variables[op.result].shaped]
@@ -73,6 +75,8 @@ def write_types(writer: Writer, plan: Plan, *, unpack: bool) -> None:
         "    codir_slot done;",
     )
     fields([*children(plan.op, ir.ParameterOp)])
+    if calling:
+        writer.lines(f"    unsigned codir_words[{calling.words}];")
     writer.lines(
         *(f"    int codir_reset_{codelet.name};" for codelet in plan.counters if codelet.reset is None)
     )
@@ -107,25 +111,30 @@ def arguments_end(plan: Plan) -> str:
     return f"__builtin_offsetof({frame}, {last}) + sizeof((({frame} *)0)->{last})"
 
 
-def write_invoker(writer: Writer, plan: Plan, interface: Interface) -> None:
+def write_invoker(writer: Writer, plan: Plan, interface: Interface, calling: Calling | None) -> None:
     """An invoke is a call of this function, which is inlined within its own file."""
     writer.lines("", *(f"CODIR_TASK void {name}(void *);" for name in plan.tasks.values()), "")
+    if calling:
+        writer.lines(f"static int {calling.offer}({frame_type(plan)} *);")
     attributes, speller = "__attribute__((always_inline, unused, nodebug))", PlainSpeller()
     arguments = f"&codir_f->codir_header, {plan.tasks[plan.task]}, {int(interface.movable)}"
     writer.put(location(plan.op), f"{attributes} {speller.signature(plan.op)}", indent=0)
-    _write_invoker_body(writer, plan, interface, f"codir_invoke({arguments});")
+    _write_invoker_body(writer, plan, interface, calling, f"codir_invoke({arguments});")
 
     parameters = last_parameters(plan)
     writer.put(location(plan.op), f"CODIR_SUPPORT void {last_stub(plan.function)}({parameters})", indent=0)
-    _write_invoker_body(writer, plan, interface, f"codir_invoke_last(codir_later, {arguments});")
+    _write_invoker_body(writer, plan, interface, calling, f"codir_invoke_last(codir_later, {arguments});")
 
 
-def _write_invoker_body(writer: Writer, plan: Plan, interface: Interface, invoke: str) -> None:
+def _write_invoker_body(
+    writer: Writer, plan: Plan, interface: Interface, calling: Calling | None, invoke: str
+) -> None:
     writer.lines("{")
     if interface.placed:
         _write_departure(writer, plan, interface.side)
     allocation = f"    {frame_type(plan)} *codir_f = codir_allocate(sizeof *codir_f);"
-    writer.lines(allocation, *store_arguments(plan), f"    {invoke}", "}")
+    lines = calls.invoke_lines(calling, invoke) if calling else [invoke]
+    writer.lines(allocation, *store_arguments(plan), *(f"    {line}" for line in lines), "}")
 
 
 def _write_departure(writer: Writer, plan: Plan, side: str | None) -> None:

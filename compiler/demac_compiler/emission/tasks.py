@@ -5,14 +5,15 @@ from xdsl.ir import Operation, SSAValue
 from ..codir import dialect as ir
 from ..codir.structure import callee, definer, mentions, mentions_in
 from ..codir.writer import Writer
-from . import base_case, declared, nested
+from . import base_case, calls, declared, nested
+from .calls import Calling
 from .frame import frame_type, last_stub, slot_field
 from .function import HEADER, Function, field
 from .plan import Codelet, Plan
 from .tail import last_acts
 
 
-def write_tasks(writer: Writer, plan: Plan, *, rung: int = 0) -> None:
+def write_tasks(writer: Writer, plan: Plan, *, rung: int = 0, calling: Calling | None = None) -> None:
     """With `rung`, its start nests where the machine can, and its open frames then have that size."""
     if plan.lazy:
         _Task(writer, plan).opener()
@@ -21,7 +22,7 @@ def write_tasks(writer: Writer, plan: Plan, *, rung: int = 0) -> None:
     case = base_case.find(plan)
     if case:
         base_case.write(writer, plan, case)
-    _Task(writer, plan, peels=case is not None).start(nests=rung > 0)
+    _Task(writer, plan, peels=case is not None).start(nests=rung > 0, calling=calling)
     for codelet in plan.codelets:
         if codelet.task is not None:
             _Task(writer, plan).firing(codelet, plan.tasks[codelet.task], rung)
@@ -98,11 +99,13 @@ class _Task(Function):
         self._say("return codir_gave;")
         self.writer.lines("}")
 
-    def start(self, *, nests: bool) -> None:
+    def start(self, *, nests: bool, calling: Calling | None) -> None:
         plan = self.plan
         self._begin(plan.op, f"CODIR_TASK void {plan.tasks[plan.task]}(void *codir_argument)")
         self._say(f"{frame_type(plan)} *const codir_f = codir_argument;", "codir_begin(sizeof *codir_f, 1);")
         self._say_at(plan.op, declared.call(plan))
+        if calling:
+            self._say(*calls.start_lines(calling))
         if nests:
             self.writer.lines("#if CODIR_NESTS")
             self._say(

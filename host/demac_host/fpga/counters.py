@@ -31,9 +31,10 @@ class Counters:
         cores, self._totals[run] = self._totals[run], self._zeros()
         cycles = self._device.run_cycles(run)
         accelerators, completed = self._units.take(run)
+        linked = self._units.linked(accelerators)
         return Stats(
-            tps=sum(core[Counter.INVOKES] for core in cores),
-            codelets=sum(core[Counter.CODELETS] for core in cores) + completed,
+            tps=sum(core[Counter.INVOKES] for core in cores) + linked,
+            codelets=sum(core[Counter.CODELETS] for core in cores) + completed + linked,
             seconds=seconds,
             cycles=cycles,
             accelerators=accelerators or None,

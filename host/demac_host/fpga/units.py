@@ -31,6 +31,7 @@ class Units:
             for queue in numbers
             if queue is not None
         }
+        self._linked = {each.name: len(each.linked) for each in image.accelerators}
         queues = [number for number, queue in enumerate(device.queues) for _ in range(queue.copies)]
         self._queues = {unit: queue for unit, queue in enumerate(queues) if queue in self._procedures}
         self._read = {run: self._zeros() for run in range(RUNS)}
@@ -80,6 +81,10 @@ class Units:
                 )
             )
         return tuple(stats), sum(unit[UnitCounter.COMPLETED] for unit in totals.values())
+
+    def linked(self, stats: tuple[AcceleratorStats, ...]) -> int:
+        """How many procedures ran as later stages of those calls. Each is an invoke and a firing."""
+        return sum(each.calls * self._linked[each.name] for each in stats)
 
     def _zeros(self) -> dict[int, list[int]]:
         """Each unit's `UnitCounter`s, and then its queue's overlaps."""

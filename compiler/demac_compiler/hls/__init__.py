@@ -1,0 +1,119 @@
+"""High-level synthesis: each `on(accelerator)` procedure goes through LLVM IR and a schedule to Verilog."""
+
+import hashlib
+import tempfile
+from pathlib import Path
+
+from demac_hdl import verilog
+from demac_runtime.accelerators import (
+    FIRST_ARGUMENT,
+    MAX_ARGUMENTS,
+    MAX_SIGNALS,
+    Accelerator,
+    Synthesis,
+    module_name,
+)
+from demac_runtime.image import Procedure
+from demac_toolchain import progress
+
+from ..analysis.survey import Survey
+from ..codir.structure import callee, invokes, location
+from ..diagnostics import c_string, source_error
+from ..emission.calls import Calling, Stage
+from ..emission.plan import Plan
+from ..emission.program import Program
+from ..libclang import Kind
+from . import linking, report, stages
+from .hardware.unit import Unit
+from .llvm import clang
+from .llvm.module import Module
+from .lowering.predication import lower
+from .planning import Design, plan
+from .refusal import Refusal
+from .timing import Timing
+
+_UNNAMED = module_name("x" * 16)
+
+
+def synthesise(program: Program, synthesis: Synthesis) -> list[tuple[Accelerator, Calling]]:
+    """A `static` procedure that only other accelerators invoke is built only as a part of them."""
+    built: list[tuple[Accelerator, Calling]] = []
+    callers = [(each.op, callee(invoke)) for each in program.plans for invoke in invokes(each.op)]
+    for each, procedure in zip(program.plans, program.procedures, strict=True):
+        kinds = {
+            stages.is_accelerated(caller) for caller, op in callers if op is each.op and caller is not op
+        }
+        if not procedure.accelerated or (each.op.static is not None and kinds == {True}):
+            continue
+        try:
+            with progress.step(f"Synthesising {procedure.name}"):
+                built.append(_build(program, each, procedure, len(built), synthesis.megahertz))
+        except Refusal as refusal:
+            if synthesis.strict:
+                advice = refusal.advice or "With `accelerators=off` it runs on the cores"
+                cause = (
+                    f"`{procedure.name}` cannot be built as an accelerator: it has {refusal.what}. {advice}"
+                )
+                raise source_error(refusal.at or procedure.location, cause) from None
+    return built
+
+
+def _build(
+    program: Program, first: Plan, procedure: Procedure, number: int, megahertz: int
+) -> tuple[Accelerator, Calling]:
+    survey = next(each for each in program.surveys if each.unit is first.op.parent_op())
+    chain = stages.chain(first, {each.op: each for each in program.plans}, survey)
+    global_words: dict[str, int] = {}
+    module, titles = _compile(program, survey, chain, procedure), stages.pointer_words(procedure)
+    kernels = [lower(module, stages.kernel_name(rank), titles, global_words) for rank in range(len(chain))]
+    designs: list[Design] = [plan(kernel, Timing(megahertz)) for kernel in kernels]
+    links = linking.link(designs)
+    unit = Unit(designs, links)
+
+    arguments = -(-procedure.arguments_end // 4) - FIRST_ARGUMENT + len(global_words)
+    if arguments > MAX_ARGUMENTS:
+        raise Refusal(
+            None, f"more than {4 * MAX_ARGUMENTS} bytes of arguments", "Pass large values as sections"
+        )
+    if unit.signals > MAX_SIGNALS:
+        raise Refusal(None, f"more than {MAX_SIGNALS} signals")
+    sizes = {name: size for kernel in kernels for name, size in kernel.globals.items()}
+    named = tuple((_lvalue(name, survey, program, first), sizes[name]) for name in global_words)
+    names = {each.op: p.name for each, p in zip(program.plans, program.procedures, strict=True)}
+    text = verilog.convert(unit, _UNNAMED)
+    digest = hashlib.sha256(f"{arguments} {unit.signals} {text}".encode()).hexdigest()[:16]
+    accelerator = Accelerator(
+        procedure.name,
+        digest,
+        text.replace(_UNNAMED, module_name(digest)),
+        arguments,
+        unit.signals,
+        megahertz,
+        linked=tuple(names[stage.plan.op] for stage in chain[1:]),
+    )
+    apart = linking.apart(designs, links, sum(len(stage.sections) for stage in chain), list(global_words))
+    calling = Calling(number, chain, named, tuple(apart), tuple(unit.sites), unit.signals)
+    return report.described(accelerator, chain, designs, links, unit), calling
+
+
+def _compile(program: Program, survey: Survey, chain: tuple[Stage, ...], procedure: Procedure) -> Module:
+    units = [stages.unit_text(each.unit, chain) for each in program.surveys]
+    main = next(index for index, each in enumerate(program.surveys) if each is survey)
+    units[main] += stages.kernels_text(
+        chain, procedure, [program.interfaces[s.plan.op].contained for s in chain]
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        text = clang.linked(units, main, Path(folder))
+    module = Module(text)
+    helpers = (clang.helpers(module, stages.kernel_name(rank)) for rank in range(len(chain)))
+    return clang.optimised(text, set().union(*helpers))
+
+
+def _lvalue(name: str, survey: Survey, program: Program, first: Plan) -> str:
+    """How the procedure's own file can name a global: as it is declared there, or by its symbol."""
+    if any(node.kind == Kind.VAR_DECL and node.name == name for node in survey.declarations):
+        return name
+    if name in program.effects.defined:
+        return c_string(f"codir_user_{name}")
+    cause = f"the `static` variable `{name.split('.')[-1]}`, which is in a function or in another file"
+    raise Refusal(location(first.op), cause, "Make it `const`, or move it to the top level of this file")

@@ -1,0 +1,175 @@
+"""Estimates a call's cycles. The schedule's are exact, and those spent on memory come from a model.
+
+The model is the simulator's memory at its default latency, with nobody else using it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import prod
+
+from demac_hdl.accelerators.stores import DEPTH
+from demac_runtime.fpga.records import LINE_BYTES
+
+from .graph import Level, Node
+from .kernel import Access, Kind, Memory, effects
+from .linking import Linking
+from .planning import Design, Repeat, Step
+from .scheduling import Schedule
+
+_CALL, _ARGUMENT = 150, 3
+_MISS = 45
+_BYTES_A_CYCLE = 8
+_WORDS_A_LINE = LINE_BYTES // 4
+
+
+def scheduled(design: Design, step: Step) -> int | None:
+    """The cycles of one pass through a step, if it never waits and its bounds are static."""
+    if step.loop is None:
+        assert isinstance(step, Schedule)
+        return step.depth
+    trips = design.trips(step.loop.levels)
+    if isinstance(step, Schedule):
+        return trips and (trips - 1) * step.interval + step.depth + (not step.loop.guard.constant)
+    inner = [scheduled(design, each) for each in step.steps]
+    return None if trips is None or None in inner else 1 + trips * (1 + sum(each or 0 for each in inner))
+
+
+def of_call(designs: list[Design], linking: Linking, arguments: int) -> int | None:
+    """From the invoke to `done`. Stages that run together take as long as the slowest, or as memory does."""
+    if any(scheduled(design, step) is None for design in designs for step in design.steps):
+        return None
+    ends: list[int] = []
+    models = [_Model(design, {link.read for link in linking.channels}) for design in designs]
+    for rank, model in enumerate(models):
+        start = max([0, *(ends[a] for a, b in linking.waits if b == rank)])
+        fed = [ends[link.producer] + model.tail for link in linking.channels if link.consumer == rank]
+        ends.append(max([start + model.total(), *fed]))
+    return _CALL + _ARGUMENT * arguments + max([*ends, sum(model.traffic for model in models)])
+
+
+@dataclass(frozen=True)
+class _Milestone:
+    """By `cycle`, were there no waiting, an access has made one pass through its innermost `levels`."""
+
+    cycle: int
+    access: Access
+    levels: list[Level]
+
+
+class _Model:
+    """`traffic` is the cycles for which memory is busy, and `tail` those from the last read to the end."""
+
+    def __init__(self, design: Design, channelled: set[Memory]) -> None:
+        self._design, self._count = design, lambda level: design.induction.count(level) or 1
+        self._accesses = {node: node.info for node in effects(design.kernel.body, "load", "store")}
+        self._buffers = [m for m in design.kernel.memories if m.kind is Kind.BUFFER and m not in channelled]
+        self._queued = sum(self._words(node) * self._times(a) for node, a in self._accesses.items())
+        self._moved = {memory: self._bytes_moved(memory) for memory in self._buffers}
+        written = [memory for memory in self._buffers if memory.written]
+        self._flush = max([0, *(min(self._moved[m], m.size) // 4 + _WORDS_A_LINE for m in written)])
+        self.traffic = int(sum(self._moved.values()) / _BYTES_A_CYCLE + self._queued)
+        self.traffic += sum(self._moved[memory] // 4 for memory in written)
+        self.tail = _MISS + max((schedule.depth for schedule in design.schedules), default=0)
+
+    def total(self) -> int:
+        """The datapath waits as long as its most urgent need is late, and then for its writes."""
+        steps = self._design.steps
+        late = [
+            self._arrival(m.access, m.levels) - m.cycle
+            for m in self._milestones(steps, 0)
+            if m.access.memory in self._buffers
+        ]
+        computing = sum(self._cycles(step) for step in steps)
+        return max(computing + max([0, *late]) + max(self._flush, self._backlog(steps)), self.traffic + _MISS)
+
+    def _times(self, access: Access) -> int:
+        return prod(map(self._count, access.level.path)) if access.level else 1
+
+    @staticmethod
+    def _words(node: Node) -> float:
+        """How many words a store to a queue sends, if those that are parts of one come together."""
+        if node.op != "store" or node.info.memory.kind is not Kind.QUEUE:
+            return 0
+        step = node.info.formula.slope(node.info.level.counter).constant if node.info.level else None
+        return node.info.length / 4 if step and abs(step) == node.info.length else -(-node.info.length // 4)
+
+    def _cycles(self, step: Step) -> int:
+        """A loop that writes more than a word a cycle is held up once its queue is full."""
+        trips = self._design.trips(step.loop.levels) or 1 if step.loop else 1
+        if isinstance(step, Repeat):
+            return 1 + trips * (1 + sum(map(self._cycles, step.steps)))
+        return max(scheduled(self._design, step) or 0, int(self._sent(step) * (trips - DEPTH)))
+
+    def _sent(self, step: Schedule) -> float:
+        """The words of an average iteration."""
+        levels = step.loop.levels if step.loop else ()
+        return sum(
+            self._words(node)
+            / prod(self._count(level) for level in levels if level not in node.info.level.path)
+            for node in step.start
+            if node.op == "store"
+        )
+
+    def _backlog(self, steps: list[Step]) -> int:
+        backlog = 0
+        for step in steps:
+            if isinstance(step, Repeat):
+                backlog = self._backlog(step.steps)
+            else:
+                trips = self._design.trips(step.loop.levels) or 1 if step.loop else 1
+                backlog = max(0, backlog + int(self._sent(step) * trips) - self._cycles(step))
+        return backlog
+
+    def _milestones(self, steps: list[Step], cycle: int) -> Iterator[_Milestone]:
+        for step in steps:
+            if isinstance(step, Repeat):
+                lap, last = self._cycles(step) // self._count(step.loop.levels[0]), cycle + self._cycles(step)
+                for each in self._milestones(step.steps, cycle + 1):
+                    yield each
+                    if (
+                        each.access.level
+                        and each.levels == each.access.level.path[len(step.loop.levels[0].path) :]
+                    ):
+                        yield _Milestone(
+                            last - lap + each.cycle - cycle, each.access, [*step.loop.levels, *each.levels]
+                        )
+            else:
+                for node in (node for node in step.start if node.op in ("load", "store")):
+                    yield from self._passes(step, node.info, cycle + step.start[node])
+            cycle += self._cycles(step)
+
+    def _passes(self, step: Schedule, access: Access, cycle: int) -> Iterator[_Milestone]:
+        levels = list(step.loop.levels) if step.loop else []
+        own = [level for level in levels if access.level and level in access.level.path]
+        lap = prod(map(self._count, levels[len(own) :])) * step.interval
+        for first in range(len(own) + 1):
+            yield _Milestone(cycle + (prod(map(self._count, own[first:])) - 1) * lap, access, own[first:])
+
+    def _reach(self, access: Access, levels: list[Level]) -> int:
+        """The bytes that an access spans as some loops run. One that depends on data may go anywhere."""
+        span = access.memory.span or access.memory.size
+        if any(atom.op != "counter" and atom.level in levels for atom in access.formula.atoms):
+            return span
+        slopes = ((access.formula.slope(level.counter).constant, self._count(level)) for level in levels)
+        reach = access.length + sum(
+            span if slope is None else abs(slope) * (count - 1) for slope, count in slopes
+        )
+        return min(reach, access.memory.span or reach)
+
+    def _bytes_moved(self, memory: Memory) -> int:
+        """What does not fit is fetched again in each lap of the loops around."""
+        moved = min(memory.span or 0, memory.size)
+        for access in (access for access in self._accesses.values() if access.memory is memory):
+            path = access.level.path if access.level else []
+            own = self._reach(access, path)
+            for depth in range(1, len(path)):
+                if (inner := self._reach(access, path[depth:])) > memory.size:
+                    own = max(own, inner * prod(map(self._count, path[:depth])))
+            moved = max(moved, own)
+        return moved
+
+    def _arrival(self, access: Access, levels: list[Level]) -> int:
+        """Buffers fill from their starts, in turns."""
+        ahead = (a.formula - access.formula for a in self._accesses.values() if a.memory is access.memory)
+        needed = self._reach(access, levels) - min([0, *(each.offset for each in ahead)])
+        return _MISS + sum(min(needed, moved) for moved in self._moved.values()) // _BYTES_A_CYCLE

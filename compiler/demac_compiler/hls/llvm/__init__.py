@@ -1,0 +1,1 @@
+"""LLVM IR: making it with clang, and reading it."""

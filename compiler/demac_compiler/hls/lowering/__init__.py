@@ -1,0 +1,1 @@
+"""From a function of LLVM IR to a kernel."""

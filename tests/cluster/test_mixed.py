@@ -14,7 +14,7 @@ CASES = [*examples(), *annotated()]
 
 @pytest.fixture(scope="module")
 def board_first():
-    with Rig("sim:cores=1", ONE_WORKER, ["sim", ONE_WORKER]) as rig:
+    with Rig("sim:cores=1,accelerators=off", ONE_WORKER, ["sim", ONE_WORKER]) as rig:
         yield rig.machine
 
 

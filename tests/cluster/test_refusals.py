@@ -209,3 +209,11 @@ def test_any_damage_to_a_message_is_refused_or_leaves_one_of_the_right_types(dat
 def test_target_that_names_no_cluster_is_refused(target, words):
     with pytest.raises(demac.TargetError, match=words):
         demac.connect(target)
+
+
+def test_node_of_a_release_without_accelerators_is_understood():
+    text = b'[0,0,["About",["old",1,"0.0.1",[["host","cpu","x86_64",2,true,""]],0,0,0,0,0]],0]'
+
+    about = codec.decode(len(text).to_bytes(4, "little") + text).message
+
+    assert about.machines == (m.Equipment("host", "cpu", "x86_64", 2),)

@@ -175,3 +175,16 @@ def test_a_bad_place_is_refused_before_the_build(tmp_path, monkeypatch, name, ca
     monkeypatch.delattr(model, "library")
     with pytest.raises(demac.TargetError, match=cause):
         demac.connect(f"sim:waves={name}")
+
+
+@pytest.mark.slow
+def test_a_waveform_starts_again_with_other_accelerators(tmp_path, fib, capsys):
+    file, scale = tmp_path / "waves.vcd", demac.load(Path(__file__).parent / "accelerated.c").scale
+
+    with demac.connect(target(file)) as machine:
+        machine.run(fib, n=3)
+        run = machine.run(scale, n=2, a=[1, 2])
+
+    assert "starts again" in capsys.readouterr().err and list(tmp_path.iterdir()) == [file]
+    waves = Waves(file)
+    assert any("accelerator_0" in name for name in waves.signals) and len(waves.edges) > run.stats.cycles

@@ -19,6 +19,10 @@ _TRACE_LIMITS = ("--trace-max-array", "32", "--trace-max-width", "65536")
 # These two optimisations would give each tile temporaries, and so code, of its own.
 SHARED_TILES = (str(_HERE / "model.vlt"), "-fno-table", "-fno-dfg")
 
+# Accelerators would all land in one function, and a compiler's time grows faster than a function's length.
+_SHORT_FUNCTIONS = ("--output-split-cfuncs", "1000")
+_FEW_UNITS = 3
+
 
 @dataclass(frozen=True)
 class _Flags:
@@ -34,7 +38,8 @@ def library(config: Config, waves: str | None = None) -> Path:
 
     With `waves`, which is "fst" or "vcd", it is a slower model that can record in that format.
     """
-    tools, flags = Tools(), _tracing(waves) if waves else _Flags()
+    plain = _Flags(compiler=("-O1",)) if config.units > _FEW_UNITS else _Flags()
+    tools, flags = Tools(), _tracing(waves) if waves else plain
 
     def build(folder: Path) -> None:
         from demac_hdl import verilog  # a warm run does not pay for importing Amaranth
@@ -43,7 +48,8 @@ def library(config: Config, waves: str | None = None) -> Path:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             work = Path(scratch)
             common = ("-O3", "--top-module", verilog.TOP, "--prefix", "Vmachine", *SHARED_TILES)
-            hot, cold = tools.verilate(source, work, *common, *flags.verilator)
+            splitting = _SHORT_FUNCTIONS if config.units else ()
+            hot, cold = tools.verilate(source, work, *common, *splitting, *flags.verilator)
             compiling = (*flags.compiler, "-fvisibility=hidden")
             objects = [
                 tools.compile("hot", [*hot, _HERE / "harness.cpp"], work, *compiling),

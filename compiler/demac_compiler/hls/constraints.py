@@ -92,6 +92,9 @@ class Constraints:
                 self._add(Edge(check, node, _CYCLES_TO_HALT * is_wild))
             if decision and (node.op in _IRREVOCABLE or (memory and not node.info.guarded)):
                 self._add(Edge(decision, node, 1, 1))
+            if node.op == "trap" and node.info.fault is None:  # the run goes on, so nothing may be cut short
+                for earlier in (n for n in nodes if n.op in ("store", "signal") and n.serial < node.serial):
+                    self._add(Edge(earlier, node, 0))
             check = node if node.op == "trap" else check
 
     def _most_urgent_first(self, nodes: list[Node]) -> list[Node]:

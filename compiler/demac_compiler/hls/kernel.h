@@ -6,8 +6,8 @@
 
 CODIR_HLS void codir_hls_section(
     __attribute__((noescape)) const volatile void *start, unsigned span, unsigned run, unsigned stride, int number);
-CODIR_HLS void codir_hls_signal(codir_slot);
-__attribute__((noreturn, nomerge)) void codir_hls_fail(int cause);
+CODIR_HLS void codir_hls_signal(codir_slot), codir_hls_done_never(void);
+__attribute__((noreturn, nomerge)) void codir_hls_done_twice(void);
 void codir_hls_expect(codir_slot, int), codir_hls_invoke(void), codir_hls_send(const void *, codir_ref, unsigned);
 codir_ref codir_hls_ref(const volatile void *);
 
@@ -19,7 +19,7 @@ codir_ref codir_hls_ref(const volatile void *);
 CODIR_EXTENT codir_slot codir_give(_Bool *codir_gave, codir_slot codir_done)
 {
     if (*codir_gave)
-        codir_hls_fail(CODIR_DONE_TWICE);
+        codir_hls_done_twice();
     *codir_gave = 1;
     return codir_done;
 }

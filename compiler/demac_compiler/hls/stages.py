@@ -145,7 +145,7 @@ def _word(offset: int) -> str:
 def kernels_text(stages: tuple[Stage, ...], procedure: Procedure, contained: list[bool]) -> str:
     """What follows the unit's text: a kernel for each stage, which takes the words of the call's frame.
 
-    The sections of a call that gets there do not overlap, so the pointers of a `contained` one are `restrict`.
+    The sections of a call that gets there do not overlap, so a `contained` stage has `restrict` pointers.
     """
     writer = Writer()
     for rank, stage in enumerate(stages):
@@ -171,7 +171,7 @@ def _write_stage(writer: Writer, stage: Stage, rank: int, first: int) -> None:
         writer.put(location(section), f"codir_declare({number}, {extent(section)});", indent=4)
     writer.lines("    _Bool codir_gave = 0;")
     _Speller(stage.passing).write(writer, plan.leaf.body.block.ops)
-    writer.put(location(plan.op), "codir_finish: if (!codir_gave) codir_hls_fail(0); }", indent=0)
+    writer.put(location(plan.op), "codir_finish: if (!codir_gave) codir_hls_done_never(); }", indent=0)
 
 
 def _write_kernel(writer: Writer, plan: Plan, procedure: Procedure, rank: int, pointer: str) -> None:

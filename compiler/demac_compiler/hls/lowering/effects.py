@@ -1,6 +1,6 @@
 """The instructions that touch memory, signal or fail."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import gcd
 
 from demac_runtime.accelerators import MAX_SIGNALS
@@ -20,9 +20,11 @@ _IGNORED = (
     *("llvm.lifetime", "llvm.assume", "llvm.experimental.noalias", "llvm.prefetch", "llvm.sideeffect"),
     *("llvm.stacksave", "llvm.stackrestore", "llvm.donothing", "llvm.invariant"),
 )
-_FAILURES = {
+_FAILURES: dict[str, Fault | None] = {
     **dict.fromkeys(("abort", "llvm.trap", "llvm.ubsantrap"), Fault.ABORT),
     "exit": Fault.EXIT,
+    "codir_hls_done_twice": Fault.DONE_TWICE,
+    "codir_hls_done_never": None,
     "__ubsan_handle_divrem_overflow_minimal_abort": Fault.DIVISION,
 }
 _REFUSED = {
@@ -82,10 +84,6 @@ class Effects:
             self._signals += 1
         elif name.startswith(("llvm.memset", "llvm.memcpy", "llvm.memmove")):
             self._copy(place, each, *args[:3])
-        elif name == "codir_hls_fail":
-            for fault in (Fault.NONE, Fault.DONE_TWICE):
-                asked = replace(place, when=g("and", place.when, g("eq", args[0], int(fault))))
-                self.trap(asked, Site(fault or None, g.at))
         elif name in _FAILURES:
             self.trap(place, Site(_FAILURES[name], g.at), *args[: name == "exit"])
         else:

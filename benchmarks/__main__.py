@@ -7,7 +7,7 @@ Every answer is checked. The status is 1 if a target is missed.
 
 import sys
 
-from . import cluster, cpu, hardware, languages, lenet, shell, sim
+from . import accelerators, cluster, cpu, hardware, languages, lenet, shell, sim
 
 PARTS = {
     "cpu": cpu.measure,
@@ -27,6 +27,8 @@ PARTS = {
     "latency": sim.latency,
     "lenet": lenet.beside_onnxruntime,
     "lenet-sim": lenet.scaling,
+    "accelerators": accelerators.beside_a_core,
+    "accelerator-clock": accelerators.clock,
     "area": hardware.area,
     "clock": hardware.clock,
 }

@@ -15,7 +15,7 @@ from demac_hdl.synthesis import xilinx
 from . import plots
 from .figures import Figure
 
-_WORDS = {
+WORDS = {
     "luts": "LUTs",
     "flip_flops": "flip-flops",
     "block_rams": "block RAMs",
@@ -31,17 +31,17 @@ def area() -> Iterator[Figure]:
         for each in (config, replace(config, scheduled=False))
     )
     for kind, used in asdict(whole).items():
-        yield Figure(f"7 series: {_WORDS[kind]} of 8 cores, against an XC7Z020", used, at_most=capacity[kind])
+        yield Figure(f"7 series: {WORDS[kind]} of 8 cores, against an XC7Z020", used, at_most=capacity[kind])
     for kind, used in asdict(without).items():
-        yield Figure(f"7 series: {_WORDS[kind]} of 8 cores without the scheduling hardware", used)
+        yield Figure(f"7 series: {WORDS[kind]} of 8 cores without the scheduling hardware", used)
     yield Figure(
         "7 series: LUTs of scheduling hardware per core", (whole.luts - without.luts) / 8, at_most=800
     )
     yield Figure(
         "7 series: LUTs of a slice alone", xilinx.estimate(verilog.convert(Slice(config), "top"), "top").luts
     )
-    shares = {_WORDS[kind]: 100 * used / capacity[kind] for kind, used in asdict(whole).items()}
-    inner = {_WORDS[kind]: 100 * used / capacity[kind] for kind, used in asdict(without).items()}
+    shares = {WORDS[kind]: 100 * used / capacity[kind] for kind, used in asdict(whole).items()}
+    inner = {WORDS[kind]: 100 * used / capacity[kind] for kind, used in asdict(without).items()}
     plots.bars(
         "area", shares, "% of an XC7Z020, 8 cores; the darker part is the scheduling hardware", inner=inner
     )
@@ -54,6 +54,6 @@ def clock() -> Iterator[Figure]:
         ).manifest
         seeds = (Path(folder) / "reports/seeds.txt").read_text().splitlines()
     for kind, used in manifest.resources.items():
-        yield Figure(f"ULX3S: {_WORDS[kind]} of 4 cores and the shell", used)
+        yield Figure(f"ULX3S: {WORDS[kind]} of 4 cores and the shell", used)
     yield Figure("ULX3S: placements tried", len(seeds))
     yield Figure("ULX3S: MHz of 4 cores, placed and routed", manifest.fmax_mhz or 0, at_least=50)

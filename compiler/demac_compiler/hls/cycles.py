@@ -1,11 +1,12 @@
 """Estimates a call's cycles. The schedule's are exact, and those spent on memory come from a model.
 
-The model is the simulator's memory at its default latency, with nobody else using it.
+The model is the simulator's memory at its default latency, with nobody else using it. The call is a run's
+entry, so the core that offers it starts with cold caches.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import prod
+from math import gcd, prod
 
 from demac_hdl.accelerators.stores import DEPTH
 from demac_runtime.fpga.records import LINE_BYTES
@@ -16,10 +17,11 @@ from .linking import Linking
 from .planning import Design, Repeat, Step
 from .scheduling import Schedule
 
-_CALL, _ARGUMENT = 150, 3
-_MISS = 45
+_CALL, _ARGUMENT = 520, 3
+_MISS = 51
+_FILL, _WRITE_BACK = 12, 20  # for each line of a written buffer: writes wait while it comes, and it goes back
+_SETS_APART = 4  # a buffer's hash spreads a column over every fourth line, at worst
 _BYTES_A_CYCLE = 8
-_WORDS_A_LINE = LINE_BYTES // 4
 
 
 def scheduled(design: Design, step: Step) -> int | None:
@@ -66,7 +68,9 @@ class _Model:
         self._queued = sum(self._words(node) * self._times(a) for node, a in self._accesses.items())
         self._moved = {memory: self._bytes_moved(memory) for memory in self._buffers}
         written = [memory for memory in self._buffers if memory.written]
-        self._flush = max([0, *(min(self._moved[m], m.size) // 4 + _WORDS_A_LINE for m in written)])
+        self._flush = _WRITE_BACK * max(
+            [0, *(min(self._moved[m], m.size) // LINE_BYTES + 1 for m in written)]
+        )
         self.traffic = int(sum(self._moved.values()) / _BYTES_A_CYCLE + self._queued)
         self.traffic += sum(self._moved[memory] // 4 for memory in written)
         self.tail = _MISS + max((schedule.depth for schedule in design.schedules), default=0)
@@ -80,7 +84,35 @@ class _Model:
             if m.access.memory in self._buffers
         ]
         computing = sum(self._cycles(step) for step in steps)
-        return max(computing + max([0, *late]) + max(self._flush, self._backlog(steps)), self.traffic + _MISS)
+        waiting = max([0, *late]) + sum(self._held_up(memory, computing) for memory in self._buffers)
+        return max(computing + waiting + max(self._flush, self._backlog(steps)), self.traffic + _MISS)
+
+    def _held_up(self, memory: Memory, computing: int) -> int:
+        """By lines that nothing could fetch ahead, and by those that arrive just as it writes."""
+        own = {node: access for node, access in self._accesses.items() if access.memory is memory}
+        lines = self._moved[memory] // LINE_BYTES
+        if self._moved[memory] > memory.size and any(map(self._jumps, own.values())):
+            return _MISS * lines
+        writes = sum(self._times(access) for node, access in own.items() if node.op == "store")
+        return int(_FILL * lines * min(1, writes / computing))
+
+    def _slopes(self, access: Access, levels: list[Level]) -> list[int]:
+        """One that is not a constant is taken to be long."""
+        slopes = (access.formula.slope(level.counter).constant for level in levels)
+        return [access.memory.size + LINE_BYTES if slope is None else abs(slope) for slope in slopes]
+
+    def _jumps(self, access: Access) -> bool:
+        moving = [slope for slope in self._slopes(access, access.level.path if access.level else []) if slope]
+        return bool(moving) and moving[-1] > LINE_BYTES
+
+    def _touched(self, access: Access, levels: list[Level]) -> int:
+        """The bytes of the lines that an access touches as some loops run."""
+        reach = self._reach(access, levels)
+        if not self._jumps(access):
+            return reach
+        pairs = zip(self._slopes(access, levels), map(self._count, levels), strict=True)
+        lines = prod(min(count, -(-slope * count // LINE_BYTES)) or 1 for slope, count in pairs)
+        return min(reach, lines * LINE_BYTES)
 
     def _times(self, access: Access) -> int:
         return prod(map(self._count, access.level.path)) if access.level else 1
@@ -161,9 +193,12 @@ class _Model:
         moved = min(memory.span or 0, memory.size)
         for access in (access for access in self._accesses.values() if access.memory is memory):
             path = access.level.path if access.level else []
-            own = self._reach(access, path)
+            own, room = self._touched(access, path), memory.size
+            if self._jumps(access):
+                room //= gcd(_SETS_APART, max(self._slopes(access, path[-1:])) // LINE_BYTES)
             for depth in range(1, len(path)):
-                if (inner := self._reach(access, path[depth:])) > memory.size:
+                inner = self._touched(access, path[depth:])
+                if inner > room and self._reach(access, path[depth:]) > memory.size:
                     own = max(own, inner * prod(map(self._count, path[:depth])))
             moved = max(moved, own)
         return moved
@@ -172,4 +207,5 @@ class _Model:
         """Buffers fill from their starts, in turns."""
         ahead = (a.formula - access.formula for a in self._accesses.values() if a.memory is access.memory)
         needed = self._reach(access, levels) - min([0, *(each.offset for each in ahead)])
+        needed = min(needed, access.memory.size) if self._jumps(access) else needed
         return _MISS + sum(min(needed, moved) for moved in self._moved.values()) // _BYTES_A_CYCLE

@@ -86,9 +86,10 @@ def _at_most(value: Value, bits: int) -> Value:
 
 
 class Follower(wiring.Component):
-    """Keeps some lines ahead of a port that has just gone from one `line` to the next.
+    """Keeps some lines ahead of a port that has just gone from one `line` to the next, or to the one before.
 
-    It offers one distance from `origin` a cycle, and withdraws it if the port jumps elsewhere.
+    It offers one distance from `origin` a cycle, and withdraws it if the port jumps elsewhere. A window that
+    slides across the edge of a line goes both ways, so only two steps down in a row turn the follower round.
     """
 
     def __init__(self, lines: Lines) -> None:
@@ -98,26 +99,31 @@ class Follower(wiring.Component):
                 "line": In(flow(lines.line_bits)),
                 "close": In(1),
                 "origin": Out(lines.line_bits),
-                "distance": Out(stream.Signature(range(lines.ahead + 2))),
+                "distance": Out(stream.Signature(lines.line_bits)),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         follows, step = Signal(), Signal.like(self.origin)
-        distance, further = self.distance.payload, Signal.like(self.distance.payload)
+        distance, further = (Signal(range(self._ahead + 2), name=name) for name in ("lead", "further"))
+        stepped_down, descends = Signal(), Signal()
         m.d.comb += [
             step.eq(self.line.payload - self.origin),
             self.distance.valid.eq(follows & (distance <= self._ahead)),
+            self.distance.payload.eq(Mux(descends, -distance, distance)),
             further.eq(distance + (self.distance.valid & self.distance.ready)),
         ]
         m.d.sync += distance.eq(further)
-        with m.If(self.line.valid):
-            m.d.sync += self.origin.eq(self.line.payload)
-            with m.If(step[1:].any()):
-                m.d.sync += [follows.eq(0), distance.eq(1)]
-            with m.Elif(step[0]):
-                m.d.sync += [follows.eq(1), distance.eq(Mux(further > 1, further - 1, 1))]
+        with m.If(self.line.valid & step.any()):
+            down = step.all()
+            m.d.sync += [
+                self.origin.eq(self.line.payload),
+                stepped_down.eq(down),
+                descends.eq(down & stepped_down),
+                follows.eq((step == 1) | (down & stepped_down)),
+                distance.eq(Mux(follows & Mux(descends, down, step == 1) & (further > 1), further - 1, 1)),
+            ]
         with m.If(self.close):
             m.d.sync += [follows.eq(0), distance.eq(1)]
         return m

@@ -17,12 +17,13 @@ from .verilated import Tools
 _TOP = "dut"
 
 
-def run_bench(block: Any, module: str, folder: Path, *, seed: int) -> int:
+def run_bench(block: Any, module: str, folder: Path, *, seed: int, modules: str = "") -> int:
     """Runs the cocotb tests of an importable module, and gives how many there were. Any failure raises.
 
-    The block's ports are `clk`, `rst`, and the paths of its signature's members joined by `__`.
+    The block's ports are `clk`, `rst`, and the paths of its signature's members joined by `__`. `modules` is
+    the Verilog of any that it has instances of.
     """
-    tools, text = Tools(), verilog.convert(block, _TOP)
+    tools, text = Tools(), verilog.convert(block, _TOP) + modules
 
     def build(place: Path) -> None:
         (place / "dut.v").write_text(text)
@@ -35,6 +36,7 @@ def run_bench(block: Any, module: str, folder: Path, *, seed: int) -> int:
             _TOP,
             "--prefix",
             "Vtop",
+            *(("--output-split-cfuncs", "1000") if modules else ()),
         )
         hot, cold = tools.verilate(place / "dut.v", place, *flags)
         main = config.share_dir / "lib" / "verilator" / "verilator.cpp"

@@ -25,10 +25,10 @@ class Assembly(Elaboratable):
             m.submodules[f"{name}_block"] = block
         return m
 
-    def run(self, package, benches, folder, effort):
+    def run(self, package, benches, folder, effort, verilog=""):
         """Runs the `NAME_bench` modules of a package of `tests.hdl`, and gives how many tests they have."""
         print("seed", SEED)
         modules = ",".join(f"tests.hdl.{package}.{name}_bench" for name in benches)
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("DEMAC_EFFORT", str(effort))
-            return run_bench(self, modules, folder, seed=SEED)
+            return run_bench(self, modules, folder, seed=SEED, modules=verilog)

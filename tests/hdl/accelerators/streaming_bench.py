@@ -47,6 +47,16 @@ async def a_long_stream_stalls_only_at_the_start_of_each_pass(dut):
 
 
 @cocotb.test()
+async def a_stream_that_goes_backwards_is_fetched_ahead_too(dut):
+    datapath, span = await start(dut, "window"), 8 * SIZE
+
+    log = await datapath.call(alone(reversed(range(0, span, 4))), plain(span))
+
+    dut._log.info(f"stalls by step: {dict(log.stalls)}")
+    assert max(log.stalls) < SIZE // 4, "only the lines that opening fetched may be in its way"
+
+
+@cocotb.test()
 async def a_sliding_window_fetches_each_line_once(dut):
     datapath, row, rows = await start(dut, "window"), 328, 16
     steps = [[Access(at + n * row, 8) for n in range(3)] for at in range(0, (rows - 2) * row - 4, 4)]

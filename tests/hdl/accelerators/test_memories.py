@@ -29,7 +29,7 @@ def buffers(chosen):
 
 @efforts
 def test_section_buffers_follow_their_models(tmp_path, effort):
-    assert buffers(designs.BUFFERS).run("accelerators", ["buffer", "streaming"], tmp_path, effort) == 11
+    assert buffers(designs.BUFFERS).run("accelerators", ["buffer", "streaming"], tmp_path, effort) == 12
 
 
 @pytest.mark.slow

@@ -64,6 +64,8 @@ POSTED_STORES = 7
 
 UNIT_STORES = 15
 """How many an accelerator may have. They last a round trip at one a cycle."""
+MERGED_BITS = 2
+"""So many low bits of the reply to an accelerator's store count further stores that it also answers."""
 UNIT_REQUESTS = 4
 """How many requests an accelerator's socket may have outstanding at a tile, or at the control unit."""
 

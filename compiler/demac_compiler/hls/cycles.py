@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from math import gcd, prod
 
 from demac_hdl.accelerators.stores import DEPTH
+from demac_hdl.layouts import MERGED_BITS
 from demac_runtime.fpga.records import LINE_BYTES
 
 from .graph import Level, Node
@@ -19,9 +20,9 @@ from .scheduling import Schedule
 
 _CALL, _ARGUMENT = 520, 3
 _MISS = 51
-_FILL, _WRITE_BACK = 12, 20  # for each line of a written buffer: writes wait while it comes, and it goes back
+_FILL, _WRITE_BACK = 9, 20  # for each line of a written buffer: writes wait while it comes, and it goes back
 _SETS_APART = 4  # a buffer's hash spreads a column over every fourth line, at worst
-_BYTES_A_CYCLE = 8
+_BYTES_A_CYCLE, _LINE_REQUEST = 8, 2.5
 
 
 def scheduled(design: Design, step: Step) -> int | None:
@@ -46,7 +47,14 @@ def of_call(designs: list[Design], linking: Linking, arguments: int) -> int | No
         start = max([0, *(ends[a] for a, b in linking.waits if b == rank)])
         fed = [ends[link.producer] + model.tail for link in linking.channels if link.consumer == rank]
         ends.append(max([start + model.total(), *fed]))
-    return _CALL + _ARGUMENT * arguments + max([*ends, sum(model.traffic for model in models)])
+    traffic = _traffic(sum(each.lines_read for each in models), sum(each.words_written for each in models))
+    return _CALL + _ARGUMENT * arguments + max([*ends, traffic])
+
+
+def _traffic(lines_read: float, words_written: float) -> int:
+    """The cycles of the busier of the network's two directions."""
+    requests = _LINE_REQUEST * lines_read + words_written
+    return int(max(requests, LINE_BYTES / _BYTES_A_CYCLE * lines_read + words_written / (1 << MERGED_BITS)))
 
 
 @dataclass(frozen=True)
@@ -71,8 +79,9 @@ class _Model:
         self._flush = _WRITE_BACK * max(
             [0, *(min(self._moved[m], m.size) // LINE_BYTES + 1 for m in written)]
         )
-        self.traffic = int(sum(self._moved.values()) / _BYTES_A_CYCLE + self._queued)
-        self.traffic += sum(self._moved[memory] // 4 for memory in written)
+        self.lines_read = sum(self._moved.values()) / LINE_BYTES
+        self.words_written = self._queued + sum(self._moved[memory] // 4 for memory in written)
+        self.traffic = _traffic(self.lines_read, self.words_written)
         self.tail = _MISS + max((schedule.depth for schedule in design.schedules), default=0)
 
     def total(self) -> int:

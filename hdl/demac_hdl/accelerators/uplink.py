@@ -12,6 +12,7 @@ from demac_runtime.fpga.records import MEMORY_STOP, RUN_BITS, Op
 from ..fifo import Fifo
 from ..layouts import (
     LINE_BITS,
+    MERGED_BITS,
     OP_BITS,
     PORT,
     REQUEST,
@@ -88,12 +89,11 @@ class Uplink(wiring.Component):
         ]
 
         sent = self.order.valid & self.order.ready
-        for count, grows, shrinks in (
-            (posted, sent & posts, reply.valid & reply.payload.to.posted),
-            (asked, sent & ~posts, self.answer.valid & last),
-        ):
-            with m.If(grows != shrinks):
-                m.d.sync += count.eq(Mux(shrinks, count - 1, count + 1))
+        landed = Mux(reply.valid & reply.payload.to.posted, reply.payload.low[:MERGED_BITS] + 1, 0)
+        m.d.sync += [
+            posted.eq(Mux(sent & posts, posted - landed + 1, posted - landed)),
+            asked.eq(asked + (sent & ~posts) - (self.answer.valid & last)),
+        ]
         with m.If(self.settled):
             m.d.sync += [stop.eq(order.stop), purpose.eq(order.purpose)]
         with m.If(self.answer.valid & (purpose == Purpose.BEATS)):

@@ -2,17 +2,28 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from demac_runtime.fpga.records import LINE_BYTES, Op
+from demac_runtime.fpga.records import LINE_BYTES, SOCKET_STOPS, Op
 
 from ..accelerators.interface import LINES_IN_FLIGHT
 from ..axi import AXI
 from ..config import Config
 from ..fifo import Fifo
-from ..layouts import LIMITS, LINE_BITS, POSTED_STORES, REPLY, REQUEST, SENDER, TARGET, UNIT_STORES, pack
+from ..layouts import (
+    LIMITS,
+    LINE_BITS,
+    MERGED_BITS,
+    POSTED_STORES,
+    REPLY,
+    REQUEST,
+    SENDER,
+    TARGET,
+    UNIT_STORES,
+    pack,
+)
 from ..network.routing import global_offset, out_of_bounds
 from ..scheduler.frame_memory import POSTED_WRITES
 from .atomics import AtomicUnit
@@ -20,6 +31,7 @@ from .writes import WriteTracker
 
 _READ = data.StructLayout({"sender": SENDER, "odd": 1, "atomic": 1, "by_words": 1, "refused": 1})
 _READS_IN_FLIGHT = 32
+_MOST_MERGED = (1 << MERGED_BITS) - 1
 # The core and the slot unit each post stores and then wait for a load. So do the two caches.
 _REQUESTS_PER_TILE = POSTED_STORES + POSTED_WRITES + 4
 
@@ -29,7 +41,7 @@ class Gateway(wiring.Component):
 
     A store takes a cycle, and is acknowledged as it is issued: from then on no read can miss it. Reads take
     two, and overlap. One that is under way may see a later store. An atomic holds up the requests behind it
-    for one read.
+    for one read. An accelerator's stores in a row share an acknowledgement while read data wants the network.
 
     Global memory starts at `base`, a multiple of 4 KB. An access outside the `limits` never gets there, and
     is answered with an error. What it reads is zero, which is an illegal instruction.
@@ -54,7 +66,7 @@ class Gateway(wiring.Component):
         m = Module()
         axi = self.axi
         m.submodules.reads = reads = Fifo(_READ, _READS_IN_FLIGHT)
-        m.submodules.writes = writes = WriteTracker()
+        m.submodules.writes = writes = WriteTracker(streams=bool(self._config.units))
         m.submodules.atomics = atomics = AtomicUnit(self._config)
         head, refused, queue = self._queue_requests(m)
         request, offset = head.payload, head.payload.address
@@ -82,9 +94,15 @@ class Gateway(wiring.Component):
         with m.If(axi.wready):
             m.d.sync += axi.wvalid.eq(0)
 
-        ack, word_arrives, word = self._reply(m, reads.output)
+        gathering = Signal()
+        ack, word_arrives, word = self._reply(m, reads.output, gathering)
+        count, is_units = ack.payload.low[:MERGED_BITS], Const(0)
+        if self._config.units:
+            is_units = request.sender.stop >= SOCKET_STOPS
+        joins = is_units & (ack.payload.to == request.sender) & (count != _MOST_MERGED)
+        m.d.sync += gathering.eq(0)
         can_write = ~axi.awvalid & ~axi.wvalid | (axi.awready & axi.wready)
-        can_write &= writes.room & ack.ready
+        can_write &= writes.room
         can_read = (~axi.arvalid | axi.arready) & reads.input.ready & checked
         m.d.sync += checked.eq(head.valid & ~head.ready & ~writes.hazard)
         with m.If(~axi.arvalid | axi.arready):
@@ -116,16 +134,17 @@ class Gateway(wiring.Component):
                         with m.If(is_atomic):
                             m.next = "read"
                 with m.Elif((request.op == Op.STORE) & ~refused):
-                    with m.If(can_write):
+                    with m.If(can_write & (ack.ready | joins)):
                         write(request.data, request.mask)
-                        acknowledge(old)
+                        acknowledge(Mux(ack.ready, 0, count + 1) if self._config.units else old)
+                        m.d.sync += gathering.eq(is_units & (ack.ready | (count != _MOST_MERGED - 1)))
                 with m.Elif(ack.ready & (writes.idle | (request.op != Op.FLUSH))):
                     m.d.comb += atomics.commit.eq(1)
                     acknowledge(old, refused)
             with m.State("read"), m.If(word_arrives & reads.output.payload.atomic):
                 m.d.sync += old.eq(word)
                 m.next = "update"
-            with m.State("update"), m.If(can_write):
+            with m.State("update"), m.If(can_write & ack.ready):
                 write(atomics.new, atomics.mask)
                 acknowledge(old)
                 m.next = "issue"
@@ -175,15 +194,16 @@ class Gateway(wiring.Component):
                 m.d.sync += head.payload.address.eq(0)
         return head, is_refused, queue
 
-    def _reply(self, m: Module, reading: Any) -> tuple[Any, Any, Any]:
+    def _reply(self, m: Module, reading: Any, gathering: Signal) -> tuple[Any, Any, Any]:
         """Acknowledgements and read data wait in a register each, and take turns on the network.
 
-        Gives the first of those, and the word that a read brings, with when it does.
+        Gives the first of those, and the word that a read brings, with when it does. While it is
+        `gathering`, an acknowledgement lets read data go first.
         """
         axi, reply, read = self.axi, self.target.reply, reading.payload
         ack, beat = (stream.Signature(REPLY).create(path=(name,)) for name in ("ack", "beat"))
         ack_first = Signal()
-        sends_ack = ack.valid & (ack_first | ~beat.valid)
+        sends_ack = ack.valid & ((ack_first & ~gathering) | ~beat.valid)
         m.d.comb += [
             reply.valid.eq(ack.valid | beat.valid),
             reply.payload.eq(Mux(sends_ack, ack.payload, beat.payload)),

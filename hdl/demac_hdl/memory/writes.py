@@ -13,7 +13,6 @@ from ..layouts import LINE_BITS
 
 _IN_FLIGHT = 32
 _HASH_BITS = 6
-_NUMBER_BITS = 8
 
 
 class WriteTracker(wiring.Component):
@@ -21,10 +20,12 @@ class WriteTracker(wiring.Component):
 
     AXI lets a read overtake a write, so a read of `offset`, or of its `whole_line`, must wait while there is
     a `hazard`. Each hash of an address remembers the number of its last write. A collision or a stale entry
-    only delays a read.
+    only delays a read. Writes that come in `streams` get longer numbers, which do not wrap in a lap of the
+    hash, since otherwise a stream of reads could meet a stale entry at every line.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, streams: bool = False) -> None:
+        self._number_bits = 12 if streams else 8
         super().__init__(
             {
                 "offset": In(GLOBAL_BITS),
@@ -38,12 +39,12 @@ class WriteTracker(wiring.Component):
         )
 
     def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        issued, completed = Signal(_NUMBER_BITS), Signal(_NUMBER_BITS)
+        m, bits = Module(), self._number_bits
+        issued, completed = Signal(bits), Signal(bits)
         pending = Signal(range(_IN_FLIGHT + 1))
         numbers = []
         for name, block in (("by_pair", self.offset[3:]), ("by_line", self.offset[LINE_BITS:])):
-            m.submodules[name] = last = Memory(shape=_NUMBER_BITS, depth=1 << _HASH_BITS, init=[])
+            m.submodules[name] = last = Memory(shape=bits, depth=1 << _HASH_BITS, init=[])
             read, write = last.read_port(domain="comb"), last.write_port()
             m.d.comb += [
                 read.addr.eq(block ^ block[_HASH_BITS:]),
@@ -53,7 +54,7 @@ class WriteTracker(wiring.Component):
             ]
             numbers.append(read.data)
         m.d.comb += [
-            self.hazard.eq((Mux(self.whole_line, *numbers[::-1]) - completed)[:_NUMBER_BITS] < pending),
+            self.hazard.eq((Mux(self.whole_line, *numbers[::-1]) - completed)[:bits] < pending),
             self.room.eq(pending != _IN_FLIGHT),
             self.idle.eq(pending == 0),
         ]

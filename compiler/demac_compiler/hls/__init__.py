@@ -13,21 +13,23 @@ from demac_runtime.accelerators import (
     Synthesis,
     module_name,
 )
+from demac_runtime.errors import Location
 from demac_runtime.image import Procedure
 from demac_toolchain import progress
 
 from ..analysis.survey import Survey
-from ..codir.structure import callee, invokes, location
+from ..codir.structure import callee, invokes
 from ..diagnostics import c_string, source_error
 from ..emission.calls import Calling, Stage
 from ..emission.plan import Plan
 from ..emission.program import Program
-from ..libclang import Kind
 from . import linking, report, stages
 from .hardware.unit import Unit
+from .kernel import effects
 from .llvm import clang
 from .llvm.module import Module
 from .lowering.predication import lower
+from .naming import in_source
 from .planning import Design, plan
 from .refusal import Refusal
 from .timing import Timing
@@ -50,11 +52,13 @@ def synthesise(program: Program, synthesis: Synthesis) -> list[tuple[Accelerator
                 built.append(_build(program, each, procedure, len(built), synthesis.megahertz))
         except Refusal as refusal:
             if synthesis.strict:
-                advice = refusal.advice or "With `accelerators=off` it runs on the cores"
-                cause = (
-                    f"`{procedure.name}` cannot be built as an accelerator: it has {refusal.what}. {advice}"
+                sentences = (
+                    f"`{procedure.name}` cannot be built as an accelerator: it has {refusal.what}",
+                    refusal.advice,
+                    "With `accelerators=off` it runs on the cores",
                 )
-                raise source_error(refusal.at or procedure.location, cause) from None
+                cause = ". ".join(filter(None, sentences))
+                raise source_error(in_source(refusal.at or procedure.location), cause) from None
     return built
 
 
@@ -68,18 +72,20 @@ def _build(
     kernels = [lower(module, stages.kernel_name(rank), titles, global_words) for rank in range(len(chain))]
     designs: list[Design] = [plan(kernel, Timing(megahertz)) for kernel in kernels]
     links = linking.link(designs)
-    unit = Unit(designs, links)
 
     arguments = -(-procedure.arguments_end // 4) - FIRST_ARGUMENT + len(global_words)
     if arguments > MAX_ARGUMENTS:
         raise Refusal(
             None, f"more than {4 * MAX_ARGUMENTS} bytes of arguments", "Pass large values as sections"
         )
-    if unit.signals > MAX_SIGNALS:
+    if sum(len(effects(kernel.body, "signal")) for kernel in kernels) > MAX_SIGNALS:
         raise Refusal(None, f"more than {MAX_SIGNALS} signals")
     sizes = {name: size for kernel in kernels for name, size in kernel.globals.items()}
-    named = tuple((_lvalue(name, survey, program, first), sizes[name]) for name in global_words)
+    places = {name: memory.at for kernel in kernels for name, memory in kernel.homes.items()}
+    own = stages.variables(module, survey)
+    named = tuple((_lvalue(name, own, program, places.get(name)), sizes[name]) for name in global_words)
     names = {each.op: p.name for each, p in zip(program.plans, program.procedures, strict=True)}
+    unit = Unit(designs, links)
     text = verilog.convert(unit, _UNNAMED)
     digest = hashlib.sha256(f"{arguments} {unit.signals} {text}".encode()).hexdigest()[:16]
     accelerator = Accelerator(
@@ -91,7 +97,8 @@ def _build(
         megahertz,
         linked=tuple(names[stage.plan.op] for stage in chain[1:]),
     )
-    apart = linking.apart(designs, links, sum(len(stage.sections) for stage in chain), list(global_words))
+    outputs = [section.access.data != "in" for stage in chain for section in stage.sections]
+    apart = linking.apart(designs, links, outputs, list(global_words))
     calling = Calling(number, chain, named, tuple(apart), tuple(unit.sites), unit.signals)
     return report.described(accelerator, chain, designs, links, unit), calling
 
@@ -99,6 +106,7 @@ def _build(
 def _compile(program: Program, survey: Survey, chain: tuple[Stage, ...], procedure: Procedure) -> Module:
     units = [stages.unit_text(each.unit, chain) for each in program.surveys]
     main = next(index for index, each in enumerate(program.surveys) if each is survey)
+    units[main] += stages.variables_text(survey)
     units[main] += stages.kernels_text(
         chain, procedure, [program.interfaces[s.plan.op].contained for s in chain]
     )
@@ -109,11 +117,12 @@ def _compile(program: Program, survey: Survey, chain: tuple[Stage, ...], procedu
     return clang.optimised(text, set().union(*helpers))
 
 
-def _lvalue(name: str, survey: Survey, program: Program, first: Plan) -> str:
+def _lvalue(name: str, own: dict[str, str], program: Program, at: Location | None) -> str:
     """How the procedure's own file can name a global: as it is declared there, or by its symbol."""
-    if any(node.kind == Kind.VAR_DECL and node.name == name for node in survey.declarations):
-        return name
+    if name in own:
+        return own[name]
     if name in program.effects.defined:
         return c_string(f"codir_user_{name}")
-    cause = f"the `static` variable `{name.split('.')[-1]}`, which is in a function or in another file"
-    raise Refusal(location(first.op), cause, "Make it `const`, or move it to the top level of this file")
+    written = next(word for word in reversed(name.split(".")) if word.isidentifier())
+    cause = f"the `static` variable `{written}`, which is in a function or in another file"
+    raise Refusal(at, cause, "Make it `const`, or move it to the top level of this file")

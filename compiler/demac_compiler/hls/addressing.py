@@ -74,7 +74,7 @@ class _Addressing:
         memory, formula = access.memory, self._induction.formula(old)
         when, absolute, *data = map(self.new, node.args)
         g.at = node.at
-        fine, guarded, linear = g.true, False, self._linear(absolute)
+        fine, guarded, linear, below = g.true, False, self._linear(absolute), g.true
         if memory in self._extents:
             start, span = map(self.new, self._extents[memory])
             relative = formula - self._induction.formula(self._extents[memory][0])
@@ -84,7 +84,7 @@ class _Addressing:
                 room = g.select(
                     g("ult", span, access.length), g.const(32, 0), g("add", span, 1 - access.length)
                 )
-                fine, guarded = g("ult", offset.build(g), room), True
+                fine, guarded, below = g("ult", offset.build(g), room), True, g.bits(offset.build(g), 31)
             if memory.kind is Kind.LOCAL:
                 linear = offset
             elif memory.kind is Kind.BUFFER:
@@ -96,20 +96,26 @@ class _Addressing:
         elif access.alignment > 1:
             fine = g("and", fine, self._is_aligned(formula, place, min(4, access.alignment)))
 
-        checks = []
-        if (fails := g("and", when, g.invert(fine))) is not g.false:
-            fault = Fault.OUTSIDE_ARRAY if memory.kind is Kind.LOCAL else Fault.OUTSIDE_SECTION
-            is_told = memory.kind is not Kind.LOCAL
-            site = Site(fault, node.at, alignment=min(4, access.alignment) if is_told else 1)
-            checks.append(
-                g.pin("trap", 1, node.level, fails, absolute if is_told else g.const(32, 0), info=site)
-            )
+        checks = self._traps(node, g("and", when, g.invert(fine)), absolute, below)
         described: Access = replace(access, formula=formula, guarded=guarded or memory.kind is Kind.LOCAL)
         when = when if memory.kind is Kind.LOCAL else g("and", when, fine)
         made = self.new.replaced[node] = g.pin(
             node.op, node.width, node.level, when, place, *data, info=described
         )
         return [*checks, made]
+
+    def _traps(self, node: Node, fails: Node, address: Node, below: Node) -> list[Node]:
+        """Of accesses that have been joined, the first is to blame if they start `below` the section."""
+        g, access, traps = self._graph, node.info, []
+        for (offset, at), side in zip(access.ends or [(0, node.at)], (below, g.invert(below)), strict=False):
+            if access.memory.kind is Kind.LOCAL:
+                site, detail = Site(Fault.OUTSIDE_ARRAY, at), g.const(32, 0)
+            else:
+                site = Site(Fault.OUTSIDE_SECTION, at, alignment=min(4, access.alignment))
+                detail = g("add", address, offset)
+            if (when := g("and", fails, side) if access.ends else fails) is not g.false:
+                traps.append(g.pin("trap", 1, node.level, when, detail, info=site))
+        return traps
 
     def _is_aligned(self, formula: Polynomial, place: Node, alignment: int) -> Node:
         """Most often only a parameter decides, and then the test leaves every loop."""

@@ -10,10 +10,10 @@ from itertools import combinations
 
 from .dependence import Dependences
 from .graph import Node, closure
-from .kernel import Kind, Loop
+from .kernel import Kind, Loop, is_guard
 from .timing import BUFFER_WRITE_CYCLES, Timing
 
-_IRREVOCABLE = ("store", "trap", "export")
+_IRREVOCABLE = ("store", "trap", "signal", "export")
 _CYCLES_TO_HALT = 2
 
 
@@ -79,7 +79,11 @@ class Constraints:
                 order(b, a, across(b, a))
 
     def _order_effects(self, nodes: list[Node]) -> None:
-        """Checks fail in order, and before a wild access. An iteration acts once it is sure to be one."""
+        """Checks fail in order, and before a wild access. An iteration acts once it is sure to be one.
+
+        The program's own checks also come before those of the next iteration.
+        """
+        guard = next(filter(is_guard, reversed(nodes)), None) if self.loop else None
         decision = next((node for node in nodes if node.op == "decide"), None)
         opened = {node.info: node for node in nodes if node.op == "open"}
         check = None
@@ -90,6 +94,8 @@ class Constraints:
             is_wild = memory is not None and memory.kind is not Kind.LOCAL and not memory.bounded
             if check and (node.op == "trap" or is_wild):
                 self._add(Edge(check, node, _CYCLES_TO_HALT * is_wild))
+            if guard and not check and (node.op == "trap" or is_wild):
+                self._add(Edge(guard, node, _CYCLES_TO_HALT if is_wild else 1, 1))
             if decision and (node.op in _IRREVOCABLE or (memory and not node.info.guarded)):
                 self._add(Edge(decision, node, 1, 1))
             if node.op == "trap" and node.info.fault is None:  # the run goes on, so nothing may be cut short

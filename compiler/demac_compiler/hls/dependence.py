@@ -47,7 +47,7 @@ class Dependences:
             for index in reversed(range(len(outer))):
                 if not any(outer[: index + 1]):
                     break
-                if (count := counts[index]) is None:
+                if (count := counts[index]) is None or varies(self._induction.guards[shared[index + 1]]):
                     return 1
                 moves = {
                     (moved + (outer[index] or 0) * laps, laps)
@@ -83,6 +83,14 @@ class Dependences:
         return is_power and gcd((b.formula - a.formula).offset, *(f for _, f in factors)) % a.length == 0
 
     def _may_meet(self, a: Access, b: Access, differs: Callable[[Node], bool]) -> bool:
+        ours, theirs = a.origin, b.origin
+        if (
+            ours
+            and theirs
+            and theirs.name in ours.rivals
+            and not (differs(ours.value) or differs(theirs.value))
+        ):
+            return False
         if not _overlaps(*self._gap(a.formula, b.formula, differs), a, b):
             return False
         factors = self._factors(a.formula, b.formula, differs)

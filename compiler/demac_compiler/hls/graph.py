@@ -29,10 +29,14 @@ _FOLDS: dict[str, Callable[..., int]] = {
 
 @dataclass(eq=False)
 class Level:
-    """A loop of the source. `counter` stands for the number of its iteration in address formulas."""
+    """A loop of the source. `counter` stands for the number of its iteration in address formulas.
+
+    A loop that the source does not show as such has a `note` that says what it is.
+    """
 
     parent: Level | None
     at: Location | None
+    note: str = ""
     counter: Node = field(init=False, repr=False)
 
     @property
@@ -112,8 +116,8 @@ class Graph:
         self._count += 1
         return Node(self._count, op, width, args, info, (1 << width) - 1, level, self.at, pinned=True)
 
-    def level(self, parent: Level | None, at: Location | None) -> Level:
-        level = Level(parent, at)
+    def level(self, parent: Level | None, at: Location | None, note: str = "") -> Level:
+        level = Level(parent, at, note)
         level.counter = self.pin("counter", 32, level)
         return level
 

@@ -18,8 +18,10 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from demac_runtime.errors import Location
+from demac_runtime.faults import Fault
 
 from .graph import Graph, Level, Node, Substitution
+from .naming import joined
 from .polynomials import Polynomial
 
 
@@ -52,14 +54,25 @@ class Memory:
 
     @property
     def title(self) -> str:
-        return ", ".join(f"`{name}`" if name.isidentifier() else name for name in self.names)
+        names = dict.fromkeys(f"`{name}`" if name.isidentifier() else name for name in self.names)
+        return joined(list(names))
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A pointer that chooses among objects. Its `rivals`, by name, never choose the same at the same time."""
+
+    name: str
+    value: Node
+    rivals: frozenset[str]
 
 
 @dataclass(frozen=True, eq=False)
 class Access:
     """`length` bytes at `formula`, in the source's loop `level`. A store leaves out the bytes in `holes`.
 
-    A load is `guarded` if it does no harm in an iteration that should never have begun.
+    A load is `guarded` if it does no harm in an iteration that should never have begun. One that is joined
+    from accesses on several lines has the offset and the place of its first and its last in `ends`.
     """
 
     memory: Memory
@@ -69,6 +82,8 @@ class Access:
     formula: Polynomial = field(default_factory=Polynomial)
     guarded: bool = False
     holes: int = 0
+    origin: Origin | None = None
+    ends: tuple[tuple[int, Location | None], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -129,6 +144,11 @@ def walk(body: Body) -> Iterator[Node | Loop]:
 
 def effects(body: Body, *ops: str) -> list[Node]:
     return [item for item in walk(body) if isinstance(item, Node) and item.op in ops]
+
+
+def is_guard(node: Node) -> bool:
+    """Whether it is a check of the program's own, perhaps to keep a later access from going wrong."""
+    return node.op == "trap" and node.info.fault in (Fault.ASSERTION, Fault.ABORT, Fault.EXIT)
 
 
 def runs(body: Body) -> Iterator[list[Node] | Loop]:

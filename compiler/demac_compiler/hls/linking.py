@@ -32,21 +32,36 @@ def link(designs: list[Design]) -> Linking:
         a, b = designs[first].kernel, designs[second].kernel
         shared = sorted(a.homes.keys() & b.homes.keys() & (a.written | b.written))
         reasons = [
-            f"{m.title} has no section of its own" for k in (a, b) for m in k.homes.values() if not m.bounded
+            f"the bounds of {m.title} are not known"
+            for k in (a, b)
+            for m in k.homes.values()
+            if not m.bounded
         ]
         for name in shared:
             if (
                 sum(name in design.kernel.written for design in designs[: second + 1]) > 1
                 or name in b.written
             ):
-                reasons.append(f"{b.homes[name].title} is written again")
+                verb = "writes" if name in a.written else "reads"
+                is_own = name in b.written
+                reasons.append(
+                    f"it writes {b.homes[name].title}, which the earlier stage {verb}"
+                    if is_own
+                    else f"several stages write {b.homes[name].title}"
+                )
             elif not _rises(designs[first], a.homes[name]):
-                reasons.append(f"{a.homes[name].title} is not just written, by one store at rising addresses")
+                reasons.append(_why_not_rising(a.homes[name]))
         if reasons:
             waits[first, second] = reasons[0]
         else:
             channels += [Link(first, a.homes[name], second, b.homes[name]) for name in shared]
     return Linking(channels, waits)
+
+
+def _why_not_rising(memory: Memory) -> str:
+    if memory.kind is Kind.QUEUE:
+        return f"{memory.title} is not written by one store at addresses that are sure to rise"
+    return f"the earlier stage both reads and writes {memory.title}"
 
 
 def _rises(design: Design, memory: Memory) -> bool:
@@ -65,20 +80,28 @@ def _rises(design: Design, memory: Memory) -> bool:
 
 
 def apart(
-    designs: list[Design], linking: Linking, globals_from: int, names: list[str]
+    designs: list[Design], linking: Linking, outputs: list[bool], names: list[str]
 ) -> list[tuple[int, int]]:
-    """The pairs of extents that must not meet. The globals `names` are numbered from `globals_from`."""
+    """The pairs of extents that must not meet: the sections, which may be `outputs`, and the globals `names`.
+
+    Within a stage the clauses count too, as accesses may have been dropped on the strength of this check.
+    """
     extents = [
-        (rank, number, name, name in design.kernel.written)
+        (rank, number, name)
         for rank, design in enumerate(designs)
-        for number, name in (*design.kernel.declared.items(), *enumerate(names, globals_from))
-        if name in design.kernel.homes
+        for number, name in (*design.kernel.declared.items(), *enumerate(names, len(outputs)))
+        if number < len(outputs) or name in design.kernel.homes
     ]
-    return sorted(
-        {
-            (a, b)
-            for (first, a, a_name, a_written), (second, b, b_name, b_written) in combinations(extents, 2)
-            if a_name != b_name and (a_written or b_written) and (first, second) not in linking.waits
-            if min(a, b) < globals_from
-        }
-    )
+    pairs = set()
+    for (first, a, a_name), (second, b, b_name) in combinations(extents, 2):
+        if a_name == b_name or min(a, b) >= len(outputs) or (first, second) in linking.waits:
+            continue
+        ours, theirs = designs[first].kernel, designs[second].kernel
+        is_written = a_name in ours.written or b_name in theirs.written
+        if first == second:
+            matters = is_written or any(outputs[number] for number in (a, b) if number < len(outputs))
+        else:
+            matters = is_written and a_name in ours.homes and b_name in theirs.homes
+        if matters:
+            pairs.add((a, b))
+    return sorted(pairs)

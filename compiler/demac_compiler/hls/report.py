@@ -15,6 +15,7 @@ from .graph import Node
 from .hardware.unit import CHANNEL_BYTES, Unit
 from .kernel import Kind, Memory
 from .linking import Linking
+from .naming import as_declared, joined
 from .planning import Design, Repeat, Step
 from .scheduling import Schedule
 from .timing import Resource
@@ -108,7 +109,7 @@ def _loops(design: Design, steps: list[Step], level: int, fallback: Location) ->
         at, *flattened = (each.at or fallback for each in step.loop.levels)
         trips, total = design.trips(step.loop.levels), cycles.scheduled(design, step)
         if isinstance(step, Schedule):
-            notes = tuple(_notes(step))
+            notes = tuple(dict.fromkeys(_notes(step)))
             yield LoopReport(
                 at, level, trips, step.interval, step.depth, total, _limit(step), tuple(flattened), notes
             )
@@ -124,7 +125,8 @@ def _own_depth(step: Repeat) -> int:
 def _why_repeated(step: Repeat) -> str:
     if step.slower is None:
         count = len(step.loop.inner)
-        return "not flattened, as it holds " + (f"{count} loops" if count > 1 else "a nest that is not")
+        held = f"{count} loops" if count > 1 else "a loop that is not flattened"
+        return f"not flattened, as it holds {held}"
     limit = _limit(step.slower)
     return (
         f"not flattened, as that would gain nothing at an interval of {step.slower.interval}"
@@ -134,28 +136,30 @@ def _why_repeated(step: Repeat) -> str:
 
 def _notes(schedule: Schedule) -> Iterator[str]:
     assert schedule.loop
+    yield from (level.note for level in schedule.loop.levels if level.note)
     for load, depth in schedule.loop.forwarded.items():
         yield (
             f"the load of {load.info.memory.title}{_line(load)} is checked at run time against the stores of "
             f"the last {_counted(depth, 'iteration') if depth > 1 else 'iteration'}"
         )
-    stores = (node.info for node in schedule.start if node.op == "store")
-    own = [a for a in stores if a.memory.kind is Kind.QUEUE and a.level is schedule.loop.levels[-1]]
-    if (size := sum(access.length for access in own)) > 4 * schedule.interval:
-        yield f"it writes {size} bytes in an iteration, and memory takes 4 in a cycle"
+    stores = (node for node in schedule.start if node.op == "store" and node.info.memory.kind is Kind.QUEUE)
+    own = [node for node in stores if node.info.level is schedule.loop.levels[-1]]
+    if (size := sum(node.info.length - node.info.holes.bit_count() for node in own)) > 4 * schedule.interval:
+        most = "up to " * (len({node.args[0] for node in own}) > 1)
+        yield f"it writes {most}{size} bytes in an iteration, and memory takes 4 in a cycle"
 
 
-def _line(node: Node) -> str:
-    return f" at line {node.at.line}" if node.at else ""
+def _line(*nodes: Node) -> str:
+    lines = [str(line) for line in sorted({node.at.line for node in nodes if node.at})]
+    return f" at line{'s' * (len(lines) > 1)} {joined(lines)}" if lines else ""
 
 
 def _limit(schedule: Schedule) -> str | None:
     limit = schedule.limit
     if isinstance(limit, Resource) and limit.memory:
         users = [node for node, (resource, _) in schedule.binding.items() if resource == limit]
-        lines = ", ".join(map(str, sorted({node.at.line for node in users if node.at})))
         ports = _counted(limit.most or 1, "read port" if limit.op == "load" else "write port")
-        return f"port: {len(users)} {limit.op}s of {limit.memory.title} at line {lines} share {ports}"
+        return f"port: {len(users)} {limit.op}s of {limit.memory.title}{_line(*users)} share {ports}"
     return _dependence(limit) if isinstance(limit, list) else None
 
 
@@ -168,23 +172,19 @@ def _dependence(cycle: list[Edge]) -> str:
         f"the {name}{line}" if count == 1 else f"{name}{line} ({count} times)"
         for (name, line), count in counts.items()
     ]
-    lines = ", ".join(
-        map(str, sorted({edge.source.at.line for edge in cycle if edge.source.at and edge.source.args}))
-    )
-    way = " and ".join(steps) or f"the logic at line {lines}"
+    way = joined(steps) or f"the logic{_line(*(edge.source for edge in cycle if edge.source.args))}"
     carried = [edge for edge in cycle if edge.distance]
     if memory := next(
         (edge for edge in carried if edge.source.op in ("load", "store") and edge.gap is not None), None
     ):
-        later = "the next iteration" if memory.distance == 1 else f"{memory.distance} iterations later"
+        later = " of the next iteration" if memory.distance == 1 else f", {memory.distance} iterations later"
         return (
             f"dependence: the {memory.source.op} of {memory.source.info.memory.title}{_line(memory.source)} "
-            f"may meet the {memory.target.op}{_line(memory.target)} of {later}, through {way}"
+            f"may meet the {memory.target.op}{_line(memory.target)}{later}, through {way}"
         )
     if any(edge.source.op == "decide" for edge in carried):
         return f"dependence: whether the loop goes on is known only after {way}"
-    words = (edge.target.info.split(".") for edge in carried if edge.target.op == "phi")
-    name = next(
-        (f"`{each[0]}`" for each in words if len(each) > 1 and each[1].isdigit() and each[0]), "a value"
-    )
+    phis = ((edge.target.info.split("."), edge.target.at) for edge in carried if edge.target.op == "phi")
+    names = (as_declared(words[0], at) for words, at in phis if words[0] and "".join(words[1:2]).isdigit())
+    name = next((f"`{each}`" for each in names), "a value")
     return f"dependence: {name} goes from one iteration to the next through {way}"

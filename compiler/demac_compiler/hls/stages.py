@@ -15,6 +15,7 @@ from ..emission import frame
 from ..emission.calls import Stage, extent, passed_arguments
 from ..emission.plan import Plan
 from ..libclang import Kind, Node, is_const
+from .llvm.module import Module
 from .refusal import Refusal
 
 _PRELUDE = Path(__file__).with_name("kernel.h")
@@ -127,6 +128,24 @@ def unit_text(unit: ir.UnitOp, stages: tuple[Stage, ...]) -> str:
             frame.write_types(writer, stages[rank].plan, unpack=packs)
             _write_stage(writer, stages[rank], rank, sum(len(stage.sections) for stage in stages[:rank]))
     return writer.text
+
+
+def variables_text(survey: Survey) -> str:
+    """A table of the file's variables. It shows which are which, once other files' have the same names."""
+    addresses = "".join(f"&{name}, " for name in _variables(survey))
+    return f"const void *const codir_variables[] = {{{addresses}0}};\n"
+
+
+def variables(module: Module, survey: Survey) -> dict[str, str]:
+    """The name in the file of each of its variables, by the one in the IR."""
+    table = module.variable("codir_variables").contents
+    assert table
+    return {value.name: name for value, name in zip(table.members, _variables(survey), strict=False)}
+
+
+def _variables(survey: Survey) -> list[str]:
+    found = (node for node in survey.declarations if node.kind == Kind.VAR_DECL)
+    return list(dict.fromkeys(node.name for node in found if not node.cursor.tls_kind.value))
 
 
 def kernel_name(rank: int) -> str:

@@ -7,7 +7,7 @@ from demac_runtime.fpga.records import LINE_BYTES
 from .dependence import Dependences
 from .graph import Node, Substitution
 from .induction import Induction
-from .kernel import Access, Body, Kernel, Kind, Loop, Memory, effects, rewritten, runs, walk
+from .kernel import Access, Body, Kernel, Kind, Loop, Memory, effects, is_guard, rewritten, runs, walk
 
 _MOST_BANKS = 32
 _WIDEST_HOLE = 8
@@ -81,7 +81,7 @@ class _Widening:
         """Whether something from the batch's start up to a new member forbids the move."""
         access, moved = self._accesses[node], [node] if node.op == "load" else batch
         passed = run[run.index(batch[0]) : run.index(node) + 1]
-        return any(
+        return (node.op == "load" and any(map(is_guard, passed))) or any(
             self._dependences.within(self._accesses[one], self._accesses[other])
             for other in passed
             if other in self._accesses
@@ -120,6 +120,9 @@ class _Widening:
         places = {node: self._offset(node, group[0]) - start for node in group}
         when, address = new(anchor.args[0]), g("add", new(anchor.args[1]), -places[anchor])
         access = replace(anchor.info, length=length, alignment=min(node.info.alignment for node in group))
+        ends = [min(group, key=places.__getitem__), max(group, key=lambda n: places[n] + n.info.length)]
+        if len({node.at and node.at.line for node in (anchor, *ends)}) > 1:
+            access = replace(access, ends=tuple((places[node], node.at) for node in ends))
         if anchor.op == "load":
             g.at = anchor.at
             wide = g.pin("load", 8 * length, anchor.level, when, address, info=access)

@@ -76,8 +76,8 @@ class Datapath:
             self.signals[node.info] = wanted, args[1] if is_fixed else slot
             with self._outer.If(self._start):
                 self._outer.d.sync += wanted.eq(0)
-            with self._outer.Elif(now & self._advance):
-                self._outer.d.sync += [wanted.eq(args[0]), *[slot.eq(args[1])] * (not is_fixed)]
+            with self._outer.Elif(now & self._advance & args[0]):
+                self._outer.d.sync += [wanted.eq(1), *[slot.eq(args[1])] * (not is_fixed)]
         elif hasattr(block := self._blocks[node.info], "open"):
             m.d.comb += [block.open.valid.eq(now & self._advance), block.open.payload.eq(Cat(args[1:]))]
 

@@ -1,6 +1,8 @@
 """Reads a module of LLVM IR from its text. Only the parts that are asked for are parsed."""
 
 import re
+from functools import cache
+from pathlib import PurePath
 
 from demac_runtime.errors import Location
 
@@ -19,6 +21,11 @@ CASTS = (
 _VOID = Type("void")
 
 
+def is_ours(place: Location | None) -> bool:
+    """Whether it is in one of demac's headers, so that users would rather hear of the call that led there."""
+    return place is None or PurePath(place.file).match("codir*.h")
+
+
 class Module:
     def __init__(self, text: str) -> None:
         def table(pattern: str, flags: int = 0) -> dict[str, str]:
@@ -28,11 +35,12 @@ class Module:
         self.globals = table(rf"^@({NAME}) = (.*)")
         self._types = table(rf"^%({NAME}) = type (.*)")
         self._metadata = table(r"^!(\d+) = (.*)")
+        self.variable = cache(self._variable)
 
     def _tokens(self, line: str) -> Tokens:
         return Tokens(line, lambda name: self._tokens(self._types[name]).type())
 
-    def variable(self, name: str) -> Global:
+    def _variable(self, name: str) -> Global:
         tokens = self._tokens(self.globals[name])
         flags = tokens.flags()
         kind = tokens.type()
@@ -49,7 +57,9 @@ class Module:
                 current = blocks[name_of(label[1])] = []
             elif line.strip():
                 current.append(self._instruction(line))
-        return Function(name, tokens.listed(tokens.typed), blocks)
+        function = Function(name, tokens.listed(tokens.typed), blocks)
+        _lend_places(function.instructions)
+        return function
 
     def location(self, line: str, attachment: str = "dbg") -> Location | None:
         """The place in the source that a line of IR carries."""
@@ -66,7 +76,9 @@ class Module:
             return None
         file = re.findall(r"file: !(\d+)", self._metadata[found[3]])[0]
         name = re.findall(r'filename: ("[^"]*")', self._metadata[file])[0]
-        return Location(unquoted(name).decode(errors="replace"), int(found[1]), int(found[2] or 1))
+        place = Location(unquoted(name).decode(errors="replace"), int(found[1]), int(found[2] or 1))
+        caller = re.search(r"inlinedAt: !(\d+)", text)
+        return self._place(caller[1]) if caller and is_ours(place) else place
 
     def _instruction(self, line: str) -> Instruction:
         tokens, name = self._tokens(line), ""
@@ -81,6 +93,18 @@ class Module:
         if made.opcode in ("load", "store", "alloca"):
             made.alignments = [int(re.findall(r", align (\d+)", line)[0])]
         return made
+
+
+def _lend_places(instructions: list[Instruction]) -> None:
+    """What the optimiser has moved or merged has no place. It gets one from its users, or its operands."""
+    made = {each.name: each for each in instructions if each.name}
+    for each in reversed(instructions):
+        for operand in each.operands:
+            if operand.kind == "local" and operand.name in made:
+                made[operand.name].at = made[operand.name].at or each.at
+    for each in (each for each in instructions if each.opcode in ("store", "br") and not each.at):
+        places = (made[v.name].at for v in each.operands if v.kind == "local" and v.name in made)
+        each.at = next(filter(None, places), None)
 
 
 def _read_operands(made: Instruction, tokens: Tokens) -> None:
@@ -119,7 +143,8 @@ def _read_operands(made: Instruction, tokens: Tokens) -> None:
             tokens.accept(",")
     elif opcode == "extractvalue":
         whole, _, index = tokens.typed(), tokens.take(), int(tokens.take())
-        made.operands, made.type = [whole, Value("number", POINTER, number=index)], whole.type.members[index]
+        made.operands = [whole, Value("number", POINTER, number=index)]
+        made.type = whole.type.members[index if whole.type.kind == "struct" else 0]
     elif opcode == "call":
         made.type = tokens.type()
         if tokens.peek() == "(":

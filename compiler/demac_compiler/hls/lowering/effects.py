@@ -1,6 +1,7 @@
 """The instructions that touch memory, signal or fail."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from math import gcd
 
 from demac_runtime.accelerators import MAX_SIGNALS
@@ -9,12 +10,12 @@ from demac_runtime.faults import Fault
 
 from ...emission.calls import Site
 from ..graph import Graph, Level, Node
-from ..kernel import Access, Body, Carried, Kind, Loop, Memory
+from ..kernel import Access, Body, Carried, Kind, Loop, Memory, Origin
 from ..llvm.model import Instruction, Value
 from ..llvm.module import Module
 from ..polynomials import Expansion
 from ..refusal import Refusal
-from .objects import SECTION, Objects, contents
+from .objects import SECTION, SPACING, Objects
 
 _IGNORED = (
     *("llvm.lifetime", "llvm.assume", "llvm.experimental.noalias", "llvm.prefetch", "llvm.sideeffect"),
@@ -27,13 +28,6 @@ _FAILURES: dict[str, Fault | None] = {
     "codir_hls_done_never": None,
     "__ubsan_handle_divrem_overflow_minimal_abort": Fault.DIVISION,
 }
-_REFUSED = {
-    "codir_hls_expect": ("an `EXPECT`", ""),
-    "codir_hls_ref": ("a `REF`", ""),
-    "codir_hls_send": ("a `SEND`", ""),
-    "codir_hls_invoke": ("an invoke", "It can only end by passing `done` on to another accelerator"),
-    **dict.fromkeys(("puts", "putchar", "fwrite", "fputc", "fputs"), ("a call that prints", "")),
-}
 _MOST_UNROLLED_BYTES = 64
 
 
@@ -44,6 +38,16 @@ class Place:
     body: Body
     level: Level | None
     when: Node
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """A pointer of the IR, with its `address`. The `tag` says which object it is in, where that is needed."""
+
+    value: Value
+    address: Node
+    tag: Node | None
+    origin: Origin | None
 
 
 class Effects:
@@ -60,30 +64,33 @@ class Effects:
         place.body.append(made)
         return made
 
-    def load(self, place: Place, pointer: Value, address: Node, length: int, alignment: int) -> Node:
-        return self._access(place, "load", pointer, [address], length, alignment)
+    def load(self, place: Place, pointer: Pointer, length: int, alignment: int) -> Node:
+        loaded = None
+        for chosen, access in self._ways(place, pointer, length, alignment):
+            where = replace(place, when=self._graph("and", place.when, chosen))
+            made = self.add(where, "load", pointer.address, info=access, width=8 * length)
+            loaded = self._graph.select(chosen, made, loaded) if loaded else made
+        return loaded or self._graph.const(8 * length, 0)
 
-    def store(self, place: Place, pointer: Value, address: Node, data: Node, alignment: int) -> None:
-        length = (data.width + 7) // 8
-        self._access(
-            place, "store", pointer, [address, self._graph.resize(data, 8 * length)], length, alignment
-        )
+    def store(self, place: Place, pointer: Pointer, data: Node, alignment: int) -> None:
+        g, length = self._graph, (data.width + 7) // 8
+        for chosen, access in self._ways(place, pointer, length, alignment):
+            where = replace(place, when=g("and", place.when, chosen))
+            self.add(where, "store", pointer.address, g.resize(data, 8 * length), info=access)
 
     def call(self, place: Place, each: Instruction, args: list[Node]) -> bool:
         """Whether the call was one of those that are made for their effect."""
         name, g = each.callee, self._graph
-        if name in _REFUSED:
-            raise Refusal(g.at, *_REFUSED[name])
         if name == SECTION:
             self._declare(place, self._objects.alone(each.operands[1]), args[:4])
         elif name == "codir_hls_signal":
-            if place.level or self._signals == MAX_SIGNALS:
-                cause = "a signal inside a loop" if place.level else f"more than {MAX_SIGNALS} signals"
-                raise Refusal(g.at, cause)
+            # A second signal of `done`, the first argument, has been made a fault.
+            if place.level and (args[0].op, args[0].info) != ("argument", 0):
+                raise Refusal(g.at, "a signal inside a loop", "Only `done` can be signalled there")
+            if self._signals == MAX_SIGNALS:
+                raise Refusal(g.at, f"more than {MAX_SIGNALS} signals")
             self.add(place, "signal", args[0], info=self._signals)
             self._signals += 1
-        elif name.startswith(("llvm.memset", "llvm.memcpy", "llvm.memmove")):
-            self._copy(place, each, *args[:3])
         elif name in _FAILURES:
             self.trap(place, Site(_FAILURES[name], g.at), *args[: name == "exit"])
         else:
@@ -96,7 +103,7 @@ class Effects:
 
     def failed_assertion(self, place: Place, text: Value, at: Location | None) -> None:
         written = self._module.variable(text.name).contents if text.kind == "global" else None
-        words = contents(written, at).partition(b"\0")[0].decode(errors="replace") if written else "..."
+        words = written.data.partition(b"\0")[0].decode(errors="replace") if written else "..."
         self.trap(place, Site(Fault.ASSERTION, at, assertion=words))
 
     def open_global(self, place: Place, memory: Memory | None, address: Node, size: int) -> None:
@@ -123,42 +130,61 @@ class Effects:
         self.sections[memory] = section
         self.add(place, "open", *section, info=memory)
 
-    def _access(
-        self, place: Place, op: str, pointer: Value, args: list[Node], length: int, alignment: int
-    ) -> Node:
-        memory = self._objects.memory(pointer)
-        if memory is None:
-            self.trap(place, Site(Fault.BAD_ADDRESS, self._graph.at), args[0])
-            return self._graph.const(8 * length, 0)
-        self._touched.add(memory)
-        access = Access(memory, length, gcd(alignment, length), place.level)
-        return self.add(place, op, *args, info=access, width=8 * length)
+    def _ways(
+        self, place: Place, pointer: Pointer, length: int, alignment: int
+    ) -> Iterator[tuple[Node, Access]]:
+        """An access to each memory that a pointer may be in, and the condition that it is there."""
+        g, memories = self._graph, self._objects.memories_of(pointer.value)
+        if not memories:
+            self.trap(place, Site(Fault.BAD_ADDRESS, g.at), pointer.address)
+        rest = g.true
+        for memory in memories:
+            if memory is memories[-1]:
+                inside = g.true
+            elif memory.kind is Kind.LOCAL:
+                inside = g("eq", g("and", pointer.address, -SPACING), memory.base)
+            else:
+                assert pointer.tag
+                inside = g.any(*(g("eq", pointer.tag, number) for number in self._objects.tags_of(memory)))
+            self._touched.add(memory)
+            access = Access(memory, length, gcd(alignment, length), place.level, origin=pointer.origin)
+            yield g("and", rest, inside), access
+            rest = g("and", rest, g.invert(inside))
 
-    def _copy(self, place: Place, each: Instruction, to: Node, source: Node, count: Node) -> None:
+    def copy(self, place: Place, each: Instruction, to: Pointer, source: Pointer | Node, count: Node) -> None:
         """`memset`, `memcpy` or `memmove`. A short one loads all and then stores all. Others loop."""
-        g, sets = self._graph, each.callee.startswith("llvm.memset")
-        count = g.resize(count, 32)
-        step = gcd(4, *each.alignments[1 : 3 - sets], *Expansion()(count).terms.values())
+        g, count = self._graph, self._graph.resize(count, 32)
+        step = gcd(
+            4, *each.alignments[1 : 2 + isinstance(source, Pointer)], *Expansion()(count).terms.values()
+        )
+
+        def moved(pointer: Pointer, offset: Node) -> Pointer:
+            return replace(pointer, address=g("add", pointer.address, offset))
 
         def move(where: Place, offsets: list[Node]) -> None:
             pieces = [
-                g.concat(*[source] * step)
-                if sets
-                else self.load(where, each.operands[2], g("add", source, offset), step, step)
+                self.load(where, moved(source, offset), step, step)
+                if isinstance(source, Pointer)
+                else g.concat(*[source] * step)
                 for offset in offsets
             ]
             for offset, piece in zip(offsets, pieces, strict=True):
-                self.store(where, each.operands[1], g("add", to, offset), piece, step)
+                self.store(where, moved(to, offset), piece, step)
 
         if count.constant is not None and count.constant <= _MOST_UNROLLED_BYTES:
             move(place, [g.const(32, offset) for offset in range(0, count.constant, step)])
             return
-        level = g.level(place.level, g.at)
+        verb = "copies" if isinstance(source, Pointer) else "fills"
+        level = g.level(place.level, g.at, f"it {verb} {step} byte{'s' * (step > 1)} in an iteration")
         inside = Place([], level, g.true)
         done = offset = g.pin("phi", 32, level, info="")
-        if "memmove" in each.callee and len({self._objects.memory(v) for v in each.operands[1:3]}) == 1:
-            offset = g.select(g("ult", source, to), g("sub", g("sub", count, step), done), done)
+        if "memmove" in each.callee and isinstance(source, Pointer) and self._may_share(to, source):
+            backwards = g("sub", g("sub", count, step), done)
+            offset = g.select(g("ult", source.address, to.address), backwards, done)
         move(inside, [offset])
         following, guard = g("add", done, step), g("and", place.when, g.invert(g("eq", count, 0)))
         carried, again = {done: Carried(g.const(32, 0), following)}, g.invert(g("eq", following, count))
         place.body.append(Loop((level,), guard, carried, inside.body, again, {}))
+
+    def _may_share(self, a: Pointer, b: Pointer) -> bool:
+        return not set(self._objects.memories_of(a.value)).isdisjoint(self._objects.memories_of(b.value))

@@ -6,14 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..graph import Graph, Level, Node
-from ..kernel import Body, Carried, Kernel, Loop
+from ..kernel import Body, Carried, Kernel, Loop, Origin
 from ..llvm.model import POINTER, Function, Instruction, Value
 from ..llvm.module import Module
 from ..refusal import Refusal
-from . import values
-from .effects import Effects, Place
+from . import limits, values
+from .effects import Effects, Place, Pointer
 from .flow import Flow, Region
-from .objects import Object, Objects
+from .objects import Objects
+from .pointers import COPIES, Object
 
 Edge = tuple[str, str]
 
@@ -42,11 +43,7 @@ class _Lowering:
         self, module: Module, function: Function, titles: Mapping[str, str], global_words: dict[str, int]
     ) -> None:
         self._module, self._function, self._global_words = module, function, global_words
-        for each in function.instructions:
-            if each.opcode in ("atomicrmw", "cmpxchg", "fence") or each.flags & {"atomic", "volatile"}:
-                raise Refusal(each.at, "an atomic or volatile access")
-            if each.opcode == "indirectbr":
-                raise Refusal(each.at, "a computed `goto`")
+        limits.check(module, function)
         self._graph = g = Graph()
         self._flow, self._objects = Flow(function), Objects(module, function, titles)
         self._effects = Effects(g, module, self._objects)
@@ -99,7 +96,9 @@ class _Lowering:
 
     def _loop(self, loop: Region, parent: Region, place: Place, entries: dict[Edge, Node]) -> None:
         g, at = self._graph, loop.at or self._graph.at
-        scope = self._scopes[loop] = _Scope(g.level(place.level, at))
+        is_rest = ".epil" in loop.header or ".prol" in loop.header
+        note = "it runs the iterations that unrolling leaves over" * is_rest
+        scope = self._scopes[loop] = _Scope(g.level(place.level, at, note))
         phis = [each for each in self._function.blocks[loop.header] if each.opcode == "phi"]
         firsts = [self._merge(each, entries, parent) for each in phis]
         nodes = [
@@ -135,7 +134,6 @@ class _Lowering:
 
     def _merge(self, phi: Instruction, entries: dict[Edge, Node], region: Region) -> Node:
         """The value that most edges bring needs no condition."""
-        values.check_types(phi)
         brought, ways = dict(zip(phi.labels, phi.operands, strict=True)), dict[Node, list[Node]]()
         for (source, _), when in entries.items():
             ways.setdefault(self._value(brought[source], region), []).append(when)
@@ -174,23 +172,34 @@ class _Lowering:
         if each.callee == "__assert_fail":
             effects.failed_assertion(place, each.operands[1], g.at)
             return
-        if not each.callee or each.callee.startswith("llvm."):
-            values.check_types(each)
         operands = [v for v in each.operands[each.opcode == "call" :] if v.type.kind != "metadata"]
         args = [self._value(operand, region) for operand in operands]
         if each.opcode == "alloca":
             made = g.const(32, self._objects.address(Object("local", each.name)))
         elif each.opcode == "load":
-            loaded = effects.load(place, operands[0], args[0], (each.type.bits + 7) // 8, each.alignments[0])
+            pointer = self._pointer(operands[0], region)
+            loaded = effects.load(place, pointer, (each.type.bits + 7) // 8, each.alignments[0])
             made = g.resize(loaded, each.type.bits)
         elif each.opcode == "store":
-            effects.store(place, operands[1], args[1], args[0], each.alignments[0])
+            effects.store(place, self._pointer(operands[1], region), args[0], each.alignments[0])
+            return
+        elif each.callee.startswith((*COPIES, "llvm.memset")):
+            source = self._pointer(operands[1], region) if each.callee.startswith(COPIES) else args[1]
+            effects.copy(place, each, self._pointer(operands[0], region), source, args[2])
             return
         elif each.callee and effects.call(place, each, args):
             made = g.const(32, 0)
         else:
             made = values.compute(g, each, args)
         self._values[each.name] = made, region
+
+    def _pointer(self, value: Value, region: Region) -> Pointer:
+        objects, origin = self._objects, None
+        root = objects.origins.root(value)
+        if objects.origins.choice(root):
+            origin = Origin(root.name, self._value(root, region), objects.rivals(root))
+        tag = self._value(objects.tags[root], region) if root in objects.tags else None
+        return Pointer(value, self._value(value, region), tag, origin)
 
     def _value(self, value: Value, region: Region) -> Node:
         g = self._graph

@@ -11,18 +11,10 @@ _PREDICATES = (
     *("eq", "ne", "true", "false", "ord", "uno"),
     *(kind + relation for kind in "suo" for relation in ("eq", "ne", "lt", "le", "gt", "ge")),
 )
-_LIBRARY = "Of the C library, an accelerator has the `float` functions that are exact, such as `sqrtf`"
-
-
-def check_types(each: Instruction) -> None:
-    for kind in (each.type, *(operand.type for operand in each.operands)):
-        if kind.kind == "double":
-            advice = "Use `float`, with constants such as `0.1f` and functions such as `sqrtf`"
-            raise Refusal(each.at, "`double` arithmetic", advice)
-        if kind.kind in ("vector", "half", "bfloat", "fp128"):
-            raise Refusal(
-                each.at, "a vector type" if kind.kind == "vector" else "a real type other than `float`"
-            )
+_LIBRARY = (
+    "Of the C library, an accelerator has the `float` functions that are exact, such as `sqrtf`, and the "
+    "common ones of <string.h>"
+)
 
 
 def compute(g: Graph, each: Instruction, args: list[Node]) -> Node:
@@ -60,7 +52,8 @@ def compute(g: Graph, each: Instruction, args: list[Node]) -> Node:
             return made
         raise Refusal(each.at, f"a call of `{words[1]}{'f' * is_real}`", _LIBRARY)
     if each.callee or opcode == "frem":
-        raise Refusal(each.at, f"a call of `{each.callee or 'fmodf'}`", _LIBRARY)
+        advice = "" if each.callee.startswith("codir_") else _LIBRARY
+        raise Refusal(each.at, f"a call of `{each.callee or '__builtin_fmodf'}`", advice)
     raise Refusal(each.at, f"code that needs LLVM's `{opcode}`")
 
 

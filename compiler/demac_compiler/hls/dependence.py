@@ -1,6 +1,6 @@
 """Which accesses to one memory may touch the same bytes, and how many iterations apart."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from math import gcd
 
 from .graph import Level, Node
@@ -17,15 +17,23 @@ class Dependences:
 
     def __init__(self, induction: Induction) -> None:
         self._induction = induction
+        self._within: dict[Hashable, bool] = {}
+        self._across: dict[Hashable, int | None] = {}
 
     def within(self, a: Access, b: Access) -> bool:
         """Whether two accesses may meet in one iteration of the loops that they share."""
-        shared = set(_path(a)) & set(_path(b))
-        return self._may_meet(a, b, lambda atom: atom.level is not None and atom.level not in shared)
+        if (key := _likeness(a, b)) not in self._within:
+            shared = {None, *set(_path(a)) & set(_path(b))}
+            self._within[key] = self._may_meet(a, b, lambda atom: atom.level not in shared)
+        return self._within[key]
 
     def across(self, a: Access, b: Access, nest: Sequence[Level]) -> int | None:
         """The fewest iterations, from 1 up, after which `b` may meet what `a` touched."""
+        if (key := (_likeness(a, b), *nest)) not in self._across:
+            self._across[key] = self._distance(a, b, nest)
+        return self._across[key]
 
+    def _distance(self, a: Access, b: Access, nest: Sequence[Level]) -> int | None:
         def varies(atom: Node) -> bool:
             return varies_in(atom, nest[0])
 
@@ -113,6 +121,12 @@ class Dependences:
         parts = (own[0] * Polynomial.of(-1), own[1], (b - own[1]) - (a - own[0]))
         lows, highs = zip(*(part.bounds(self._induction.highest) for part in parts), strict=True)
         return sum(lows), sum(highs)
+
+
+def _likeness(a: Access, b: Access) -> Hashable:
+    """All that the answers depend on. Most pairs of an unrolled loop are like others."""
+    sides = ((each.formula.shape, each.length, each.level, each.origin) for each in (a, b))
+    return (*sides, b.formula.offset - a.formula.offset)
 
 
 def _path(access: Access) -> list[Level]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from math import prod
 
 from .graph import Graph, Node, closure, signed
@@ -49,7 +50,7 @@ class Polynomial:
     def atoms(self) -> set[Node]:
         return {atom for term in self.terms for atom in term}
 
-    @property
+    @cached_property
     def shape(self) -> frozenset[tuple[Term, int]]:
         """Equal for polynomials that differ by a constant."""
         return frozenset(item for item in self.terms.items() if item[0])

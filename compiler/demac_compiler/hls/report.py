@@ -169,7 +169,7 @@ def _dependence(cycle: list[Edge]) -> str:
         (f"load of {n.info.memory.title}" if n.op == "load" else _OPERATIONS[n.op][0], _line(n)) for n in slow
     )
     steps = [
-        f"the {name}{line}" if count == 1 else f"{name}{line} ({count} times)"
+        f"the {name}{line}" if count == 1 else f"the {name}{line} ({count} times)"
         for (name, line), count in counts.items()
     ]
     way = joined(steps) or f"the logic{_line(*(edge.source for edge in cycle if edge.source.args))}"

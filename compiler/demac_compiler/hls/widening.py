@@ -79,17 +79,19 @@ class _Widening:
 
     def _is_blocked(self, batch: list[Node], node: Node, run: list[Node]) -> bool:
         """Whether something from the batch's start up to a new member forbids the move."""
-        access, moved = self._accesses[node], [node] if node.op == "load" else batch
-        passed = run[run.index(batch[0]) : run.index(node) + 1]
-        return (node.op == "load" and any(map(is_guard, passed))) or any(
-            self._dependences.within(self._accesses[one], self._accesses[other])
+        is_load, access = node.op == "load", self._accesses[node]
+        # Earlier stores are known to get as far as the batch's last.
+        passed = run[run.index(batch[0 if is_load else -1]) + 1 : run.index(node) + 1]
+        rivals = [
+            self._accesses[other]
             for other in passed
             if other in self._accesses
             and other.info.memory is access.memory
             and "store" in (node.op, other.op)
-            for one in moved
-            if node.op == "load" or other.serial > one.serial
-        )
+        ]
+        moved = [access] if is_load else [self._accesses[each] for each in batch]
+        meets = any(self._dependences.within(one, other) for other in rivals for one in moved)
+        return meets or (is_load and any(map(is_guard, passed)))
 
     def _neighbours(self, batch: list[Node], widest: int) -> list[list[Node]]:
         groups: list[list[Node]] = []

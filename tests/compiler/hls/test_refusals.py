@@ -23,6 +23,11 @@ CASES = {
     "sinf": ("", "*y = sinf(n); // here", "a call of `sinf`"),
     "vla": ("", "int t[n]; // here\nt[*y] = 1;\n*y = t[2];", "a local array whose size is not a constant"),
     "large": ("", "int t[99999];\nt[n] = 1; // here\n*y = t[*y];", "more than 256 KB of local"),
+    "unrolled": (
+        "",
+        "#pragma unroll\nfor (int i = 0; i < 3000; i++) y[i * n] += i; // here",
+        "more than 8,000",
+    ),
     "volatile": ("volatile int flag;", "*y = flag; // here", "an atomic or volatile access"),
     "atomic": ("atomic_int count;", "*y = count++; // here", "an atomic or volatile access"),
     "assembly": ("", '__asm__("nop"); // here', "inline assembly"),

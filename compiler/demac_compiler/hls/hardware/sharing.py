@@ -1,7 +1,5 @@
 """The operators and memory ports that a datapath's pipelines take turns on."""
 
-from functools import reduce
-from operator import or_
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Value
@@ -18,7 +16,13 @@ def one_of(choices: list[tuple[Value, Value]]) -> Value:
     """The value whose condition holds. If none does, it is any."""
     if len(choices) == 1:
         return choices[0][1]
-    return reduce(or_, (Mux(condition, value, 0) for condition, value in choices))
+    return _either([Mux(condition, value, 0) for condition, value in choices])
+
+
+def _either(values: list[Value]) -> Value:
+    """A balanced tree, since Amaranth walks expressions by recursion."""
+    half = len(values) // 2
+    return _either(values[:half]) | _either(values[half:]) if half else values[0]
 
 
 class Shared:

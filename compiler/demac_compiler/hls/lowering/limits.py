@@ -1,11 +1,14 @@
 """Refuses the instructions that have no hardware, each kind before those that come in its wake."""
 
+from collections import Counter
+
 from ...codir.writer import as_written
 from ..llvm.model import Function, Instruction
 from ..llvm.module import Module
 from ..naming import is_python
 from ..refusal import Refusal
 
+MOST_OPERATIONS = 8000
 _PRINTING = ("printf", "fprintf", "vprintf", "puts", "putchar", "fwrite", "fputc", "fputs", "putc", "fflush")
 _COMPLEX = ("a product or a quotient of `_Complex` numbers", "Write it with the real and imaginary parts")
 _CALLS = {
@@ -22,6 +25,10 @@ _ARITHMETIC = ("fadd", "fsub", "fmul", "fdiv", "frem", "fcmp", "call")
 
 def check(module: Module, function: Function) -> None:
     instructions = function.instructions
+    if len(instructions) > MOST_OPERATIONS:
+        places = Counter(each.at for each in instructions)
+        what = f"more than {MOST_OPERATIONS:,} operations, once it is unrolled and its helpers are inlined"
+        raise Refusal(places.most_common(1)[0][0], what, "Unroll less, as with `#pragma unroll 8`")
     for each in instructions:
         if each.callee in _CALLS:
             raise Refusal(each.at, *_CALLS[each.callee])

@@ -41,7 +41,8 @@ class Objects:
         self.reached = {each: at for found, _, at in reversed(accesses) for each in found}
         sections = (each.operands for each in self._instructions if each.callee == SECTION)
         targets = {operands[-1].number: self.of(operands[1]) for operands in sections}
-        self.declared = {number: min(found) for number, found in targets.items() if len(found) == 1}
+        unsure = set().union(*(found for found in targets.values() if len(found) > 1))
+        self.declared = {number: min(found) for number, found in targets.items() if found - unsure}
         outside = {each for each in self.reached if not each.is_local}
         wild = {each for each in outside if each.kind != "global" and each not in self.declared.values()}
         shared = outside if wild & self.written else wild | (outside & self.written) if wild else set()

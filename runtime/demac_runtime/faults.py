@@ -30,7 +30,7 @@ class Fault(IntEnum):
     OUTSIDE_ARRAY = 21
 
 
-_NULL_PAGE = 1 << 16
+NULL_PAGE = 1 << 16
 _WORDS = {
     Fault.DONE_TWICE: "`done` was signalled or passed on twice",
     Fault.BAD_INDEX: "slot index {0} is outside its `each`",
@@ -58,6 +58,6 @@ _WORDS = {
 
 def fault_text(fault: Fault, detail: int = 0) -> str:
     """What went wrong. `detail` is the address, index or status that came with the fault."""
-    if fault is Fault.BAD_ADDRESS and 0 <= detail < _NULL_PAGE:
+    if fault is Fault.BAD_ADDRESS and 0 <= detail < NULL_PAGE:
         return f"null pointer access (bad address {detail:#x})"
     return _WORDS[fault].format(detail)

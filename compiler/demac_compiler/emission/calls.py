@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from demac_runtime.accelerators import BAD_ACCESS_SITE, MAX_SIGNALS
 from demac_runtime.errors import Location
-from demac_runtime.faults import Fault
+from demac_runtime.faults import NULL_PAGE, Fault
 
 from ..codir import dialect as ir
 from ..codir.structure import children, definer, location
@@ -174,6 +174,8 @@ def _write_taker(writer: Writer, calling: Calling, frame: str) -> None:
         at, cause = site.at or location(plan.op), str(int(site.fault or 0))
         if site.alignment > 1:
             cause = f"codir_detail % {site.alignment} ? {int(Fault.MISALIGNED)} : {cause}"
+        if site.fault is Fault.OUTSIDE_SECTION:
+            cause = f"codir_detail < {NULL_PAGE} ? {int(Fault.BAD_ADDRESS)} : {cause}"
         action = f"codir_fail({cause}, codir_detail)"
         if site.fault is Fault.ASSERTION:
             action = f"codir_assertion({c_string(site.assertion)}, {c_string(at.file)}, {at.line}, 0)"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from math import gcd
 
-from demac_runtime.faults import Fault
+from demac_runtime.faults import NULL_PAGE, Fault
 from demac_runtime.fpga.records import LINE_BYTES
 
 from ..emission.calls import Site
@@ -81,22 +81,27 @@ class _Addressing:
             low, high = relative.bounds(self._induction.highest)
             offset = linear - self._linear(start)
             if span.constant is None or low < 0 or high + access.length > span.constant:
-                room = g.select(
-                    g("ult", span, access.length), g.const(32, 0), g("add", span, 1 - access.length)
-                )
+                is_empty = g("or", g("ult", span, access.length), self._is_null(start))
+                room = g.select(is_empty, g.const(32, 0), g("add", span, 1 - access.length))
                 fine, guarded, below = g("ult", offset.build(g), room), True, g.bits(offset.build(g), 31)
             if memory.kind is Kind.LOCAL:
                 linear = offset
             elif memory.kind is Kind.BUFFER:
                 linear = offset + Polynomial.of(g("and", start, LINE_BYTES - 1))
+        else:
+            fine = g.invert(self._is_null(absolute))
         place = linear.build(g)
+        if memory.kind is not Kind.LOCAL and access.alignment > 1:
+            fine = g("and", fine, self._is_aligned(formula, place, min(4, access.alignment)))
+        checks = self._traps(node, g("and", when, g.invert(fine)), absolute, below)
         if memory.kind is Kind.LOCAL:
+            # The banks cannot start an access within a grain.
+            aligned = self._is_aligned(relative, place, memory.grain) if memory.grain > 1 else g.true
+            if (fails := g("and", when, g.invert(aligned))) is not g.false:
+                site = Site(Fault.MISALIGNED, node.at)
+                checks.append(g.pin("trap", 1, node.level, fails, absolute, info=site))
             # Known zeros let synthesis drop the rotation between the banks.
             place = g("and", place, -gcd(memory.width, *relative.terms.values()))
-        elif access.alignment > 1:
-            fine = g("and", fine, self._is_aligned(formula, place, min(4, access.alignment)))
-
-        checks = self._traps(node, g("and", when, g.invert(fine)), absolute, below)
         described: Access = replace(access, formula=formula, guarded=guarded or memory.kind is Kind.LOCAL)
         when = when if memory.kind is Kind.LOCAL else g("and", when, fine)
         made = self.new.replaced[node] = g.pin(
@@ -116,6 +121,10 @@ class _Addressing:
             if (when := g("and", fails, side) if access.ends else fails) is not g.false:
                 traps.append(g.pin("trap", 1, node.level, when, detail, info=site))
         return traps
+
+    def _is_null(self, address: Node) -> Node:
+        """The machine would notice too, but would not know the line."""
+        return self._graph("eq", self._graph("and", address, -NULL_PAGE), 0)
 
     def _is_aligned(self, formula: Polynomial, place: Node, alignment: int) -> Node:
         """Most often only a parameter decides, and then the test leaves every loop."""

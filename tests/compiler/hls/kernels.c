@@ -58,13 +58,13 @@ void reals(const float *x, const float *y, int n, float *rest, uint8_t *kind, co
 }
 
 /* A lap that is skipped brings the store of one lap close to the load of the lap after the next. */
-#pragma codir tp in(wanted[0:16]) inout(a[0:18]) on(accelerator)
-void skipping(const uint8_t *wanted, int bits, int *a, codir_slot done)
+#pragma codir tp inout(a[0:18]) on(accelerator)
+void skipping(int wanted, int bits, int *a, codir_slot done)
 {
     for (int i = 0; i < 16; i++)
-        if (wanted[i])
+        if (wanted >> i & 1)
             for (int j = 0; j < 16; j++)
-                if (bits >> j & 1)
+                if (bits >> (j ^ (i & 2 ? 15 : 0)) & 1)
                     a[i + 2] = a[i] * 3 + j;
     SIGNAL(done);
 }
@@ -75,20 +75,20 @@ struct node {
 };
 
 #pragma codir tp out(place) on(accelerator)
-static void search(const struct node *list, int *place, codir_slot done)
+static void search(const struct node *list, int n, int *place, codir_slot done)
 {
-    for (int i = 0; list; list = list->next, i++)
-        if (list->value == 9)
+    for (int i = 0; i < n; list = list->next, i++)
+        if (list->value == 9) // null
             SYNC(i, place, done);
 }
 
 #pragma codir tp in(values[0:n]) out(place)
-void listed(const int *values, int n, int *place, codir_slot done)
+void listed(const int *values, int n, int most, int *place, codir_slot done)
 {
     struct node *const nodes = malloc(n * sizeof *nodes);
     for (int i = 0; i < n; i++)
         nodes[i] = (struct node){i ? &nodes[i - 1] : NULL, values[i]};
-    search(&nodes[n - 1], place, done);
+    search(&nodes[n - 1], most, place, done);
 }
 
 /* With sections that are apart, nothing is left of the loads. */
@@ -136,7 +136,7 @@ void failing(const short *a, const short *b, int n, int how, int *sum, codir_slo
         total += *(const short *)((const char *)a + n - 7); // fault 4
     if (how == 5)
         total += (n & 1 ? a : b)[n]; // fault 5
-    for (int i = 0; how > 5 && i < n; i += 2) {
+    for (int i = 0; (how | 1) == 7 && i < n; i += 2) {
         const int left = a[i + (how == 6) - (how == 7)]; // fault 7
         const int right = a[i + (how == 6) - (how == 7) + 1]; // fault 6
         total += left ^ right;
@@ -145,6 +145,10 @@ void failing(const short *a, const short *b, int n, int how, int *sum, codir_slo
         total += b[i];
         assert(i + 1 < n); // fault 8
         total ^= b[i + 1];
+    }
+    if (how == 9) {
+        const int *const skewed = (const int *)((const char *)own + n - 7);
+        total += *skewed; // fault 9
     }
     SYNC(total, sum, done);
 }

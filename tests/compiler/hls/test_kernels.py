@@ -19,6 +19,10 @@ def numbers(count):
     return RANDOM.integers(-999, 999, count)
 
 
+def line_of(mark):
+    return next(n for n, text in enumerate(SOURCE.read_text().splitlines(), 1) if text.endswith(f"// {mark}"))
+
+
 def reals(special):
     return np.concatenate([special, RANDOM.integers(0, 1 << 32, 100, "u4")]).view("f4")
 
@@ -30,11 +34,10 @@ CALLS = [
     ("words", {"text": list(b"a wenty one tw"), "n": 14}),
     ("words", {"text": [], "n": 0}),
     ("reals", {"x": reals(np.repeat(SPECIAL, 9)), "y": reals(np.tile(SPECIAL, 9)), "n": 181}),
-    ("skipping", {"wanted": [1, 0] * 8, "bits": 0x8001, "a": numbers(18) // 99}),
-    ("skipping", {"wanted": [1, 0] * 8, "bits": 0x4001, "a": numbers(18) // 99}),
-    ("listed", {"values": [4, 9, 1, 0, 7], "n": 5}),
+    ("skipping", {"wanted": 0x5555, "bits": 0x8000, "a": numbers(18) // 99}),
+    ("listed", {"values": [4, 9, 1, 0, 7], "n": 5, "most": 5}),
     ("produce", {"middle": numbers(1500), "n": 1500}),
-    ("failing", {"a": numbers(8), "b": numbers(8), "n": 8, "how": 9}),
+    ("failing", {"a": numbers(8), "b": numbers(8), "n": 8, "how": 10}),
 ]
 FAULTS = [
     "failed assertion .* `how != 0`",
@@ -44,6 +47,7 @@ FAULTS = [
     "not aligned",
     *["outside its section"] * 3,
     r"failed assertion .* `i \+ 1 < n`",
+    "not aligned",
 ]
 
 
@@ -64,19 +68,21 @@ def test_an_accelerator_gives_the_cpus_bits_and_counts(machines, program, name, 
 
 @pytest.mark.parametrize(("how", "message"), list(enumerate(FAULTS)))
 def test_a_fault_has_its_line(machines, program, how, message):
-    lines = enumerate(SOURCE.read_text().splitlines(), 1)
-    line = next(number for number, text in lines if text.endswith(f"// fault {how}"))
-
     with pytest.raises(demac.FaultError, match=message) as caught:
         machines(TARGET).run(program.failing, a=numbers(8), b=numbers(8), n=8, how=how, timeout=60)
 
-    assert f"kernels.c:{line} " in str(caught.value)
+    assert f"kernels.c:{line_of(f'fault {how}')} " in str(caught.value)
 
 
 @pytest.mark.parametrize(("values", "message"), [([9, 1, 9], "twice"), ([1, 2, 3], "never signalled `done`")])
 def test_a_loop_must_signal_done_once(machines, program, values, message):
     with pytest.raises(demac.RunError, match=message):
-        machines(TARGET).run(program.listed, values=values, n=3, timeout=60)
+        machines(TARGET).run(program.listed, values=values, n=3, most=3, timeout=60)
+
+
+def test_a_null_pointer_has_its_line(machines, program):
+    with pytest.raises(demac.FaultError, match=f"null pointer .*kernels.c:{line_of('null')} "):
+        machines(TARGET).run(program.listed, values=[1], n=1, most=2, timeout=60)
 
 
 def test_an_overlap_counts_even_if_the_optimiser_has_dropped_the_accesses(machines, program):

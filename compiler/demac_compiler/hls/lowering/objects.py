@@ -1,5 +1,6 @@
 """Gathers the objects that a kernel accesses into memories."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from demac_runtime.errors import Location, size_text
@@ -8,7 +9,7 @@ from ..graph import Graph
 from ..kernel import Kind, Memory
 from ..llvm.model import Function, Instruction, Value
 from ..llvm.module import Module
-from ..naming import as_declared
+from ..naming import as_declared, is_python
 from ..refusal import Refusal
 from . import values
 from .origins import Origins
@@ -20,6 +21,7 @@ SPACING = 1 << 20
 """Each local memory has so many made-up addresses. The machine has no memory at any of them."""
 
 _FIRST_BASE = 1 << 24
+_UNNAMED = re.compile(r"[.\d]|(agg\.|byval-|indirect-arg-)(tmp|temp)|tmp\d+\b")
 
 
 class Objects:
@@ -102,6 +104,9 @@ class Objects:
             return self._titles[each.name]
         if each.name.startswith((".str", "switch.table")):
             return "a string" if each.name[0] == "." else "a table"
+        is_room = is_python(self.reached[each]) and each.name.startswith("room_")
+        if each.kind == "local" and (is_room or _UNNAMED.match(each.name)):
+            return "a local array" if is_room else "a temporary"
         words = [word for word in each.name.split(".") if word.isidentifier()] or ["an array"]
         name = as_declared(words[0 if each.kind == "local" else -1], self.reached[each])
         return name.removeprefix("codir_")

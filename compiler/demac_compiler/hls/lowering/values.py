@@ -11,10 +11,7 @@ _PREDICATES = (
     *("eq", "ne", "true", "false", "ord", "uno"),
     *(kind + relation for kind in "suo" for relation in ("eq", "ne", "lt", "le", "gt", "ge")),
 )
-_LIBRARY = (
-    "Of the C library, an accelerator has the `float` functions that are exact, such as `sqrtf`, and the "
-    "common ones of <string.h>"
-)
+_LIBRARY = "An accelerator has only a few of the C library's functions, such as `sqrtf` and `memcpy`"
 
 
 def compute(g: Graph, each: Instruction, args: list[Node]) -> Node:

@@ -1,10 +1,17 @@
 """Fixtures for every test: Ctrl-C, and shared machines, since a simulator takes a while to build."""
 
+import gc
 import signal
 
 import pytest
 
 import demac
+
+
+def pytest_collection_finish():
+    """Or every collection would go through all that the tests have imported."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,9 @@
 """The machine as Verilog."""
 
+import gc
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +41,21 @@ def export(config: Config) -> Path:
 
 def convert(component: Any, name: str) -> str:
     """A component as a module. Its ports are `clk`, `rst`, and its members' paths joined by `__`."""
-    text = verilog.convert(component, name=name, ports=_ports(component, "__"), emit_src=False)
+    with _uncollected():
+        text = verilog.convert(component, name=name, ports=_ports(component, "__"), emit_src=False)
     return _NEEDLESS_CONTENTS.sub(r"\1", text)
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Amaranth makes millions of objects that all live to the end, so collecting meanwhile finds nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _ports(component: Any, separator: str) -> dict[str, tuple[Any, None]]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from demac_hdl.config import Config
 from demac_hdl.identity import design_key
+from demac_runtime.accelerators import MAX_UNITS
 from demac_toolchain import cache, compression, progress
 
 from .verilated import Tools
@@ -21,7 +22,8 @@ SHARED_TILES = (str(_HERE / "model.vlt"), "-fno-table", "-fno-dfg")
 
 # Accelerators would all land in one function, and a compiler's time grows faster than a function's length.
 _SHORT_FUNCTIONS = ("--output-split-cfuncs", "1000")
-_FEW_UNITS = 3
+_LEVELS = ((3, "-O2"), (8, "-O1"), (MAX_UNITS, "-Og"))
+"""The more units a model has, the less it is optimised, so that its build stays near a minute."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def library(config: Config, waves: str | None = None) -> Path:
 
     With `waves`, which is "fst" or "vcd", it is a slower model that can record in that format.
     """
-    plain = _Flags(compiler=("-O1",)) if config.units > _FEW_UNITS else _Flags()
+    plain = _Flags(compiler=(next(level for most, level in _LEVELS if config.units <= most),))
     tools, flags = Tools(), _tracing(waves) if waves else plain
 
     def build(folder: Path) -> None:

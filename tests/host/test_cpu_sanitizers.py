@@ -89,6 +89,7 @@ def test_nested_procedures_are_clean(sanitized, capfd):
     assert not capfd.readouterr().err
 
 
+@pytest.mark.slow
 def test_guests_of_a_cluster_are_clean(sanitized, capfd):
     sources = Path(__file__).parents[1] / "cluster" / "sources"
     nesting, moving, placed = map(sanitized, (source("nesting"), sources / "moving.c", sources / "placed.c"))

@@ -127,13 +127,12 @@ class _Planner:
         plain = self._pipeline(loop)
         if not isinstance(plain.limit, list) or all(edge.source.op != "store" for edge in plain.limit):
             return plain
-        best = plain
-        for depth in range(1, _DEEPEST_FORWARDING + 1):
-            if forwarded := forward(self._graph, loop, self._dependences, depth):
-                best = min(best, self._pipeline(forwarded), key=lambda schedule: schedule.interval)
-            if best.interval == 1:
-                break
-        return best
+        depths = range(1, _DEEPEST_FORWARDING + 1)
+        loops = [each for depth in depths if (each := forward(self._graph, loop, self._dependences, depth))]
+        deepest = self._pipeline(loops.pop()) if loops else plain
+        if deepest.interval >= plain.interval:
+            return plain
+        return next((s for s in map(self._pipeline, loops) if s.interval <= deepest.interval), deepest)
 
     def _pipeline(self, loop: Loop) -> Schedule:
         g = self._graph

@@ -16,6 +16,8 @@ Moment = tuple[int, float]
 
 _NEVER_AGAIN = 1 << 30
 _SPARE_PASSES = 12
+_MOST_ROUNDS = 6
+"""A cycle of dependences that has pushed itself in so many passes in a row will not settle."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,7 @@ class _Attempt:
         self._binding: dict[Node, tuple[Resource, int]] = {}
         self.cycle: list[Edge] = []
         carried = [edge for edges in constraints.edges.values() for edge in edges if edge.distance]
+        rounds = 0
         for _ in range(_SPARE_PASSES + min(len({edge.target for edge in carried}), 64)):
             arrivals = self._place_all()
             pushing = [edge for edge in carried if self._moment(edge) > arrivals[edge.target]]
@@ -95,7 +98,11 @@ class _Attempt:
                 return
             for edge in sorted(pushing, key=self._moment):
                 self._floors[edge.target] = self._moment(edge), edge
-        self.cycle = self._trace(pushing[0])
+            path = self._trace(pushing[0])
+            rounds = rounds + 1 if path[0].source is path[-1].target else 0
+            if rounds == _MOST_ROUNDS:
+                break
+        self.cycle = path
 
     def result(self) -> Schedule:
         costs = self._constraints.costs

@@ -155,7 +155,7 @@ class Kernel:
             )
         extreme = f"({choose(['fminf', 'fmaxf'])}({a}, {b}) + 0.0f)"
         chosen = f"({self.condition(depth - 1)} ? {a} : {b})"
-        return choose([*(f"({a} {op} {b})" for op in "++-**"), f"fabsf({a})", f"(-{a})", extreme, chosen])
+        return choose([*(f"({a} {op} {b})" for op in "++-**"), f"fabsf({a})", f"(- {a})", extreme, chosen])
 
     def condition(self, depth):
         relation = self.random.choice(["<", "<=", ">", ">=", "==", "!="])

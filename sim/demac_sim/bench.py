@@ -12,7 +12,7 @@ from demac_hdl import verilog
 from demac_runtime.errors import Error
 from demac_toolchain import cache
 
-from .verilated import Tools
+from .verilated import SHORT_FUNCTIONS, Tools
 
 _TOP = "dut"
 
@@ -36,7 +36,7 @@ def run_bench(block: Any, module: str, folder: Path, *, seed: int, modules: str 
             _TOP,
             "--prefix",
             "Vtop",
-            *(("--output-split-cfuncs", "1000") if modules else ()),
+            *(SHORT_FUNCTIONS if modules else ()),
         )
         hot, cold = tools.verilate(place / "dut.v", place, *flags)
         main = config.share_dir / "lib" / "verilator" / "verilator.cpp"

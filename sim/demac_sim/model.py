@@ -9,7 +9,7 @@ from demac_hdl.identity import design_key
 from demac_runtime.accelerators import MAX_UNITS
 from demac_toolchain import cache, compression, progress
 
-from .verilated import Tools
+from .verilated import SHORT_FUNCTIONS, Tools
 
 _HERE = Path(__file__).parent
 _SOURCES = ("harness.cpp", "axi_memory.h", "recorder.h", "writer.cpp", "model.vlt", "waves.vlt", "model.py")
@@ -20,8 +20,6 @@ _TRACE_LIMITS = ("--trace-max-array", "32", "--trace-max-width", "65536")
 # These two optimisations would give each tile temporaries, and so code, of its own.
 SHARED_TILES = (str(_HERE / "model.vlt"), "-fno-table", "-fno-dfg")
 
-# Accelerators would all land in one function, and a compiler's time grows faster than a function's length.
-_SHORT_FUNCTIONS = ("--output-split-cfuncs", "1000")
 _LEVELS = ((3, "-O2"), (8, "-O1"), (MAX_UNITS, "-Og"))
 """The more units a model has, the less it is optimised, so that its build stays near a minute."""
 
@@ -50,7 +48,7 @@ def library(config: Config, waves: str | None = None) -> Path:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             work = Path(scratch)
             common = ("-O3", "--top-module", verilog.TOP, "--prefix", "Vmachine", *SHARED_TILES)
-            splitting = _SHORT_FUNCTIONS if config.units else ()
+            splitting = SHORT_FUNCTIONS if config.units else ()
             hot, cold = tools.verilate(source, work, *common, *splitting, *flags.verilator)
             compiling = (*flags.compiler, "-fvisibility=hidden")
             objects = [

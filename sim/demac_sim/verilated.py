@@ -9,6 +9,9 @@ _VERILATOR_FLAGS = (
     *("--cc", "--x-assign", "fast", "--x-initial", "fast", "--no-timing", "--no-assert"),
     *("-Wno-fatal", "-Wno-lint", "-Wno-style", "--output-split", "0", "--Mdir", "."),
 )
+SHORT_FUNCTIONS = ("--output-split-cfuncs", "1000")
+"""Or accelerators all land in one function, and a compiler's time grows faster than that one's length."""
+
 _CXX_FLAGS = ("-std=c++17", "-g0", "-fPIC", "-w")
 
 

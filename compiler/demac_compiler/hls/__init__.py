@@ -78,7 +78,8 @@ def _build(
         raise Refusal(
             None, f"more than {4 * MAX_ARGUMENTS} bytes of arguments", "Pass large values as sections"
         )
-    if sum(len(effects(kernel.body, "signal")) for kernel in kernels) > MAX_SIGNALS:
+    signals = sum(len(effects(kernel.body, "signal")) for kernel in kernels)
+    if signals > MAX_SIGNALS:
         raise Refusal(None, f"more than {MAX_SIGNALS} signals")
     sizes = {name: size for kernel in kernels for name, size in kernel.globals.items()}
     places = {name: memory.at for kernel in kernels for name, memory in kernel.homes.items()}
@@ -87,19 +88,19 @@ def _build(
     names = {each.op: p.name for each, p in zip(program.plans, program.procedures, strict=True)}
     unit = Unit(designs, links)
     text = verilog.convert(unit, _UNNAMED)
-    digest = hashlib.sha256(f"{arguments} {unit.signals} {text}".encode()).hexdigest()[:16]
+    digest = hashlib.sha256(f"{arguments} {signals} {text}".encode()).hexdigest()[:16]
     accelerator = Accelerator(
         procedure.name,
         digest,
         text.replace(_UNNAMED, module_name(digest)),
         arguments,
-        unit.signals,
+        signals,
         megahertz,
         linked=tuple(names[stage.plan.op] for stage in chain[1:]),
     )
     outputs = [section.access.data != "in" for stage in chain for section in stage.sections]
     apart = linking.apart(designs, links, outputs, list(global_words))
-    calling = Calling(number, chain, named, tuple(apart), tuple(unit.sites), unit.signals)
+    calling = Calling(number, chain, named, tuple(apart), tuple(unit.sites), signals)
     return report.described(accelerator, chain, designs, links, unit), calling
 
 

@@ -9,7 +9,7 @@ from demac_runtime.fpga.records import LINE_BYTES
 from ..emission.calls import Site
 from .graph import Node, Substitution
 from .induction import Induction
-from .kernel import Access, Body, Kernel, Kind, Loop, Memory, effects, rewritten
+from .kernel import Access, Body, Kernel, Kind, Loop, Memory, effects, power_above, rewritten
 from .polynomials import Expansion, Polynomial
 
 LARGEST_WHOLE = 64 * 1024
@@ -45,14 +45,14 @@ def _window(accesses: list[Access], induction: Induction) -> int | None:
 
 def _size(memory: Memory, window: int | None) -> None:
     if memory.kind is Kind.LOCAL:
-        memory.size = max(memory.width, 1 << (memory.size - 1).bit_length())
+        memory.size = max(memory.width, power_above(memory.size))
     elif memory.kind is Kind.BUFFER:
         # A section may start anywhere in its first line.
         whole = LARGEST_WHOLE + 1 if memory.span is None else memory.span + LINE_BYTES - 1
         memory.fits = whole <= LARGEST_WHOLE
-        memory.size = max(_SMALLEST_BUFFER, 1 << (whole - 1).bit_length()) if memory.fits else USUAL_BUFFER
+        memory.size = max(_SMALLEST_BUFFER, power_above(whole)) if memory.fits else USUAL_BUFFER
         if window and memory.bounded and max(_STREAM_BUFFER, 4 * window) < memory.size:
-            memory.fits, memory.size = False, max(_STREAM_BUFFER, 1 << (2 * window - 1).bit_length())
+            memory.fits, memory.size = False, max(_STREAM_BUFFER, power_above(2 * window))
 
 
 class _Addressing:

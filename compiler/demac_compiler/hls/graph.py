@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 from demac_runtime.errors import Location
@@ -39,7 +39,7 @@ class Level:
     note: str = ""
     counter: Node = field(init=False, repr=False)
 
-    @property
+    @cached_property
     def path(self) -> list[Level]:
         """The loops around it and itself, outermost first."""
         return [*(self.parent.path if self.parent else ()), self]

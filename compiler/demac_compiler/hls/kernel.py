@@ -135,6 +135,11 @@ class Kernel:
     declared: dict[int, str]
 
 
+def power_above(size: int) -> int:
+    """The least power of two that holds a size, as a memory's must be."""
+    return 1 << (size - 1).bit_length()
+
+
 def walk(body: Body) -> Iterator[Node | Loop]:
     for item in body:
         yield item

@@ -7,7 +7,20 @@ from demac_runtime.fpga.records import LINE_BYTES
 from .dependence import Dependences
 from .graph import Node, Substitution
 from .induction import Induction
-from .kernel import Access, Body, Kernel, Kind, Loop, Memory, effects, is_guard, rewritten, runs, walk
+from .kernel import (
+    Access,
+    Body,
+    Kernel,
+    Kind,
+    Loop,
+    Memory,
+    effects,
+    is_guard,
+    power_above,
+    rewritten,
+    runs,
+    walk,
+)
 
 _MOST_BANKS = 32
 _WIDEST_HOLE = 8
@@ -23,10 +36,6 @@ def _is_nest(loop: Loop) -> bool:
     return len(loop.inner) <= 1 and all(map(_is_nest, loop.inner))
 
 
-def _power_above(number: int) -> int:
-    return 1 << (number - 1).bit_length()
-
-
 class _Widening:
     def __init__(self, kernel: Kernel) -> None:
         self._graph, self._new = kernel.graph, Substitution(kernel.graph)
@@ -40,12 +49,12 @@ class _Widening:
             own = [access for access in self._accesses.values() if access.memory is memory]
             memory.grain = min([4, *(access.alignment for access in own)])
             least = memory.grain if memory.kind is not Kind.BUFFER else 8
-            memory.width = _power_above(max([least, *(access.length for access in own)]))
+            memory.width = power_above(max([least, *(access.length for access in own)]))
         for loop in (item for item in walk(kernel.body) if isinstance(item, Loop) and _is_nest(item)):
             straight = (part for part in runs(loop.body) if isinstance(part, list))
             for group in (group for run in straight for group in self._groups(run, is_hot=True)):
                 memory = group[0].info.memory
-                memory.width = max(memory.width, _power_above(self._extent(group)[1]))
+                memory.width = max(memory.width, power_above(self._extent(group)[1]))
         self.body = rewritten(kernel.body, self._new, self._change)
 
     def _extent(self, group: list[Node]) -> tuple[int, int]:

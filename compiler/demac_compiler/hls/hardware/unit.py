@@ -15,7 +15,7 @@ from demac_hdl.selection import pick
 from demac_runtime.accelerators import MAX_SIGNALS
 
 from ...emission.calls import Site
-from ..kernel import Kind, Memory, effects
+from ..kernel import Kind, Memory
 from ..linking import Linking
 from ..planning import Design
 from ..timing import Resource, geometry
@@ -51,10 +51,6 @@ class Unit(wiring.Component):
         self.sites: list[Site] = []
         self.parts: list[Any] = []
         super().__init__(ACCELERATOR)
-
-    @property
-    def signals(self) -> int:
-        return sum(len(effects(design.kernel.body, "signal")) for design in self._designs)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

@@ -116,12 +116,11 @@ class Effects:
         if memory is None or memory.kind is Kind.LOCAL:
             return
         earlier = self.sections.pop(memory, None)
+        place.body[:] = [item for item in place.body if isinstance(item, Loop) or item.info is not memory]
         if memory in self._touched or place.when is not g.true or place.level:
-            place.body[:] = [item for item in place.body if isinstance(item, Loop) or item.info is not memory]
             self._touched.add(memory)
             return
         if earlier:
-            place.body[:] = [item for item in place.body if isinstance(item, Loop) or item.info is not memory]
             (a, a_span, *_), (b, b_span, *_) = earlier, section
             a_end, b_end = g("add", a, a_span), g("add", b, b_span)
             start = g.select(g("ult", a, b), a, b)

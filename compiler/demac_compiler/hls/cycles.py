@@ -182,7 +182,7 @@ class _Model:
     def _passes(self, step: Schedule, access: Access, cycle: int) -> Iterator[_Milestone]:
         levels = list(step.loop.levels) if step.loop else []
         own = [level for level in levels if access.level and level in access.level.path]
-        lap = prod(map(self._count, levels[len(own) :])) * step.interval
+        lap = int(prod(map(self._count, levels[len(own) :])) * max(step.interval, self._sent(step)))
         for first in range(len(own) + 1):
             yield _Milestone(cycle + (prod(map(self._count, own[first:])) - 1) * lap, access, own[first:])
 
@@ -213,7 +213,10 @@ class _Model:
         return moved
 
     def _arrival(self, access: Access, levels: list[Level]) -> int:
-        """Buffers fill from their starts, in turns."""
+        """Buffers fill from their starts, in turns. So one that is read backwards is needed whole at once."""
+        path = access.level.path if access.level else []
+        if access.memory.fits and path and access.formula.slope(path[0].counter).offset < 0:
+            levels = path
         ahead = (a.formula - access.formula for a in self._accesses.values() if a.memory is access.memory)
         needed = self._reach(access, levels) - min([0, *(each.offset for each in ahead)])
         needed = min(needed, access.memory.size) if self._jumps(access) else needed

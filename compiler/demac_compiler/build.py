@@ -35,6 +35,8 @@ from demac_toolchain import cache, progress, zig
 from . import preprocessor, translation
 from .backends.base import Backend, Libraries
 from .diagnostics import source_error, source_lines
+from .hosted import images
+from .hosted.native import CPP_SUFFIXES
 from .translation import Translation, Translator
 
 if TYPE_CHECKING:
@@ -43,8 +45,7 @@ if TYPE_CHECKING:
 STAGES = ("codir", "optimised", "c", "dot")
 MAX_SOURCE_BYTES = 16 << 20
 
-SUFFIXES = (".c", ".mlir", *translation.SUFFIXES)
-_CPP = (".cpp", ".cc", ".cxx")
+SUFFIXES = (".c", *CPP_SUFFIXES, ".mlir", *translation.SUFFIXES)
 _CODELET_C = re.compile(rb"\bcodir_slot\b|\bcodir\s+(tp|cod)\b")
 _MOVING = {
     "task": "task",
@@ -61,6 +62,7 @@ class Sources:
 
     `entry` is the ordinary function to build for, or empty for the obvious one. None is `main`, or without
     one all of them. A program in another language has a `translation`, which takes the place of its file.
+    One with `host` code has its kernels as `paths`, and last its glue. `copies` are its accelerators'.
     """
 
     paths: tuple[Path, ...]
@@ -69,6 +71,13 @@ class Sources:
     libraries: Libraries = field(default_factory=Libraries)
     entry: str | None = None
     translation: Translation | None = None
+    host: images.Host | None = None
+    copies: tuple[tuple[str, int], ...] = ()
+
+    @property
+    def kernels(self) -> Sources:
+        """A program without its host code and its glue."""
+        return replace(self, paths=self.paths[:-1], host=None, entry=None) if self.host else self
 
 
 def translator(sources: Sources) -> Translator | None:
@@ -97,6 +106,8 @@ def build(
     sources: Sources, architecture: Architecture, watch: str = "", synthesis: Synthesis | None = None
 ) -> Image:
     """Compiles and links a program. `watch` is the target's. With `synthesis` it has its accelerators."""
+    if sources.host:
+        return _with_host(sources, sources.host, architecture, watch)
     backend = backend_for(architecture, watch)
     request = _Request(sources, backend)
 
@@ -108,12 +119,32 @@ def build(
     hardware = (
         [repr(synthesis), design_key(Config())] if synthesis and request.mentions("accelerator") else []
     )
-    return request.cached("image", link, backend.fingerprint(libraries), *libraries.names, *hardware)
+    image = request.cached("image", link, backend.fingerprint(libraries), *libraries.names, *hardware)
+    built = {accelerator.name for accelerator in image.accelerators}
+    copies = "+".join(f"{name}:{count}" for name, count in sources.copies if name in built)
+    return replace(image, copies=copies) if copies else image
+
+
+def _with_host(sources: Sources, host: images.Host, architecture: Architecture, watch: str) -> Image:
+    if architecture is not Architecture.host():
+        raise RequestError(f"host code is built only for this computer, and not for {architecture.value}")
+    _check_host(host)
+    codelets = replace(sources, host=None, entry=None, libraries=Libraries(hosted=True))
+    return images.joined(build(codelets, architecture, watch), host)
+
+
+def _check_host(host: images.Host) -> None:
+    for path in (host.folder / source for source in host.sources):
+        _read(path)
+        if path.suffix not in (".c", *CPP_SUFFIXES):
+            raise RequestError(f"a {path.suffix} file is a whole program, so it must be the only source")
 
 
 def describe(sources: Sources) -> Image:
     """Checks a program for this computer without linking it, and gives an image with no code."""
     architecture = Architecture.host()
+    if sources.host:  # only its link can check host code
+        return replace(build(sources, architecture), code=b"")
     request = _Request(sources, backend_for(architecture))
     return request.cached("procedures", lambda c, _: Image(architecture, b"", c.program.procedures))
 
@@ -170,6 +201,8 @@ class _Request:
             self._included.append(preprocessor.include_generated(made.file, made.text, self._flags))
             return
         contents = [_read(path) for path in self._paths]
+        if other := next((path for path in self._paths if path.suffix in CPP_SUFFIXES), None):
+            raise RequestError(f"{other}: C++ is not supported in codelets, only as host code")
         if any(path.suffix == ".mlir" for path in self._paths):
             if len(self._paths) > 1:
                 raise RequestError("a .mlir file is a whole program, so it must be the only source")
@@ -276,9 +309,8 @@ def _check_file(path: Path) -> None:
             nearby = [other.name for other in path.parent.glob("*") if other.suffix in SUFFIXES]
             raise RequestError(f"{path} does not exist.{suggest(path.name, nearby)}")
         if path.suffix not in SUFFIXES:
-            what = "C++ is not supported by this version" if path.suffix in _CPP else "not a source"
-            kinds = "C (.c), Python (.py), an ONNX model (.onnx) or CODIR text (.mlir)"
-            raise RequestError(f"{path}: {what}; a source is {kinds}")
+            kinds = "C (.c), C++ (.cpp), Python (.py), an ONNX model (.onnx) or CODIR text (.mlir)"
+            raise RequestError(f"{path}: not a source; a source is {kinds}")
         if not path.is_file():
             raise RequestError(f"{path} is not a regular file")
         if path.suffix != ".onnx" and path.stat().st_size > MAX_SOURCE_BYTES:

@@ -25,7 +25,7 @@ from demac_runtime.errors import (
     ToolError,
 )
 from demac_runtime.resident import Resident
-from demac_runtime.results import AcceleratorStats, CoreStats, NodeStats, Run, Stats
+from demac_runtime.results import AcceleratorStats, CoreStats, KernelStats, NodeStats, Run, Stats
 
 from .kernels import In, InOut, Out, Slot, codelet, f32, f64, gather, i8, i16, i32, i64, tp, u8, u16, u32, u64
 from .machine import Export, Machine, connect
@@ -48,6 +48,7 @@ __all__ = [
     "FaultError",
     "In",
     "InOut",
+    "KernelStats",
     "LimitError",
     "Machine",
     "NodeStats",

@@ -59,11 +59,13 @@ class Machine:
     ) -> None:
         self._machine = machine
         self._programs = {} if programs is None else programs  # by the digests of their images
+        self._offloaders: dict[Code, demac_host.machine.Machine] = {}
+        self._closed = False
         self.description = machine.description
 
     def run(self, entry: Runnable, arguments: Mapping[str, Any] | None = None, /, **named: Any) -> Run:
         """Runs a procedure to its end. See `submit`."""
-        return self._call(self._machine.run, entry, arguments, named)
+        return self._call(lambda machine: machine.run, entry, arguments, named)
 
     def submit(
         self, entry: Runnable, arguments: Mapping[str, Any] | None = None, /, **named: Any
@@ -73,11 +75,11 @@ class Machine:
         Arguments go by keyword or in a mapping. `timeout` limits the run to that many seconds, unless it is
         a parameter that the mapping lacks. Mistakes raise at once. Cancelling the future stops the run.
         """
-        return self._call(self._machine.submit, entry, arguments, named)
+        return self._call(lambda machine: machine.submit, entry, arguments, named)
 
     def _call(
         self,
-        method: Callable[..., T],
+        method: Callable[[demac_host.machine.Machine], Callable[..., T]],
         entry: Runnable,
         arguments: Mapping[str, Any] | None,
         named: dict[str, Any],
@@ -97,16 +99,42 @@ class Machine:
             raise RequestError(
                 f"expected a procedure of a loaded program, such as program.fib, or a function, not {entry!r}"
             )
-        image = code.image(self.description.architecture, self.description.watch, self.description.synthesis)
-        if image.digest not in self._programs and is_cluster(self.description.target):
-            build.warn_of_fixed_tasks(image.procedures)
-        self._programs[image.digest] = program, code
+        if code.has_host and not self._runs_host_code:
+            machine, image = self._offloader(program, code), code.image(Architecture.host(), "")
+        else:
+            machine, image = self._machine, self._image(program, code)
 
         is_argument = "timeout" not in given and any(
             p.name == "timeout" for p in image.procedure(name).parameters
         )
         timeout = None if is_argument else named.pop("timeout", None)
-        return method(image, name, given | named, timeout=timeout)
+        return method(machine)(image, name, given | named, timeout=timeout)
+
+    def _image(self, program: Program, code: Code) -> Image:
+        image = code.image(self.description.architecture, self.description.watch, self.description.synthesis)
+        if image.digest not in self._programs and is_cluster(self.description.target):
+            build.warn_of_fixed_tasks(image.procedures)
+        self._programs[image.digest] = program, code
+        return image
+
+    @property
+    def _runs_host_code(self) -> bool:
+        is_cpu = self.description.target.partition(":")[0] == "cpu"
+        return is_cpu and self.description.architecture is Architecture.host()
+
+    def _offloader(self, program: Program, code: Code) -> demac_host.machine.Machine:
+        """Runs a program's host code on this computer, and sends its kernels to this machine."""
+        from demac_host.offloading import Offloader, check_kernels
+
+        target = self.description.target
+        if code not in self._offloaders:
+            kernels = code.kernels(target)
+            check_kernels(code.image(Architecture.host(), ""), target)
+            made = Offloader(target, (self._machine, self._image(program, kernels)) if kernels else None)
+            self._offloaders.setdefault(code, made)
+        if self._closed:
+            raise RequestError(f"the machine {target} is closed")
+        return self._offloaders[code]
 
     def put(self, array: Any, dtype: Any = None) -> Resident:
         """Copies an array to the machine, where any number of runs can use and change it in place."""
@@ -138,7 +166,9 @@ class Machine:
     def close(self) -> None:
         """Cancels what is still running, and frees the machine."""
         with interrupts.deferred():
-            self._machine.close()
+            self._closed = True
+            for machine in (*self._offloaders.values(), self._machine):
+                machine.close()
 
     def __enter__(self) -> Machine:
         return self

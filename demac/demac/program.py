@@ -10,6 +10,7 @@ from typing import Any
 
 from demac_compiler import build
 from demac_compiler.backends.base import Libraries
+from demac_compiler.hosted import images, language_of
 from demac_compiler.translation import Translator
 from demac_runtime.accelerators import DEFAULT_MEGAHERTZ, Accelerator, Synthesis
 from demac_runtime.errors import ArgumentError, RequestError, listing, suggest
@@ -28,6 +29,7 @@ class Code:
 
     def __init__(self, sources: build.Sources, folder: Path) -> None:
         self._sources, self._folder = sources, folder
+        self._kernels: Code | None = None
         self._images: dict[tuple[Architecture, str, Synthesis | None], Image] = {}
 
     def image(self, architecture: Architecture, watch: str, synthesis: Synthesis | None = None) -> Image:
@@ -38,6 +40,17 @@ class Code:
             self._images[kind] = build.build(self._anchored(), *kind)
         return self._images[kind]
 
+    @property
+    def has_host(self) -> bool:
+        return self._sources.host is not None
+
+    def kernels(self, target: str) -> Code | None:
+        """What a target that cannot run host code gets in its place, if anything."""
+        check_offloading(self._sources, target)
+        if self._kernels is None and self._sources.kernels.paths:
+            self._kernels = Code(self._sources.kernels, self._folder)
+        return self._kernels
+
     def _anchored(self) -> build.Sources:
         """The sources as they were meant, even if the working folder has changed since."""
         sources = self._sources
@@ -47,9 +60,9 @@ class Code:
             tuple(self._folder / path for path in paths)
             for paths in (sources.paths, sources.include, sources.libraries.folders)
         )
-        return replace(
-            sources, paths=paths, include=include, libraries=replace(sources.libraries, folders=folders)
-        )
+        host = sources.host and replace(sources.host, folder=self._folder / sources.host.folder)
+        libraries = replace(sources.libraries, folders=folders)
+        return replace(sources, paths=paths, include=include, libraries=libraries, host=host)
 
 
 class Program:
@@ -86,7 +99,7 @@ class Program:
             raise _NoSuchEntry(str(error)) from None
 
     def __iter__(self) -> Iterator[Entry]:
-        written = [p.name for p in self._described.procedures if p.origin is None]
+        written = [p.name for p in self._described.procedures if p.origin is None or self._sources.host]
         names = self._translator.entries if self._translator else written or self._described.functions
         return (Entry(self, name) for name in names)
 
@@ -94,7 +107,9 @@ class Program:
         return [entry.name for entry in self]
 
     def __repr__(self) -> str:
-        return f"<demac.Program {', '.join(map(str, self._sources.paths))}: {', '.join(dir(self))}>"
+        host = self._sources.host
+        paths = [host.folder / source for source in host.sources] if host else self._sources.paths
+        return f"<demac.Program {', '.join(map(str, paths))}: {', '.join(dir(self))}>"
 
     def _repr_html_(self) -> str | None:
         from demac_report import page
@@ -102,10 +117,15 @@ class Program:
         return page.program_fragment(self._described.procedures) if self._described.procedures else None
 
     def _default(self) -> Entry:
+        if self._sources.host:
+            return self["main"]
         return self[self._translator.default_entry() if self._translator else default_entry(self._described)]
 
     def _code(self, name: str, arguments: Mapping[str, Any] | None) -> tuple[Code, str]:
         """The code for a run of an entry, and the procedure that starts it."""
+        if self._sources.host:
+            sources = self._sources if name == "main" else self._sources.kernels
+            return self._codes.setdefault(name == "main", Code(sources, self._folder)), name
         made = self._translator.translate(name, arguments) if self._translator else None
         function = name if name in self._described.functions else None
         key = made.text if made else function
@@ -129,7 +149,10 @@ class Entry:
         """The program's accelerators, scheduled for so many megahertz, each with its report."""
         if type(clock) is not int or not 1 <= clock <= 1000:
             raise RequestError(f"the clock must be a whole number of megahertz from 1 to 1000, not {clock!r}")
-        return self.image(Architecture.fpga(floating=True, scheduled=True), "", Synthesis(clock)).accelerators
+        code = self._code(None)[0]
+        kernels = code.kernels("an FPGA") if code.has_host else code
+        architecture = Architecture.fpga(floating=True, scheduled=True)
+        return kernels.image(architecture, "", Synthesis(clock)).accelerators if kernels else ()
 
     def _code(self, arguments: Mapping[str, Any] | None) -> tuple[Code, str]:
         return self.program._code(self.name, arguments)
@@ -142,7 +165,10 @@ def load(
     libraries: str | Iterable[str] = (),
     library_folders: PathLike | Iterable[PathLike] = (),
 ) -> Program:
-    """Checks `.c` files, or one `.py`, `.onnx` or `.mlir` file. The options are `-I`, `-D`, `-l`, `-L`."""
+    """Checks `.c` and `.cpp` files, or one `.py`, `.onnx` or `.mlir` file, or a folder from `demac map`.
+
+    The options are `-I`, `-D`, `-l` and `-L`.
+    """
     if isinstance(defines, dict):
         defines = [f"{name}={value}" for name, value in defines.items()]
     paths = [path for source in sources for path in _texts(source)]
@@ -159,13 +185,69 @@ def sources_of(
     library_folders: Iterable[PathLike] = (),
 ) -> build.Sources:
     linked = Libraries(tuple(libraries), tuple(map(Path, library_folders)))
-    return build.Sources(tuple(map(Path, paths)), tuple(map(Path, include)), tuple(defines), linked)
+    given = build.Sources(tuple(map(Path, paths)), tuple(map(Path, include)), tuple(defines), linked)
+    if folder := next((path for path in given.paths if os.path.isdir(path)), None):  # noqa: PTH112 (no raise)
+        sources = folder_sources(folder, given)
+        if len(given.paths) > 1:
+            raise RequestError(f"{folder} is a whole program, so it must be the only source")
+        return sources
+    if any(language_of(path) == "c++" for path in given.paths):
+        files = tuple({os.path.realpath(path): path for path in given.paths}.values())
+        host = images.Host(Path(), files, given.include, given.defines, _absolute(linked))
+        return build.Sources((images.LONE_GLUE,), host=host)
+    return given
+
+
+def folder_sources(folder: Path, more: build.Sources | None = None) -> build.Sources:
+    """A folder from `demac map`. The options of `more` are added to its host code's."""
+    from demac_mapper.folder import GLUE, read  # other programs do not pay for the mapper
+
+    manifest, more = read(folder), more or build.Sources(())
+    folders = (*more.libraries.folders, *(folder / each for each in manifest.library_folders))
+    redefined = {define.partition("=")[0] for define in more.defines}
+    host = images.Host(
+        folder,
+        tuple(map(Path, manifest.source_paths)),
+        (*map(Path, manifest.include_paths), *(each.absolute() for each in more.include), Path()),
+        (*(each for each in manifest.defines if each.partition("=")[0] not in redefined), *more.defines),
+        _absolute(Libraries((*manifest.libraries, *more.libraries.names), folders)),
+    )
+    paths = tuple(folder / path for path in (*manifest.kernel_paths, GLUE))
+    return build.Sources(paths, host=host, copies=tuple(manifest.copies.items()))
+
+
+def _absolute(libraries: Libraries) -> Libraries:
+    return replace(libraries, folders=tuple(folder.absolute() for folder in libraries.folders))
+
+
+def check_offloading(sources: build.Sources, target: str) -> None:
+    """Refuses C++ that has not been mapped, since none of it would reach the target."""
+    if sources.host and sources.paths == (images.LONE_GLUE,):
+        name = next(source for source in sources.host.sources if language_of(source) == "c++")
+        raise RequestError(
+            f"{name}: C++ is host code, which runs only on cpu, and not on {target}. "
+            "`demac map` makes kernels of its loops, which run anywhere"
+        )
+
+
+def kernels_of(sources: build.Sources) -> build.Sources:
+    """The part of a program that is compiled to codelets."""
+    if sources.host and not sources.kernels.paths:
+        is_mapped = sources.paths != (images.LONE_GLUE,)
+        raise RequestError(
+            f"{sources.host.folder} has no kernels: all of it runs on the host"
+            if is_mapped
+            else "C++ is host code, which has no codelets. `demac map` makes kernels of its loops"
+        )
+    return sources.kernels
 
 
 def for_run(
     sources: build.Sources, entry: str | None, arguments: Mapping[str, Any] | None
 ) -> tuple[build.Sources, str | None]:
     """What to build for one run, without checking it for this computer first, and the procedure to start."""
+    if sources.host:
+        return (sources, "main") if entry in (None, "main") else (kernels_of(sources), entry)
     if translator := build.translator(sources):
         name = translator.default_entry() if entry is None else known_entry(translator, entry)
         made = translator.translate(name, arguments)

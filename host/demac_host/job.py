@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
@@ -12,8 +13,21 @@ from typing import Any
 
 from demac_runtime.calls import Call
 from demac_runtime.errors import AcceleratorWarning, RunError
+from demac_runtime.exports import Export
 from demac_runtime.results import AcceleratorStats, Run, Stats, combined
 from demac_runtime.trace import Trace
+
+
+class Elsewhere(ABC):
+    """Where the kernels of one run of host code go."""
+
+    @abstractmethod
+    def run(self, job: Job, export: Export) -> Run | None:
+        """Sees a kernel to its end, or gives None for one that should run where it is."""
+
+    @abstractmethod
+    def finish(self, run: Run) -> Run:
+        """The host's run, with what its kernels did."""
 
 
 class Job:
@@ -25,6 +39,7 @@ class Job:
         self.deadline = float("inf")
         self.interrupted: list[BaseException] = []
         """What stop signals have raised while the job's caller waits for it."""
+        self.elsewhere: Elsewhere | None = None
         self.future: Future[Run] = Future()
         self.future.add_done_callback(_notify_waiters)
         self._absorbed_tps = self._absorbed_codelets = 0
@@ -77,8 +92,9 @@ class Job:
                     f"{self.call.image.procedure(each.name).location}: warning: {each.overlaps:,} {calls} of "
                     f"`{each.name}` ran on the cores because {whose} sections overlap"
                 )
+        run = Run(outputs, self._text(printed), stats, target, build_id, trace=trace)
         with suppress(InvalidStateError):  # cancelled at the last moment
-            self.future.set_result(Run(outputs, self._text(printed), stats, target, build_id, trace=trace))
+            self.future.set_result(self.elsewhere.finish(run) if self.elsewhere else run)
 
     def fail(self, error: Exception, printed: bytes = b"") -> None:
         if isinstance(error, RunError):

@@ -89,6 +89,9 @@ class Machine(ABC):
         array = checked_array(array, dtype)
         return Resident(self, self._store(array.reshape(-1).view("u1").data), array.shape, array.dtype)
 
+    def prepare(self, image: Image) -> None:  # noqa: B027 (most machines need nothing)
+        """Does now what would hold up the image's first run, such as building a simulator."""
+
     def venue(self) -> Venue:
         """Hands the machine over to a cluster's node. From then on it may only be closed."""
         raise TargetError(f"{self.description.target} cannot be a cluster's node")

@@ -25,12 +25,13 @@ class Export:
     image: Image = field(repr=False)
     procedure: Procedure = field(repr=False)
     arguments: Mapping[str, Any]
-    homes: tuple[tuple[Parameter, int, tuple[Extent, ...]], ...] = field(repr=False)
+    places: tuple[tuple[Parameter, int, tuple[Extent, ...]], ...] = field(repr=False)
+    """Each pointer, with its value and its sections."""
 
     def writes(self, outputs: Mapping[str, Any]) -> list[tuple[int, bytes]]:
         """The addresses and bytes that put a run's outputs into the invoke's `out` and `inout` sections."""
         writes = []
-        for parameter, address, extents in self.homes:
+        for parameter, address, extents in (place for place in self.places if is_output(place[0])):
             if parameter.name not in outputs:
                 raise ArgumentError(f"the results of `{self.procedure.name}` lack `{parameter.name}`")
             size, touched = parameter.type.dtype.itemsize, hull(extents)
@@ -65,7 +66,7 @@ def pack(image: Image, procedure: Procedure, frame: bytes, read: Reader) -> Expo
         dtype = pointers[name].type.dtype
         return np.frombuffer(read(values[name] + first * dtype.itemsize, count * dtype.itemsize), dtype)
 
-    arguments, homes = dict(values), []
+    arguments, places = dict(values), []
     for name, parameter in pointers.items():
         extents = resolve(parameter, values.__getitem__, lambda name, index: elements(name, index, 1)[0])
         touched = hull(extents)
@@ -73,6 +74,29 @@ def pack(image: Image, procedure: Procedure, frame: bytes, read: Reader) -> Expo
         for first, length in (run for e in extents if e.access is not Access.OUT for run in e.runs()):
             array[first - touched.start : first - touched.start + length] = elements(name, first, length)
         arguments[name] = Span(touched.start, array)
-        if is_output(parameter):
-            homes.append((parameter, values[name], extents))
-    return Export(image, procedure, arguments, tuple(homes))
+        places.append((parameter, values[name], extents))
+    return Export(image, procedure, arguments, tuple(places))
+
+
+def narrowed(procedure: Procedure, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """An export's arguments for another procedure with the same parameters, whose sections may be smaller."""
+    spans = {name: value for name, value in arguments.items() if isinstance(value, Span)}
+
+    def part(name: str, wanted: range) -> np.ndarray:
+        first, elements = spans[name].first, spans[name].elements
+        if wanted and not first <= wanted.start <= wanted.stop <= first + len(elements):
+            raise ArgumentError(
+                f"`{procedure.name}` needs the elements {wanted.start} to {wanted.stop - 1} of `{name}`, "
+                f"and was given {len(elements)} from {first}"
+            )
+        return elements[wanted.start - first :][: len(wanted)]
+
+    result = dict(arguments)
+    if all(parameter.name in arguments for parameter in procedure.parameters):  # else `prepare` says which
+        for parameter in (p for p in procedure.parameters if p.name in spans and p.sections):
+            extents = resolve(
+                parameter, arguments.__getitem__, lambda name, at: part(name, range(at, at + 1))[0]
+            )
+            touched = hull(extents)
+            result[parameter.name] = Span(touched.start, part(parameter.name, touched))
+    return result

@@ -10,6 +10,13 @@ from .accelerators import MAX_UNITS, Accelerator
 from .errors import LimitError, TargetError, listing, suggest
 
 
+class _Unsaid(str):
+    """A key's default, which is equal to the same value that a user gives, but can be told from it."""
+
+
+DEFAULT_COPIES: str = _Unsaid("1")
+
+
 @dataclass(frozen=True)
 class Queue:
     """An accelerator that a machine has, as its directory lists it. The copies share one queue of calls."""
@@ -50,8 +57,9 @@ def _counts(text: str) -> dict[str, int]:
     return counts
 
 
-def fit(accelerators: Sequence[Accelerator], copies: str) -> tuple[Fitting, ...]:
-    """A program's accelerators, with as many copies as the key `copies` asks for."""
+def fit(accelerators: Sequence[Accelerator], copies: str, own: str = "") -> tuple[Fitting, ...]:
+    """A program's accelerators, with as many copies as the key `copies` asks for, or else its `own`."""
+    copies = own if own and isinstance(copies, _Unsaid) else copies
     counts, names = _counts(copies), [accelerator.name for accelerator in accelerators]
     if unknown := [name for name in counts if name and name not in names]:
         raise TargetError(

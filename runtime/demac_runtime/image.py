@@ -21,6 +21,9 @@ from .types import Array, Field, Opaque, Scalar, Struct, ValueType
 
 FORMAT_VERSION = 1
 
+TALLIES = "codir_tallies"
+"""The output of a mapped program's `main` that holds each kernel's calls and nanoseconds."""
+
 
 class Architecture(Enum):
     """What a machine's compute units execute. The FPGA's cores have four variants."""
@@ -196,7 +199,7 @@ class Image:
     `functions` are the ordinary functions that can be entries. An image holds those that it was built for.
     `roots` are those that a user who names no entry may mean.
     `accelerators` are those that were built, in the order of the table `codir_queues`, and `takers` are
-    the contents of `codir_takers`.
+    the contents of `codir_takers`. `copies` are the accelerators' for a target that names none, as that key.
     """
 
     architecture: Architecture
@@ -212,11 +215,12 @@ class Image:
     roots: tuple[str, ...] = ()
     accelerators: tuple[Accelerator, ...] = ()
     takers: tuple[int, ...] = ()
+    copies: str = ""
 
     @cached_property
     def digest(self) -> str:
         """Names the code and the hardware, so that a machine can tell whether it is loaded."""
-        hardware = "".join(accelerator.digest for accelerator in self.accelerators)
+        hardware = "".join(accelerator.digest for accelerator in self.accelerators) + self.copies
         return hashlib.sha256(self.code + hardware.encode()).hexdigest()
 
     def procedure(self, name: str) -> Procedure:

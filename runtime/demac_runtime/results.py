@@ -67,13 +67,28 @@ class NodeStats:
 
 
 @dataclass(frozen=True)
+class KernelStats:
+    """What all the calls of one kernel of a mapped program took.
+
+    `cycles` is None on a CPU. The bytes are those of its sections that were copied to its machine and back.
+    """
+
+    name: str
+    calls: int
+    seconds: float
+    cycles: int | None = None
+    bytes_in: int = 0
+    bytes_out: int = 0
+
+
+@dataclass(frozen=True)
 class Stats:
     """`tps` counts invokes, the entry included, and `codelets` counts firings.
 
     `seconds` is the host's wall-clock time for the execution, without compiling and loading. `cycles` is a
     hardware count from the entry's invoke to its `done`, and like `cores` it is None on a CPU.
     Only a cluster has `nodes`, and `lost`, the names of those that were lost or did not answer.
-    `accelerators` is None unless the machine has some of the program's.
+    `accelerators` is None unless the machine has some of the program's. Only host code has `kernels`.
     """
 
     tps: int
@@ -84,6 +99,7 @@ class Stats:
     nodes: tuple[NodeStats, ...] | None = None
     lost: tuple[str, ...] | None = None
     accelerators: tuple[AcceleratorStats, ...] | None = None
+    kernels: tuple[KernelStats, ...] | None = None
 
 
 @dataclass(frozen=True)

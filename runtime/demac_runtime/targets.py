@@ -13,7 +13,7 @@ from typing import Any
 from . import keys
 from .accelerators import DEFAULT_MEGAHERTZ
 from .errors import TargetError, listing, suggest
-from .fitting import checked_copies
+from .fitting import DEFAULT_COPIES, checked_copies
 from .keys import GB, KB, MB, key
 from .provision import Provision
 
@@ -104,7 +104,7 @@ class SimTarget:
     waves: str | None = key(None, _waveform)
     trace: str = key("off", keys.choice("on", "off"))
     accelerators: str = key("auto", _POLICY)
-    copies: str = key("1", checked_copies)
+    copies: str = key(DEFAULT_COPIES, checked_copies)
     clock: int = key(DEFAULT_MEGAHERTZ, keys.whole(1, 1000))
 
     def __post_init__(self) -> None:

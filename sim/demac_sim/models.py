@@ -18,7 +18,8 @@ class Models:
         self._built: dict[str, Path] = {}
 
     def config(self, image: Image | None) -> Config:
-        return replace(self._config, accelerators=fit(image.accelerators, self._copies) if image else ())
+        fittings = fit(image.accelerators, self._copies, image.copies) if image else ()
+        return replace(self._config, accelerators=fittings)
 
     def has(self, image: Image) -> bool:
         """Whether `library` would answer at once."""
@@ -33,4 +34,6 @@ class Models:
 
 
 def _key(image: Image | None) -> str:
-    return " ".join(f"{it.name}:{it.digest}:{it.megahertz}" for it in (image.accelerators if image else ()))
+    if image is None:
+        return ""
+    return " ".join(f"{it.name}:{it.digest}:{it.megahertz}" for it in image.accelerators) + image.copies

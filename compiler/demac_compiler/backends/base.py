@@ -22,10 +22,11 @@ SEMANTIC_FLAGS = (
 
 @dataclass(frozen=True)
 class Libraries:
-    """The `-l` names and `-L` folders of a program."""
+    """The `-l` names and `-L` folders of a program. A `hosted` one also gets what runs host code."""
 
     names: tuple[str, ...] = ()
     folders: tuple[Path, ...] = ()
+    hosted: bool = False
 
 
 class MissingSymbols(Exception):

@@ -99,13 +99,14 @@ class CpuBackend(Backend):
     def fingerprint(self, libraries: Libraries) -> str:
         files = [(str(path), path.stat()) for path in self._find(libraries)]
         stamps = [f"{name} {status.st_size} {status.st_mtime_ns}" for name, status in files]
-        return cache.key(self._runtime_key(), self.watch, *stamps)
+        return cache.key(self._runtime_key(), self.watch, *stamps, *["hosted"] * libraries.hosted)
 
     def link(
         self, sources: Sequence[Path], procedures: tuple[Procedure, ...], libraries: Libraries, folder: Path
     ) -> Image:
         found = self._find(libraries)
-        runtime = [path for part in {"", self.watch} for path in self._runtime(part).glob("*.o")]
+        parts = {"", self.watch, "hosted" * libraries.hosted}
+        runtime = [path for part in parts for path in self._runtime(part).glob("*.o")]
         objects = [folder / f"unit{index}.o" for index in range(len(sources))]
         for source, output in zip(sources, objects, strict=True):
             self._compile(source, output, "-w", *_WATCHING[self.watch])
@@ -118,6 +119,7 @@ class CpuBackend(Backend):
             "-O2",
             *["-s"] * (self.watch != "check"),
             "-no-pie",
+            *["-rdynamic"] * libraries.hosted,
         ]
         command += [
             *objects,

@@ -19,6 +19,7 @@ from .tokens import CLOSERS, OPENERS, Token, closer
 
 FAMILY_RULE = "names the slots of an `each`, so it needs an index"
 
+_OF_HOST_CODE = ("codir_host_request", "codir_host_resume")
 _PUBLIC = {f"codir_{name}" for name in ("slot", "ref", "cores", "node", "nodes", "nanoseconds")}
 
 
@@ -102,7 +103,7 @@ def _check_tokens(tokens: Sequence[Token], generated: bool) -> None:
     for token in tokens:
         if token.text in ("'", '"'):
             raise token.error(f"this {token.text} is never closed")
-        if token.text.startswith("codir_") and token.text not in _PUBLIC and not generated:
+        if token.text.startswith("codir_") and token.text not in (*_PUBLIC, *_OF_HOST_CODE) and not generated:
             hint = suggest(
                 token.text.removeprefix("codir_"), (name.removeprefix("codir_") for name in _PUBLIC)
             )

@@ -27,6 +27,7 @@ _CODE = (
     "-fsigned-char",
     "-fPIC",
     "-fno-semantic-interposition",
+    "-fstack-clash-protection",
     "-pthread",
     "-w",
 )
@@ -71,17 +72,21 @@ def objects(
     include: Sequence[PathLike],
     defines: Sequence[str],
     flags: Sequence[str] = (),
+    folder: Path = Path(),
 ) -> list[Path]:
-    """Each source's object in the cache, in a folder whose name stands for all that went into it."""
+    """Each source's object in the cache, in a folder whose name stands for all that went into it.
+
+    The compiler works in `folder`.
+    """
     for define in defines:
         if not define.partition("=")[0].partition("(")[0].isidentifier():
             raise RequestError(f"-D takes NAME or NAME=VALUE, not `{define}`")
-    options = [*flags, *(f"-I{_operand(folder)}" for folder in include), *(f"-D{each}" for each in defines)]
+    options = [*flags, *(f"-I{_operand(each)}" for each in include), *(f"-D{each}" for each in defines)]
     if len(sources) == 1:
-        return [_object(sources[0], options)]
+        return [_object(sources[0], options, folder)]
     pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
     try:
-        return list(pool.map(lambda source: _object(source, options), sources))
+        return list(pool.map(lambda source: _object(source, options, folder), sources))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -128,12 +133,16 @@ def _dialect(language: str) -> list[str]:
     return flags + ["-fpermissive"] * bool(language == "c" and major and int(major[1]) >= _FIRST_STRICT_GCC)
 
 
-def _run(command: Sequence[str | Path]) -> subprocess.CompletedProcess[bytes]:
+def scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="demac-")
+
+
+def _run(command: Sequence[str | Path], folder: Path | None = None) -> subprocess.CompletedProcess[bytes]:
     own_cache = str(cache.root() / "zig")
-    with tempfile.TemporaryDirectory(prefix="demac-") as scratch:
-        env = {"LC_ALL": "C", "TMPDIR": scratch}
+    with scratch() as temporary:
+        env = {"LC_ALL": "C", "TMPDIR": temporary}
         env |= {"ZIG_GLOBAL_CACHE_DIR": own_cache, "ZIG_LOCAL_CACHE_DIR": own_cache}
-        return process.run(command, env=env, check=False)
+        return process.run(command, cwd=folder, env=env, check=False)
 
 
 def _operand(path: PathLike) -> str:
@@ -142,33 +151,35 @@ def _operand(path: PathLike) -> str:
     return f"./{text}" if text.startswith(("-", "@", "=")) or not text else text
 
 
-def _object(source: PathLike, options: Sequence[str]) -> Path:
+def _object(source: PathLike, options: Sequence[str], folder: Path) -> Path:
     command = compile_command(language_of(source))
 
     def run(*more: str | Path) -> bytes:
-        result = _run([*command, *options, _operand(source), *more])
+        result = _run([*command, *options, _operand(source), *more], folder)
         if result.returncode:
-            raise _compile_error(result.stderr.decode(errors="surrogateescape"), source)
+            raise _compile_error(result.stderr.decode(errors="surrogateescape"), source, folder)
         return result.stdout
 
-    def fill(folder: Path) -> None:
-        run("-c", "-o", folder / "unit.o")
+    def fill(entry: Path) -> None:
+        run("-c", "-o", entry / "unit.o")
 
     # The preprocessor's output stands for the headers, wherever they were found this time.
     key = cache.key(version(), *command, *options, run("-E"))
     return cache.entry("host-object", key, fill) / "unit.o"
 
 
-def _compile_error(log: str, source: PathLike) -> Exception:
+def _compile_error(log: str, source: PathLike, folder: Path) -> Exception:
     error = _ERROR.search(log)
     if error is None:
         return ToolError(f"{source} cannot be compiled:\n{log.strip()[-3000:]}")
+    if error[1].startswith("<command"):
+        return RequestError(f"a -D option is wrong: {error[4]}")
     place = error
     if _is_system(error[1]):  # a template's mistake is shown where the program asks for it
         before = [found for found in _CONTEXT.finditer(log, 0, error.start()) if not _is_system(found[1])]
         after = [found for found in _CONTEXT.finditer(log, error.end()) if not _is_system(found[1])]
         place = (before[-1:] or after[:1] or [error])[0]
-    return source_error(Location(place[1], int(place[2]), int(place[3] or 1)), error[4])
+    return source_error(Location(str(folder / place[1]), int(place[2]), int(place[3] or 1)), error[4])
 
 
 def _is_system(file: str) -> bool:

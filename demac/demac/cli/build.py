@@ -17,7 +17,7 @@ from demac_runtime.targets import SimTarget, key_value
 
 from .. import files
 from ..machine import architecture_of
-from ..program import for_run, sources_of
+from ..program import for_run, kernels_of, sources_of
 from . import options, progress
 
 if TYPE_CHECKING:
@@ -104,10 +104,10 @@ def _with_program(design: "Design", sources: compiler.Sources, machine: SimTarge
 
     if not machine.scheduled:
         raise RequestError("accelerators need the hardware scheduler; leave out the sources or `--scheduler`")
-    sources = replace(for_run(sources, None, None)[0], entry=None)
+    sources = replace(for_run(kernels_of(sources), None, None)[0], entry=None)
     image = compiler.build(sources, architecture_of(machine), synthesis=design.synthesis)
     try:
-        fittings = fit(image.accelerators, machine.copies)
+        fittings = fit(image.accelerators, machine.copies, image.copies)
     except TargetError as error:
         raise RequestError(str(error).replace("`copies`", "`--copies`")) from None
     if not fittings:

@@ -15,7 +15,7 @@ from demac_runtime.targets import SimTarget, Target, parse_target
 
 from .. import files
 from ..machine import architecture_of, synthesis_of
-from ..program import for_run, sources_of
+from ..program import for_run, kernels_of, sources_of
 from . import options, progress
 from .words import parse
 
@@ -43,7 +43,7 @@ def command(
     request = parse(words)
     if output is not None:
         files.check_file(Path(output), "-o", request.sources)
-    program = sources_of(request.sources, include or (), defines or ())
+    program = kernels_of(sources_of(request.sources, include or (), defines or ()))
     with progress.shown():
         program, _ = for_run(program, request.entry, request.arguments or None)
         program = replace(program, entry=request.entry)
@@ -80,5 +80,5 @@ def _verilog(program: build.Sources, target: Target) -> str:
 
     synthesis = synthesis_of(target)
     image = build.build(program, architecture_of(target), synthesis=synthesis)
-    fittings = fit(image.accelerators, target.copies) if synthesis else ()
+    fittings = fit(image.accelerators, target.copies, image.copies) if synthesis else ()
     return verilog.export(replace(config_of(target), accelerators=fittings)).read_text()

@@ -14,16 +14,16 @@ import numpy as np
 import typer
 
 from demac_compiler import build
-from demac_runtime import interrupts
 from demac_runtime.calls import prepare
 from demac_runtime.errors import RequestError, RunError, size_text
-from demac_runtime.image import Procedure
+from demac_runtime.image import Image, Procedure
 from demac_runtime.results import Run
-from demac_runtime.targets import ClusterTarget, CpuTarget, MpiTarget, SimTarget, parse_target
+from demac_runtime.targets import ClusterTarget, CpuTarget, MpiTarget, SimTarget, Target, parse_target
 from demac_toolchain.progress import step
 
 from .. import files, reports
-from ..machine import architecture_of, is_cluster, open_target, synthesis_of
+from ..machine import architecture_of, is_cluster, synthesis_of
+from ..mapped import opened, opened_for
 from ..program import default_entry, for_run, sources_of
 from . import options, progress
 from .words import parse
@@ -83,38 +83,37 @@ def command(
 
     with progress.shown():
         sources, entry = for_run(sources, request.entry, request.arguments)
-        kind = architecture_of(target), target.watch, synthesis_of(target)
-        image = build.build(sources, *kind)
-        entry = entry or default_entry(image)
-        if entry in image.functions and all(each.name != entry for each in image.procedures):
-            sources = replace(sources, entry=entry)
-            image = build.build(sources, *kind)
-        procedure = image.procedure(entry)
-        if is_cluster(str(target)):
-            build.warn_of_fixed_tasks(image.procedures)
-        is_main = procedure.origin == "main"
+        image = None
+        if not sources.host:
+            sources, image, procedure = _built(sources, entry, target)
+        is_main = image is None or procedure.origin == "main"
         if after is not None and not is_main:
             raise RequestError(f"the words after `--` are for a `main`, and the entry is `{procedure.name}`")
         if is_main and request.arguments:
             raise RequestError("`main` takes its arguments after `--`, as in `demac run prog.c -- 10 -v`")
         if is_main:
             request = replace(request, arguments={"argv": after or []})
-        prepare(image, procedure, request.arguments)  # a mistake should not wait for a simulator's build
-        machine, times = open_target(target, lambda _, *other: build.build(sources, *other), image), []
+        if image is None:
+            if (trace or report) and not (isinstance(target, CpuTarget) and not target.emulate):
+                option = "--trace" if trace else "--report"
+                raise RequestError(
+                    f"{option} follows host code and its kernels only on cpu, where they are one run"
+                )
+            opening = opened(sources, target)
+        else:
+            prepare(image, procedure, request.arguments)  # a mistake should not wait for a simulator's build
+            opening = opened_for(sources, target, image)
+        times = []
         try:
-            about = machine.description
-            if (about.architecture, target.watch, about.synthesis) != kind:  # only a board itself knows
-                image = build.build(sources, about.architecture, target.watch, about.synthesis)
-            with step(f"Running {procedure.name} on {target}"):
-                for _ in range(repeat):
-                    run = machine.run(image, procedure.name, request.arguments, timeout=timeout)
-                    times.append(run.stats.seconds)
+            with opening as (machine, image):
+                procedure = image.procedure("main" if sources.host else procedure.name)
+                with step(f"Running {procedure.name} on {target}"):
+                    for _ in range(repeat):
+                        run = machine.run(image, procedure.name, request.arguments, timeout=timeout)
+                        times.append(run.stats.seconds)
         except RunError as error:
             _explain(error, trace, report)
             raise
-        finally:
-            with interrupts.deferred():
-                machine.close()
         _explain(run, trace, report)
 
     saved = {} if out is None else _save(run, procedure, Path(out))
@@ -130,6 +129,22 @@ def command(
         _summarise(run, procedure, saved, stats)
     if is_main:
         raise typer.Exit(run.outputs["return"] & 0xFF)
+
+
+def _built(
+    sources: build.Sources, entry: str | None, target: Target
+) -> tuple[build.Sources, Image, Procedure]:
+    """The sources as they are built for the entry, their image, and the procedure to start."""
+    kind = architecture_of(target), target.watch, synthesis_of(target)
+    image = build.build(sources, *kind)
+    entry = entry or default_entry(image)
+    if entry in image.functions and all(each.name != entry for each in image.procedures):
+        sources = replace(sources, entry=entry)
+        image = build.build(sources, *kind)
+    procedure = image.procedure(entry)
+    if is_cluster(str(target)):
+        build.warn_of_fixed_tasks(image.procedures)
+    return sources, image, procedure
 
 
 def _explain(outcome: Run | RunError, trace: str | None, report: str | None) -> None:
@@ -199,14 +214,17 @@ def _summarise(run: Run, procedure: Procedure, saved: dict[str, str], stats: dic
     _show_stats(run, stats)
 
 
+def _duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.2f} ms"
+
+
 def _show_stats(run: Run, stats: dict[str, Any]) -> None:
     counts = [
         (stats.get(key), word)
         for key, word in (("tps", "procedure"), ("codelets", "codelet"), ("cycles", "cycle"))
     ]
     parts = [f"{count:,} {word}{'s' * (count != 1)}" for count, word in counts if count is not None]
-    seconds = stats["seconds"]
-    parts.append(f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.2f} ms")
+    parts.append(_duration(stats["seconds"]))
     median = f" (median of {len(stats['repeats'])})" if "repeats" in stats else ""
     print(f"{', '.join(parts)}{median} on {run.target}")
     if nodes := stats.get("nodes"):
@@ -215,6 +233,11 @@ def _show_stats(run: Run, stats: dict[str, Any]) -> None:
         print(f"nodes: {', '.join(shares)}{', ...' * (len(nodes) > 16)} of the procedures; {sent} sent")
     if lost := stats.get("lost"):
         print(f"lost: {', '.join(lost)}")
+    for kernel in run.stats.kernels or ():
+        cost = _duration(kernel.seconds) if kernel.cycles is None else f"{kernel.cycles:,} cycles"
+        moved = f"; {size_text(kernel.bytes_in)} in, {size_text(kernel.bytes_out)} out"
+        calls = f"{kernel.calls:,} call{'s' * (kernel.calls != 1)}"
+        print(f"kernel {kernel.name}: {calls}, {cost}{moved * bool(kernel.bytes_in or kernel.bytes_out)}")
     if cores := stats.get("cores"):
         total = {name: sum(core[name] for core in cores) for name in cores[0]}
         shares = (

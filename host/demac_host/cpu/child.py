@@ -68,6 +68,15 @@ class Status:
     stalled: bool
 
 
+@dataclass(frozen=True)
+class Surroundings:
+    """The descriptors of a `main`'s standard input and error, and its working folder. None is the host's."""
+
+    stdin: int | None = None
+    stderr: int | None = None
+    folder: Path | None = None
+
+
 class Child:
     """`kill` and `share` may be called from any thread. Callers take turns with the other requests.
 
@@ -81,7 +90,7 @@ class Child:
         store: Store,
         emulator: Sequence[str] = (),
         *,
-        reads_input: bool = False,
+        surroundings: Surroundings | None = None,
     ) -> None:
         self.digest = image.digest
         self.deliveries = 0
@@ -117,12 +126,15 @@ class Child:
             their_requests.setblocking(True)
             their_events.setblocking(True)
             their_mail.setblocking(True)
+            given = surroundings or Surroundings(subprocess.DEVNULL)
             program = f"/proc/self/fd/{code.descriptor}"
             words = map(str, [self._host, target.workers, target.memory, *shared, target.seed])
             self._process = subprocess.Popen(
                 [*emulator, program, *words] if emulator else ["demac-cpu", *words],
                 executable=None if emulator else program,
-                stdin=None if reads_input else subprocess.DEVNULL,
+                stdin=given.stdin,
+                stderr=given.stderr,
+                cwd=given.folder,
                 stdout=self.printed.descriptor,
                 pass_fds=[code.descriptor, *shared],
                 start_new_session=True,  # the terminal's Ctrl-C is for the host to act on

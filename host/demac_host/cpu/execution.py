@@ -12,10 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from demac_runtime.errors import DeadlockError, Error, FaultError, OutOfMemoryError, RunError, ToolError
+from demac_runtime.errors import (
+    ArgumentError,
+    DeadlockError,
+    Error,
+    FaultError,
+    OutOfMemoryError,
+    RunError,
+    ToolError,
+)
 from demac_runtime.exports import Export, pack
 from demac_runtime.faults import Fault
-from demac_runtime.results import Run, Stats
+from demac_runtime.image import TALLIES
+from demac_runtime.results import KernelStats, Run, Stats
 from demac_runtime.targets import CpuTarget
 from demac_runtime.trace import RECORD, Kind, Trace
 
@@ -25,7 +34,7 @@ from . import failures, findings
 from .arena import Arena
 from .child import BadAddress, Child, ChildLost, Event
 from .pool import Pool
-from .protocol import EventKind
+from .protocol import EventKind, Request
 
 _WATCH_SECONDS = 0.02
 """How often a run's memory is checked. A program can fill some tens of megabytes in this time."""
@@ -182,14 +191,46 @@ class Execution:
         arena = Arena.fill(self.job.call, child)
         with self._control:
             self.job.begin()
+            if self.job.elsewhere:
+                child.tell(Request.OFFLOAD)
             child.start(self.job.call.procedure, arena.frame(), self._workers)
             self._running = True
         begun, event = time.perf_counter(), self._watch(child)
+        ended, outputs = time.perf_counter(), arena.outputs()
         if event.kind is EventKind.FAULT:
             _, status, _, tps, codelets = event.words
-            return _Success({"return": status}, Stats(tps, codelets, time.perf_counter() - begun))
-        tps, codelets, nanoseconds, *_ = event.words
-        return _Success(arena.outputs(), Stats(tps, codelets, nanoseconds / 1e9))
+            seconds, outputs["return"] = ended - begun, status
+        else:
+            tps, codelets, nanoseconds, *_ = event.words
+            seconds = nanoseconds / 1e9
+        kernels = self._kernels(outputs.pop(TALLIES)) if TALLIES in outputs else None
+        return _Success(outputs, Stats(tps, codelets, seconds, kernels=kernels))
+
+    def _kernels(self, tallies: np.ndarray) -> tuple[KernelStats, ...]:
+        """The glue numbers them in the order in which it invokes them."""
+        rows = zip(
+            self.job.call.procedure.invokes, tallies[::2].tolist(), tallies[1::2].tolist(), strict=False
+        )
+        return tuple(KernelStats(name, calls, nanoseconds / 1e9) for name, calls, nanoseconds in rows)
+
+    def _send_away(self, child: Child) -> None:
+        """Host code has invoked a kernel and given up its worker, which it now gets back."""
+        assert self.job.elsewhere
+        if export := self.export():
+            with self._talking:
+                child.status()  # what the kernel prints follows what the host has printed
+            run = self.job.elsewhere.run(self.job, export)
+            if run and run.printed:
+                child.printed.write(run.printed.encode(), child.printed.size())
+            try:
+                self.settle(export, (export.writes(run.outputs), replace(run, printed="")) if run else None)
+            except ArgumentError as error:
+                raise FaultError(
+                    f"the results of `{export.procedure.name}` cannot come back: {error}"
+                ) from None
+        self._check_cancelled()
+        self._check_limits(child)
+        child.share(1)
 
     def _traced(self, child: Child, outcome: _Success | Exception, ended: int) -> _Success | Exception:
         """The outcome, with the trace that a process has left. Its running tasks `ended` at that time."""
@@ -209,10 +250,14 @@ class Execution:
             if event is None or event.kind is EventKind.STALLED:
                 self._check_cancelled()  # Ctrl-C can break into `cancel` before it has killed the child
                 self._check_limits(child)
-                if event:
+                if event and not self.job.elsewhere:
                     self._check_stalled(child)
             elif event.kind is EventKind.FINISHED or self._is_exit_of_main(event):
                 return event
+            elif event.kind is EventKind.BENCHED:
+                self._send_away(child)
+            elif event.kind is EventKind.REFUSED:
+                raise FaultError("".join(event.texts))
             elif event.kind is EventKind.DEADLOCK:
                 with self._talking:
                     raise deadlock_error(self._image, failures.waiting(self._image, child))
@@ -243,6 +288,8 @@ class Execution:
     def _check_limits(self, child: Child) -> None:
         if time.monotonic() >= self.job.deadline:
             running = self._last_running(child)
+            if self.job.elsewhere and not running:  # between two kernels
+                running = (self.job.call.procedure.task,)
             raise timeout_error(self._image, self.job.timeout or 0, running, len(self._exports))
         failures.check_memory(self._image, child, self._target.memory, lambda: self._last_running(child))
 

@@ -16,6 +16,7 @@ from demac_runtime.targets import CpuTarget
 from ..guests import Venue
 from ..job import Job
 from ..machine import MAX_RUNS, Description, Machine
+from .child import Surroundings
 from .execution import Execution
 from .pool import Pool
 from .store import Stored
@@ -28,14 +29,16 @@ class CpuMachine(Machine):
     A target with `emulate` needs an `emulator`: the command that runs the executable which follows it.
     """
 
-    def __init__(self, target: CpuTarget, emulator: Sequence[str] = ()) -> None:
+    def __init__(
+        self, target: CpuTarget, emulator: Sequence[str] = (), *, surroundings: Surroundings | None = None
+    ) -> None:
         if target.emulate and not emulator:
             raise TargetError(f"`{target}` needs an emulator, which `demac.connect` provides")
         self.description = Description(
             str(target), Architecture.cpu(target.emulate), target.workers, target.memory, watch=target.watch
         )
         self._target = target
-        self._pool = Pool(target, emulator)
+        self._pool = Pool(target, emulator, surroundings)
         self._close_pool = weakref.finalize(self, self._pool.close)
         self._lock = threading.Lock()
         self._waiting: deque[Job] = deque()

@@ -8,7 +8,7 @@ from demac_runtime.image import Architecture, Image
 from demac_runtime.keys import MB
 from demac_runtime.targets import CpuTarget
 
-from .child import Child
+from .child import Child, Surroundings
 from .store import Store
 
 MOST_IDLE = 8
@@ -20,7 +20,10 @@ _MOST_KEPT = 32 * MB
 class Pool:
     """When it is full, the child that has been idle longest goes."""
 
-    def __init__(self, target: CpuTarget, emulator: Sequence[str] = ()) -> None:
+    def __init__(
+        self, target: CpuTarget, emulator: Sequence[str] = (), surroundings: Surroundings | None = None
+    ) -> None:
+        self._surroundings = surroundings or Surroundings()
         self._target, self._emulator = target, emulator
         self._store: Store | None = Store(Architecture.cpu(target.emulate))
         self._lock = threading.Lock()
@@ -35,12 +38,13 @@ class Pool:
         return store
 
     def take(self, image: Image, *, reads_input: bool = False) -> Child:
-        """One that `reads_input` is new, and shares this process's standard input."""
+        """One that `reads_input` is new, and has a `main`'s surroundings."""
         while not reads_input and (child := self._take_idle(image.digest)):
             if child.is_alive():
                 return child
             child.close()
-        return Child(image, self._target, self.store, self._emulator, reads_input=reads_input)
+        surroundings = self._surroundings if reads_input else None
+        return Child(image, self._target, self.store, self._emulator, surroundings=surroundings)
 
     def put(self, child: Child) -> None:
         with self._lock:

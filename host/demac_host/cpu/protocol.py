@@ -33,6 +33,7 @@ class Request(IntEnum):
     DISMISS = 14
     HAND_IN = 15
     LANDMARKS = 16
+    OFFLOAD = 17
 
 
 class ActKind(IntEnum):
@@ -51,3 +52,5 @@ class EventKind(IntEnum):
     EXHAUSTED = 4
     FINDING = 5
     QUIET = 6
+    BENCHED = 7
+    REFUSED = 8

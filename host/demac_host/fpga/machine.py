@@ -76,6 +76,9 @@ class FpgaMachine(Machine):
     def export(self) -> Export | None:
         return self._ask(self._driver.export)
 
+    def prepare(self, image: Image) -> None:
+        self._driver.device.bridge.prepare(image)
+
     def venue(self) -> Venue:
         if not self._scheduler.can_export or self._driver.device.trace_depth:
             raise TargetError("a cluster's node needs the hardware scheduler, and no trace unit")
@@ -100,7 +103,7 @@ class FpgaMachine(Machine):
             raise self._refusal()
         for warning in self.description.provision.check(image, job.call.procedure):
             job.warn(warning)
-        self._driver.device.bridge.prepare(image)
+        self.prepare(image)
         return job
 
     def _store(self, data: memoryview) -> Stored:

@@ -25,6 +25,7 @@ enum request {
     REQUEST_DISMISS,   /* (): ends a guest that is quiet */
     REQUEST_HAND_IN,   /* (deeds, far slots): a delivery that follows in the same message, and needs no reply */
     REQUEST_LANDMARKS, /* () -> (a guest's first far slot, its `done`) */
+    REQUEST_OFFLOAD,   /* (): the next run is of host code, which gives up its worker at each call of a kernel */
 };
 
 enum event {
@@ -35,6 +36,8 @@ enum event {
     EVENT_EXHAUSTED, /* (fault, bytes needed, task or -1, bytes available) */
     EVENT_FINDING,   /* (finding, code address, task, other address, other task), then a detail and the other's act */
     EVENT_QUIET,     /* (deliveries, signals to `done`, tps, codelets): what a guest says in place of STALLED */
+    EVENT_BENCHED,   /* (): the last worker has left, and its tasks are on the shelf */
+    EVENT_REFUSED,   /* (), then two strings that together say why host code cannot go on */
 };
 
 enum { MOST_HANDED_IN = 1 << 14 };

@@ -35,6 +35,7 @@ static inline void relax(void)
 
 /* service.c: the main thread, which answers the host */
 extern int codir_core_count;
+extern bool codir_exports_kernels;
 extern uint64_t codir_memory_limit, codir_seed;
 bool codir_is_argument(uintptr_t address);
 void codir_send_event(struct message event, const char *first, const char *second);

@@ -17,6 +17,7 @@ enum { MOST_TEXT = 1000, ARENA_GUARD_BYTES = MB };
 
 __thread codir_worker codir_self;
 int codir_core_count;
+bool codir_exports_kernels;
 uint64_t codir_memory_limit, codir_seed;
 
 static pid_t host;
@@ -173,6 +174,7 @@ static void answer(enum request kind, const int64_t *words)
     case REQUEST_GIVE_BACK: codir_give_back(as_pointer(words[0])); break;
     case REQUEST_WAITING: report_waiting(words[0]); break;
     case REQUEST_POPULATE: reply(madvise(as_pointer(words[0]), (size_t)words[1], POPULATE_WRITE), 0); break;
+    case REQUEST_OFFLOAD: codir_exports_kernels = true; break;
     default: codir_answer_guest(kind, words);
     }
 }

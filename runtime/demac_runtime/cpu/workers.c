@@ -222,6 +222,8 @@ static void run_tasks(codir_head *entry)
         codir_wake_one();
     }
     codir_give_up_bias();
+    if (share == 0)
+        codir_send_event((struct message){.kind = EVENT_BENCHED}, "", "");
 }
 
 static void *work(void *stack_guard)

@@ -2,6 +2,7 @@
 
 import hashlib
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from demac_hdl import verilog
@@ -62,9 +63,20 @@ def synthesise(program: Program, synthesis: Synthesis) -> list[tuple[Accelerator
     return built
 
 
-def _build(
-    program: Program, first: Plan, procedure: Procedure, number: int, megahertz: int
-) -> tuple[Accelerator, Calling]:
+@dataclass(frozen=True)
+class Scheduled:
+    """An accelerator that only lacks its hardware. `named` has how to name each global, and its size."""
+
+    chain: tuple[Stage, ...]
+    designs: list[Design]
+    links: linking.Linking
+    arguments: int
+    signals: int
+    globals: list[str]
+    named: tuple[tuple[str, int], ...]
+
+
+def scheduled(program: Program, first: Plan, procedure: Procedure, megahertz: int) -> Scheduled:
     survey = next(each for each in program.surveys if each.unit is first.op.parent_op())
     chain = stages.chain(first, {each.op: each for each in program.plans}, survey)
     global_words: dict[str, int] = {}
@@ -85,6 +97,20 @@ def _build(
     places = {name: memory.at for kernel in kernels for name, memory in kernel.homes.items()}
     own = stages.variables(module, survey)
     named = tuple((_lvalue(name, own, program, places.get(name)), sizes[name]) for name in global_words)
+    return Scheduled(chain, designs, links, arguments, signals, list(global_words), named)
+
+
+def _build(
+    program: Program, first: Plan, procedure: Procedure, number: int, megahertz: int
+) -> tuple[Accelerator, Calling]:
+    made = scheduled(program, first, procedure, megahertz)
+    chain, designs, links, arguments, signals = (
+        made.chain,
+        made.designs,
+        made.links,
+        made.arguments,
+        made.signals,
+    )
     names = {each.op: p.name for each, p in zip(program.plans, program.procedures, strict=True)}
     unit = Unit(designs, links)
     text = verilog.convert(unit, _UNNAMED)
@@ -99,9 +125,9 @@ def _build(
         linked=tuple(names[stage.plan.op] for stage in chain[1:]),
     )
     outputs = [section.access.data != "in" for stage in chain for section in stage.sections]
-    apart = linking.apart(designs, links, outputs, list(global_words))
-    calling = Calling(number, chain, named, tuple(apart), tuple(unit.sites), signals)
-    return report.described(accelerator, chain, designs, links, unit), calling
+    apart = linking.apart(designs, links, outputs, made.globals)
+    calling = Calling(number, chain, made.named, tuple(apart), tuple(unit.sites), signals)
+    return report.described(accelerator, chain, designs, links), calling
 
 
 def _compile(program: Program, survey: Survey, chain: tuple[Stage, ...], procedure: Procedure) -> Module:

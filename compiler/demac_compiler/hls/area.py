@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import astuple
 
+from demac_hdl.accelerators import footprint
 from demac_hdl.accelerators.arithmetic import Divider, Multiplier
-from demac_hdl.accelerators.footprint import footprint
 from demac_runtime.accelerators import Footprint
 
 from .constraints import sources
 from .graph import Node
-from .hardware.unit import Unit
+from .hardware.unit import CHANNEL_BYTES, shape_of
+from .kernel import Kind, Memory
+from .linking import Linking
 from .planning import Design, Repeat, every
 from .scheduling import Schedule
 from .timing import Resource
@@ -24,14 +26,24 @@ _FLOATING = {
 }
 
 
-def estimate(designs: list[Design], unit: Unit, arguments: int) -> Footprint:
-    parts = [Footprint(150, 32 * (arguments + 2)), *map(footprint, unit.parts)]
+def estimate(designs: list[Design], linking: Linking, arguments: int) -> Footprint:
+    engines = sum(memory.kind is not Kind.LOCAL for design in designs for memory in design.kernel.memories)
+    parts = [Footprint(150, 32 * (arguments + 2)), footprint.exchange(engines)]
+    parts += [footprint.channel(CHANNEL_BYTES)] * len(linking.channels)
     for design in designs:
+        parts += [_memory(memory, design) for memory in design.kernel.memories]
         parts += [_operator(resource) for resource, count in design.resources.items() for _ in range(count)]
         parts += [part for schedule in design.schedules for part in _pipeline(schedule)]
         phis = (phi for step in every(design.steps) if isinstance(step, Repeat) for phi in step.loop.carried)
         parts += [Footprint(phi.width, phi.width) for phi in phis]
     return Footprint(*map(sum, zip(*map(astuple, parts), strict=True)))
+
+
+def _memory(memory: Memory, design: Design) -> Footprint:
+    shape = shape_of(memory, design)
+    if memory.kind is Kind.BUFFER:
+        return footprint.buffer(shape, fits=memory.fits, bounded=memory.bounded)
+    return footprint.local(shape) if memory.kind is Kind.LOCAL else footprint.queue(shape)
 
 
 def _operator(resource: Resource) -> Footprint:

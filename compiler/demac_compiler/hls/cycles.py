@@ -25,19 +25,28 @@ _SETS_APART = 4  # a buffer's hash spreads a column over every fourth line, at w
 _BYTES_A_CYCLE, _LINE_REQUEST = 8, 2.5
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """A call's cycles: in `total`, those for which memory is busy, and those before the unit starts."""
+
+    total: int
+    traffic: int
+    overhead: int
+
+
 def scheduled(design: Design, step: Step) -> int | None:
     """The cycles of one pass through a step, if it never waits and its bounds are static."""
     if step.loop is None:
         assert isinstance(step, Schedule)
         return step.depth
-    trips = design.trips(step.loop.levels)
+    trips = design.counts.trips(step.loop.levels)
     if isinstance(step, Schedule):
         return trips and (trips - 1) * step.interval + step.depth + (not step.loop.guard.constant)
     inner = [scheduled(design, each) for each in step.steps]
     return None if trips is None or None in inner else 1 + trips * (1 + sum(each or 0 for each in inner))
 
 
-def of_call(designs: list[Design], linking: Linking, arguments: int) -> int | None:
+def of_call(designs: list[Design], linking: Linking, arguments: int) -> Estimate | None:
     """From the invoke to `done`. Stages that run together take as long as the slowest, or as memory does."""
     if any(scheduled(design, step) is None for design in designs for step in design.steps):
         return None
@@ -48,7 +57,8 @@ def of_call(designs: list[Design], linking: Linking, arguments: int) -> int | No
         fed = [ends[link.producer] + model.tail for link in linking.channels if link.consumer == rank]
         ends.append(max([start + model.total(), *fed]))
     traffic = _traffic(sum(each.lines_read for each in models), sum(each.words_written for each in models))
-    return _CALL + _ARGUMENT * arguments + max([*ends, traffic])
+    overhead = _CALL + _ARGUMENT * arguments
+    return Estimate(overhead + max([*ends, traffic]), traffic, overhead)
 
 
 def _traffic(lines_read: float, words_written: float) -> int:
@@ -70,8 +80,14 @@ class _Model:
     """`traffic` is the cycles for which memory is busy, and `tail` those from the last read to the end."""
 
     def __init__(self, design: Design, channelled: set[Memory]) -> None:
-        self._design, self._count = design, lambda level: design.induction.count(level) or 1
-        self._accesses = {node: node.info for node in effects(design.kernel.body, "load", "store")}
+        self._design, counts = design, design.counts
+        self._count = lambda level: counts.of(level) or 1
+        self._accesses = {
+            node: node.info
+            for node in effects(design.kernel.body, "load", "store")
+            if not node.info.level or all(counts.of(level) for level in node.info.level.path)
+        }
+        self._spans = {node.info: counts.value(node.args[2]) for node in effects(design.kernel.body, "open")}
         self._buffers = [m for m in design.kernel.memories if m.kind is Kind.BUFFER and m not in channelled]
         self._queued = sum(self._words(node) * self._times(a) for node, a in self._accesses.items())
         self._moved = {memory: self._bytes_moved(memory) for memory in self._buffers}
@@ -102,12 +118,24 @@ class _Model:
         lines = self._moved[memory] // LINE_BYTES
         if self._moved[memory] > memory.size and any(map(self._jumps, own.values())):
             return _MISS * lines
+        if (span := self._spans.get(memory) or 0) > memory.size and (
+            leaps := sum(map(self._leaps, own.values()))
+        ):
+            return int(_MISS * leaps * (1 - memory.size / span))
         writes = sum(self._times(access) for node, access in own.items() if node.op == "store")
-        return int(_FILL * lines * min(1, writes / computing))
+        return int(_FILL * lines * min(1, writes / max(1, computing)))
+
+    def _leaps(self, access: Access) -> int:
+        """How many times the data send an access somewhere new."""
+        paths = (atom.level.path for atom in access.formula.atoms if atom.op != "counter" and atom.level)
+        return max((prod(map(self._count, path)) for path in paths), default=0)
+
+    def _slope(self, access: Access, level: Level) -> int | None:
+        return self._design.counts.number(access.formula.slope(level.counter))
 
     def _slopes(self, access: Access, levels: list[Level]) -> list[int]:
         """One that is not a constant is taken to be long."""
-        slopes = (access.formula.slope(level.counter).constant for level in levels)
+        slopes = (self._slope(access, level) for level in levels)
         return [access.memory.size + LINE_BYTES if slope is None else abs(slope) for slope in slopes]
 
     def _jumps(self, access: Access) -> bool:
@@ -136,7 +164,7 @@ class _Model:
 
     def _cycles(self, step: Step) -> int:
         """A loop that writes more than a word a cycle is held up once its queue is full."""
-        trips = self._design.trips(step.loop.levels) or 1 if step.loop else 1
+        trips = self._design.counts.trips(step.loop.levels) or 0 if step.loop else 1
         if isinstance(step, Repeat):
             return 1 + trips * (1 + sum(map(self._cycles, step.steps)))
         return max(scheduled(self._design, step) or 0, int(self._sent(step) * (trips - DEPTH)))
@@ -157,7 +185,7 @@ class _Model:
             if isinstance(step, Repeat):
                 backlog = self._backlog(step.steps)
             else:
-                trips = self._design.trips(step.loop.levels) or 1 if step.loop else 1
+                trips = self._design.counts.trips(step.loop.levels) or 1 if step.loop else 1
                 backlog = max(0, backlog + int(self._sent(step) * trips) - self._cycles(step))
         return backlog
 
@@ -175,7 +203,7 @@ class _Model:
                             last - lap + each.cycle - cycle, each.access, [*step.loop.levels, *each.levels]
                         )
             else:
-                for node in (node for node in step.start if node.op in ("load", "store")):
+                for node in (node for node in step.start if node in self._accesses):
                     yield from self._passes(step, node.info, cycle + step.start[node])
             cycle += self._cycles(step)
 
@@ -188,18 +216,19 @@ class _Model:
 
     def _reach(self, access: Access, levels: list[Level]) -> int:
         """The bytes that an access spans as some loops run. One that depends on data may go anywhere."""
-        span = access.memory.span or access.memory.size
+        known = self._spans.get(access.memory)
+        span = known or access.memory.size
         if any(atom.op != "counter" and atom.level in levels for atom in access.formula.atoms):
             return span
-        slopes = ((access.formula.slope(level.counter).constant, self._count(level)) for level in levels)
+        slopes = ((self._slope(access, level), self._count(level)) for level in levels)
         reach = access.length + sum(
             span if slope is None else abs(slope) * (count - 1) for slope, count in slopes
         )
-        return min(reach, access.memory.span or reach)
+        return min(reach, known or reach)
 
     def _bytes_moved(self, memory: Memory) -> int:
         """What does not fit is fetched again in each lap of the loops around."""
-        moved = min(memory.span or 0, memory.size)
+        moved = min(self._spans.get(memory) or 0, memory.size)
         for access in (access for access in self._accesses.values() if access.memory is memory):
             path = access.level.path if access.level else []
             own, room = self._touched(access, path), memory.size

@@ -127,8 +127,9 @@ class Graph:
     def make(self, op: str, width: int, *args: Node) -> Node:
         if op in _COMMUTATIVE:
             args = tuple(sorted(args, key=lambda arg: (arg.op == "const", arg.serial)))
-        if all(arg.op == "const" for arg in args) and (folded := _fold(op, width, args)) is not None:
-            return self.const(width, folded)
+        numbers = [arg.info for arg in args if arg.op == "const"]
+        if len(numbers) == len(args) and (result := folded(op, width, args, numbers)) is not None:
+            return self.const(width, result)
         simpler = self._select(*args) if op == "select" else self._simplify(op, width, *args)
         return simpler or self._intern(op, width, args, None)
 
@@ -225,14 +226,14 @@ class Graph:
         return total
 
 
-def _fold(op: str, width: int, args: tuple[Node, ...]) -> int | None:
-    numbers = [arg.info for arg in args]
+def folded(op: str, width: int, args: tuple[Node, ...], numbers: list[int]) -> int | None:
+    """An integer operation's result, before it is cut to its width, if its operands have these values."""
     if op in _FOLDS:
         return int(_FOLDS[op](*numbers))
     if op == "shl":
         return numbers[0] << min(numbers[1], width)
     if op == "concat":
-        return reduce(lambda high, arg: high << arg.width | arg.info, reversed(args), 0)
+        return sum(number << sum(arg.width for arg in args[:at]) for at, number in enumerate(numbers))
     first = signed(numbers[0], args[0].width)
     if op == "slt":
         return first < signed(numbers[1], args[1].width)

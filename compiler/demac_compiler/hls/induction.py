@@ -17,6 +17,7 @@ class Induction:
         self.guards: dict[Level, Node] = {}
         stepping: dict[Node, Polynomial] = {}
         loops = [item for item in walk(body) if isinstance(item, Loop)]
+        self.loops = {loop.levels[0]: loop for loop in loops}
         for loop in loops:
             level, outside = loop.levels[0], Expansion(stepping)
             for phi, carried in loop.carried.items():

@@ -9,6 +9,7 @@ from math import prod
 from . import scheduling
 from .addressing import address
 from .constraints import Constraints, sources
+from .counting import Counts
 from .dependence import Dependences
 from .flattening import flatten
 from .forwarding import forward
@@ -46,14 +47,11 @@ class Design:
     steps: list[Step]
     resources: dict[Resource, int]
     induction: Induction
+    counts: Counts
 
     @property
     def schedules(self) -> list[Schedule]:
         return [step for step in every(self.steps) if isinstance(step, Schedule)]
-
-    def trips(self, levels: tuple[Level, ...]) -> int | None:
-        counts = [self.induction.count(level) for level in levels]
-        return None if None in counts else prod(count or 0 for count in counts)
 
 
 def every(steps: list[Step]) -> Iterator[Step]:
@@ -90,7 +88,8 @@ class _Planner:
             self._provide(self._pipelines[loop])
         self._runs = iter(self._straight_runs(body))
         steps = self._steps(body)
-        self.design = Design(replace(kernel, body=body), steps, self._resources, self._induction)
+        counts = Counts(self._induction)
+        self.design = Design(replace(kernel, body=body), steps, self._resources, self._induction, counts)
 
     def _provide(self, schedule: Schedule) -> None:
         for resource, count in schedule.needs.items():

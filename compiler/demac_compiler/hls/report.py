@@ -12,7 +12,7 @@ from ..emission.calls import Stage
 from . import area, cycles
 from .constraints import Edge
 from .graph import Node
-from .hardware.unit import CHANNEL_BYTES, Unit
+from .hardware.unit import CHANNEL_BYTES
 from .kernel import Kind, Memory
 from .linking import Linking
 from .naming import as_declared, joined
@@ -33,7 +33,7 @@ _OPERATIONS = {
 
 
 def described(
-    accelerator: Accelerator, chain: tuple[Stage, ...], designs: list[Design], linking: Linking, unit: Unit
+    accelerator: Accelerator, chain: tuple[Stage, ...], designs: list[Design], linking: Linking
 ) -> Accelerator:
     names = [f"`{stage.plan.function}`" for stage in chain]
     memories = [
@@ -54,17 +54,22 @@ def described(
         item for design in designs for item in design.resources.items() if not item[0].memory
     ):
         operators[_operator(resource)] += count
+    estimate = cycles.of_call(designs, linking, accelerator.arguments)
     return replace(
         accelerator,
-        cycles=cycles.of_call(designs, linking, accelerator.arguments),
-        footprint=area.estimate(designs, unit, accelerator.arguments),
-        loops=tuple(
-            loop
-            for stage, design in zip(chain, designs, strict=True)
-            for loop in _loops(design, design.steps, 0, location(stage.plan.op))
-        ),
+        cycles=estimate.total if estimate else None,
+        footprint=area.estimate(designs, linking, accelerator.arguments),
+        loops=loops(chain, designs),
         memories=tuple(memories),
         operators=tuple(_counted(count, name) for name, count in sorted(operators.items())),
+    )
+
+
+def loops(chain: tuple[Stage, ...], designs: list[Design]) -> tuple[LoopReport, ...]:
+    return tuple(
+        loop
+        for stage, design in zip(chain, designs, strict=True)
+        for loop in _loops(design, design.steps, 0, location(stage.plan.op))
     )
 
 
@@ -107,7 +112,7 @@ def _loops(design: Design, steps: list[Step], level: int, fallback: Location) ->
         if step.loop is None:
             continue
         at, *flattened = (each.at or fallback for each in step.loop.levels)
-        trips, total = design.trips(step.loop.levels), cycles.scheduled(design, step)
+        trips, total = design.counts.trips(step.loop.levels), cycles.scheduled(design, step)
         if isinstance(step, Schedule):
             notes = tuple(dict.fromkeys(_notes(step)))
             yield LoopReport(

@@ -11,13 +11,10 @@ from demac_runtime.accelerators import Footprint
 from demac_runtime.fpga.records import LINE_BYTES
 
 from .banks import LUT_RAM_ROWS
-from .buffer import SectionBuffer
 from .caching.lines import Lines
-from .channel import Channel
-from .exchange import Exchange
 from .interface import Geometry
-from .local import LocalRam, is_block
-from .stores import DEPTH, StoreQueue
+from .local import is_block
+from .stores import DEPTH
 
 _BLOCK_SHAPES = {36: 512, 18: 1024, 9: 2048, 4: 4096, 2: 8192, 1: 16384}
 """How many rows a block RAM has at each width."""
@@ -25,18 +22,16 @@ _BLOCK_SHAPES = {36: 512, 18: 1024, 9: 2048, 4: 4096, 2: 8192, 1: 16384}
 _LUTS_PER_MULTIPLEXER = 1.3
 
 
-def footprint(block: LocalRam | SectionBuffer | StoreQueue | Exchange | Channel) -> Footprint:
-    if isinstance(block, LocalRam):
-        parts = _local(block.geometry)
-    elif isinstance(block, SectionBuffer):
-        parts = _buffer(block)
-    elif isinstance(block, StoreQueue):
-        parts = _queue(block.geometry)
-    elif isinstance(block, Exchange):
-        parts = [Footprint(70 * block.count, 81 + 2 * block.count)] if block.count else []
-    else:
-        lines = block.size // LINE_BYTES
-        parts = [Footprint(380 + 2 * lines, 215 + lines), _ram(lines, 34), *[_ram(8 * lines, 32)] * 2]
+def exchange(ports: int) -> Footprint:
+    return Footprint(70 * ports, 81 + 2 * ports) if ports else Footprint()
+
+
+def channel(size: int) -> Footprint:
+    lines = size // LINE_BYTES
+    return _total([Footprint(380 + 2 * lines, 215 + lines), _ram(lines, 34), *[_ram(8 * lines, 32)] * 2])
+
+
+def _total(parts: list[Footprint]) -> Footprint:
     return Footprint(
         sum(part.luts for part in parts),
         sum(part.flip_flops for part in parts),
@@ -63,7 +58,7 @@ def _steering(geometry: Geometry) -> Footprint:
     return Footprint(round(_LUTS_PER_MULTIPLEXER * multiplexers), exact_log2(banks))
 
 
-def _local(geometry: Geometry) -> list[Footprint]:
+def local(geometry: Geometry) -> Footprint:
     (banks, rows), bits = _shape(geometry), 8 * geometry.grain
     in_logic = not geometry.written and not is_block(geometry)
     bank = Footprint(rows * bits // 8, exact_log2(rows)) if in_logic else _ram(rows, bits)
@@ -75,27 +70,29 @@ def _local(geometry: Geometry) -> list[Footprint]:
         parts.append(
             Footprint(10 * geometry.width * geometry.readers, 9 * geometry.width * (1 + geometry.readers))
         )
-    return parts
+    return _total(parts)
 
 
-def _buffer(block: SectionBuffer) -> list[Footprint]:
-    geometry, lines = block.geometry, Lines(block.geometry, block.fits)
+def buffer(geometry: Geometry, *, fits: bool, bounded: bool) -> Footprint:
+    lines = Lines(geometry, fits)
     (banks, rows), bits, ports = _shape(geometry), 8 * geometry.width, geometry.readers + geometry.written
-    lookup = Footprint(40, 30) if block.fits else Footprint(240, 130)
+    lookup = Footprint(40, 30) if fits else Footprint(240, 130)
     parts = [
         Footprint(130 + 9 * lines.line_bits, 130 + 6 * lines.line_bits),
         *[lookup, _steering(geometry), Footprint(0, bits)] * ports,
         *[_ram(lines.count // 2, lines.entry.size)] * (2 * ports + 2),
         *[_ram(rows, 8 * geometry.grain)] * (banks * geometry.readers),
     ]
-    if block.bounded:
+    if bounded:
         parts.append(Footprint(130 + 12 * lines.line_bits, 50 + 6 * lines.line_bits))
     if geometry.written:
         parts += [Footprint(40 + 2 * bits, 70 + bits), *[_ram(rows, 8 * geometry.grain + 1)] * banks]
-    return parts
+    return _total(parts)
 
 
-def _queue(geometry: Geometry) -> list[Footprint]:
+def queue(geometry: Geometry) -> Footprint:
     bits = 8 * geometry.width
     skew = bits * exact_log2(4 // geometry.grain)
-    return [Footprint(70 + bits + skew, 212), _ram(DEPTH, 32 + bits + geometry.width // geometry.grain)]
+    return _total(
+        [Footprint(70 + bits + skew, 212), _ram(DEPTH, 32 + bits + geometry.width // geometry.grain)]
+    )

@@ -7,10 +7,10 @@ from amaranth import Const, Module
 from amaranth.lib import wiring
 
 from demac_hdl import verilog
+from demac_hdl.accelerators import footprint
 from demac_hdl.accelerators.buffer import SectionBuffer
 from demac_hdl.accelerators.channel import Channel
 from demac_hdl.accelerators.exchange import Exchange
-from demac_hdl.accelerators.footprint import footprint
 from demac_hdl.accelerators.local import LocalRam
 from demac_hdl.accelerators.stores import StoreQueue
 from demac_hdl.synthesis import ecp5
@@ -32,6 +32,19 @@ BLOCKS = {
 }
 
 
+def estimated(block):
+    match block:
+        case LocalRam():
+            return footprint.local(block.geometry)
+        case SectionBuffer():
+            return footprint.buffer(block.geometry, fits=block.fits, bounded=block.bounded)
+        case StoreQueue():
+            return footprint.queue(block.geometry)
+        case Exchange():
+            return footprint.exchange(block.count)
+    return footprint.channel(block.size)
+
+
 def synthesise(block, folder):
     (folder / "design.v").write_text(verilog.convert(block, "top"))
     return ecp5.synthesise(folder)
@@ -41,7 +54,7 @@ def synthesise(block, folder):
 def test_an_estimate_is_near_what_yosys_builds(tmp_path, name):
     block = BLOCKS[name]()
 
-    estimate, built = footprint(block), synthesise(block, tmp_path)
+    estimate, built = estimated(block), synthesise(block, tmp_path)
 
     assert estimate.luts == pytest.approx(built.luts, rel=0.3)
     assert estimate.flip_flops == pytest.approx(built.flip_flops, rel=0.3)

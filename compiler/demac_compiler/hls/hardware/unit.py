@@ -8,7 +8,7 @@ from amaranth.lib import wiring
 from demac_hdl.accelerators.buffer import SectionBuffer
 from demac_hdl.accelerators.channel import Channel
 from demac_hdl.accelerators.exchange import Exchange
-from demac_hdl.accelerators.interface import ACCELERATOR
+from demac_hdl.accelerators.interface import ACCELERATOR, Geometry
 from demac_hdl.accelerators.local import LocalRam
 from demac_hdl.accelerators.stores import StoreQueue
 from demac_hdl.selection import pick
@@ -25,12 +25,16 @@ CHANNEL_BYTES = 2048
 _PORT_CYCLES = 3
 
 
-def blocks_of(design: Design) -> dict[Memory, Any]:
+def shape_of(memory: Memory, design: Design) -> Geometry:
     """A memory whose loads have all turned out to be needless still gets a reader."""
+    readers = design.resources.get(Resource("load", memory=memory), int(memory.kind is not Kind.QUEUE))
+    return geometry(memory, readers)
+
+
+def blocks_of(design: Design) -> dict[Memory, Any]:
     blocks: dict[Memory, Any] = {}
     for memory in design.kernel.memories:
-        readers = design.resources.get(Resource("load", memory=memory), int(memory.kind is not Kind.QUEUE))
-        shape = geometry(memory, readers)
+        shape = shape_of(memory, design)
         if memory.kind is Kind.LOCAL:
             blocks[memory] = LocalRam(shape, memory.contents)
         elif memory.kind is Kind.BUFFER:
@@ -43,13 +47,12 @@ def blocks_of(design: Design) -> dict[Memory, Any]:
 class Unit(wiring.Component):
     """An ACCELERATOR. The first check that fails stops every stage.
 
-    Once it has been elaborated, `sites` are the checks, by their numbers, and `parts` the blocks.
+    Once it has been elaborated, `sites` are the checks, by their numbers.
     """
 
     def __init__(self, designs: list[Design], linking: Linking) -> None:
         self._designs, self._linking = designs, linking
         self.sites: list[Site] = []
-        self.parts: list[Any] = []
         super().__init__(ACCELERATOR)
 
     def elaborate(self, platform: Any) -> Module:
@@ -85,7 +88,6 @@ class Unit(wiring.Component):
         for number, block in enumerate(blocks.values()):
             m.submodules[f"memory_{number}"] = block
             m.d.comb += block.advance.eq(advance)
-            self.parts.append(block)
         datapath = Datapath(
             m, self._designs[rank], blocks, words=words, start=start, advance=advance, halt=halt
         )
@@ -123,7 +125,6 @@ class Unit(wiring.Component):
         ports = {memory: engine.memory for memory, engine in engines.items()}
         for number, link in enumerate(self._linking.channels):
             channel = m.submodules[f"channel_{number}"] = Channel(CHANNEL_BYTES)
-            self.parts.append(channel)
             written, reader = engines[link.written].memory.access, engines[link.read]
             wiring.connect(m, reader.memory, channel.consumer)
             ports[link.read] = channel.memory
@@ -136,7 +137,6 @@ class Unit(wiring.Component):
                 channel.clear.eq(self.start),
             ]
         m.submodules.exchange = exchange = Exchange(len(ports))
-        self.parts.append(exchange)
         for port, joint in zip(ports.values(), exchange.ports, strict=True):
             wiring.connect(m, port, joint)
         wiring.connect(m, exchange.memory, wiring.flipped(self.memory))

@@ -28,6 +28,7 @@ INTEGERS = (*SIGNED, *UNSIGNED, TypeKind.BOOL, TypeKind.ENUM)
 
 _FILE = "codir-unit.c"
 _EVALUATED_INTEGER, _EVALUATED_FLOAT = 1, 2
+_LAST_POSTFIX = 2
 
 
 @cache
@@ -38,14 +39,19 @@ def _function(name: str, result: Any, *arguments: Any) -> Any:
     return function
 
 
-def _offset(location: Any) -> int | None:
-    """The byte offset in the parsed text. A macro's argument is where it was written."""
+def file_position(location: Any) -> tuple[int, int]:
+    """The handle of a file, or zero, and a byte offset in it. A macro's argument is where it was written."""
     file, offset = ctypes.c_void_p(), ctypes.c_uint()
     pointers = [ctypes.c_void_p] * 4
     _function("getFileLocation", None, cindex.SourceLocation, *pointers)(
         location, ctypes.byref(file), None, None, ctypes.byref(offset)
     )
-    return offset.value if location.file is not None and location.file.name == _FILE else None
+    return file.value or 0, offset.value
+
+
+def _offset(location: Any) -> int | None:
+    """The byte offset in the parsed text."""
+    return file_position(location)[1] if location.file is not None and location.file.name == _FILE else None
 
 
 @dataclass(eq=False)
@@ -98,6 +104,13 @@ class Node:
         code = _function(f"getCursor{arity}OperatorKind", ctypes.c_int, cindex.Cursor)(self.cursor)
         spell = _function(f"get{arity}OperatorKindSpelling", cindex._CXString, ctypes.c_int)
         return cindex._CXString.from_result(spell(code))
+
+    @property
+    def is_prefix(self) -> bool:
+        """Whether a unary operator stands before its operand."""
+        return (
+            _function("getCursorUnaryOperatorKind", ctypes.c_int, cindex.Cursor)(self.cursor) > _LAST_POSTFIX
+        )
 
     @property
     def assigns(self) -> bool:

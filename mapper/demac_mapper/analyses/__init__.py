@@ -1,0 +1,1 @@
+"""Meta-programs that learn about a program, and change nothing."""

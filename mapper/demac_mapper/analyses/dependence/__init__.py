@@ -1,0 +1,1 @@
+"""Polyhedral dependence analysis, and the sections that a region touches."""

@@ -1,0 +1,28 @@
+"""One way to run a kernel."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+PLACES = ("host", "cores", "accelerator")
+
+
+@dataclass(frozen=True)
+class Design:
+    """A parallel kernel's iterations are cut into `pieces`, for each core or in all for accelerators.
+
+    `text` is the kernel's, after `steps`, which are phrases for the report. It keeps the function's name and
+    parameters, and stays within its sections.
+    """
+
+    place: str
+    pieces: int = 1
+    copies: int = 1
+    text: str | None = None
+    steps: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        counts = [f"{self.copies} copies"] * (self.copies > 1)
+        each = " for each core" * (self.place == "cores")
+        counts += [f"{self.pieces} pieces{each}"] * (self.pieces > 1)
+        return ", ".join([self.place, *counts, *self.steps])

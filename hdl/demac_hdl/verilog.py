@@ -4,6 +4,7 @@ import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +33,21 @@ def export(config: Config) -> Path:
     def build(folder: Path) -> None:
         # One module for all the tiles keeps the export, and Verilator's build and model, small.
         modules = {each.accelerator.module: each.accelerator.verilog for each in config.accelerators}
-        text = "\n".join([convert(Tile(config), _TILE), *modules.values(), _convert_top(config)])
+        text = "\n".join([_tile(config), *modules.values(), _convert_top(config)])
         (folder / f"{TOP}.v").write_text(text)
 
     with progress.step("Generating the machine's Verilog"):
         return cache.entry("verilog", design_key(config), build) / f"{TOP}.v"
+
+
+def _tile(config: Config) -> str:
+    """Of the accelerators a tile knows only how many there are, so machines with as many share it."""
+    name = cache.key(design_key(replace(config, accelerators=())), str(config.units))
+
+    def build(folder: Path) -> None:
+        (folder / f"{_TILE}.v").write_text(convert(Tile(config), _TILE))
+
+    return (cache.entry("tile", name, build) / f"{_TILE}.v").read_text()
 
 
 def convert(component: Any, name: str) -> str:
@@ -86,4 +97,5 @@ def _convert_top(config: Config) -> str:
     m.d.sync += resetting.eq(~reset_n)
     m.d.comb += domain.rst.eq(resetting)
     ports = {"aclk": (domain.clk, None), "aresetn": (reset_n, None), **_ports(machine, "_")}
-    return verilog.convert(m, name=TOP, ports=ports, emit_src=False)
+    with _uncollected():
+        return verilog.convert(m, name=TOP, ports=ports, emit_src=False)

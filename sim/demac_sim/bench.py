@@ -15,6 +15,7 @@ from demac_toolchain import cache
 from .verilated import SHORT_FUNCTIONS, Tools
 
 _TOP = "dut"
+_VISIBILITY = Path(__file__).with_name("bench.vlt")
 
 
 def run_bench(block: Any, module: str, folder: Path, *, seed: int, modules: str = "") -> int:
@@ -29,7 +30,7 @@ def run_bench(block: Any, module: str, folder: Path, *, seed: int, modules: str 
         (place / "dut.v").write_text(text)
         flags = (
             "--vpi",
-            "--public-flat-rw",
+            str(_VISIBILITY),
             "--timescale",
             "1ns/1ps",
             "--top-module",
@@ -53,9 +54,9 @@ def run_bench(block: Any, module: str, folder: Path, *, seed: int, modules: str 
         ]
         tools.compiler.run([*objects, *linking, "-o", _TOP], cwd=place)
 
-    name = cache.key(
-        text, tools.key, metadata.version("cocotb"), str(config.libs_dir), Path(__file__).read_bytes()
-    )
+    own = (path.read_bytes() for path in (Path(__file__), _VISIBILITY))
+    name = cache.key(text, tools.key, metadata.version("cocotb"), str(config.libs_dir), *own)
+    package = module.partition(",")[0].partition(".")[0]
     results = get_runner("verilator").test(
         test_module=module,
         hdl_toplevel=_TOP,
@@ -63,6 +64,8 @@ def run_bench(block: Any, module: str, folder: Path, *, seed: int, modules: str 
         build_dir=cache.entry("bench", name, build),
         test_dir=folder,
         seed=seed,
+        # Or cocotb rewrites the assertions of every library that the bench imports.
+        extra_env={"COCOTB_REWRITE_ASSERTION_FILES": f"{package}.py */{package}/*.py"},
     )
     tests, failures = get_results(results)
     if failures or not tests:

@@ -9,10 +9,20 @@ from demac_hdl.identity import design_key
 from demac_runtime.accelerators import MAX_UNITS
 from demac_toolchain import cache, compression, progress
 
+from .condensing import condensed
 from .verilated import SHORT_FUNCTIONS, Tools
 
 _HERE = Path(__file__).parent
-_SOURCES = ("harness.cpp", "axi_memory.h", "recorder.h", "writer.cpp", "model.vlt", "waves.vlt", "model.py")
+_SOURCES = (
+    "harness.cpp",
+    "axi_memory.h",
+    "recorder.h",
+    "writer.cpp",
+    "model.vlt",
+    "waves.vlt",
+    "model.py",
+    "condensing.py",
+)
 
 # Memories of more entries than a register file stay out of a waveform. No signal is too wide for it.
 _TRACE_LIMITS = ("--trace-max-array", "32", "--trace-max-width", "65536")
@@ -44,16 +54,17 @@ def library(config: Config, waves: str | None = None) -> Path:
     def build(folder: Path) -> None:
         from demac_hdl import verilog  # a warm run does not pay for importing Amaranth
 
-        source = verilog.export(config)
+        text = condensed(verilog.export(config).read_text(), keeps_names=bool(waves))
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             work = Path(scratch)
+            source = work / f"{verilog.TOP}.v"
+            source.write_text(text)
             common = ("-O3", "--top-module", verilog.TOP, "--prefix", "Vmachine", *SHARED_TILES)
             splitting = SHORT_FUNCTIONS if config.units else ()
             hot, cold = tools.verilate(source, work, *common, *splitting, *flags.verilator)
             compiling = (*flags.compiler, "-fvisibility=hidden")
             objects = [
-                tools.compile("hot", [*hot, _HERE / "harness.cpp"], work, *compiling),
-                tools.compile("cold", cold, work, *compiling, "-O0"),
+                tools.compile("model", [*hot, _HERE / "harness.cpp"], work, *compiling, once=cold),
                 *([tools.compile("writer", [_HERE / "writer.cpp"], work, *compiling)] if waves else []),
                 tools.runtime(),
             ]

@@ -13,6 +13,7 @@ SHORT_FUNCTIONS = ("--output-split-cfuncs", "1000")
 """Or accelerators all land in one function, and a compiler's time grows faster than that one's length."""
 
 _CXX_FLAGS = ("-std=c++17", "-g0", "-fPIC", "-w")
+_UNOPTIMISED = Path(__file__).with_name("unoptimised.h")
 
 
 class Tools:
@@ -20,7 +21,8 @@ class Tools:
 
     def __init__(self) -> None:
         self._verilator, self.compiler = verilator.require(), cxx.find()
-        self.key = cache.key(self._verilator.version, self.compiler.version, Path(__file__).read_bytes())
+        own = (path.read_bytes() for path in (Path(__file__), _UNOPTIMISED))
+        self.key = cache.key(self._verilator.version, self.compiler.version, *own)
 
     def verilate(self, source: Path, folder: Path, *flags: str) -> tuple[list[Path], list[Path]]:
         """Writes a model's C++ into a folder, and gives the files that run every cycle, and the others."""
@@ -29,8 +31,16 @@ class Tools:
         cold = [path for path in generated if path.stem.endswith("__Slow")]
         return [path for path in generated if path not in cold], cold
 
-    def compile(self, name: str, sources: Sequence[Path], folder: Path, *flags: str) -> Path:
-        """Compiles files as one, since most of a small file's time goes to Verilator's headers."""
+    def compile(
+        self, name: str, sources: Sequence[Path], folder: Path, *flags: str, once: Sequence[Path] = ()
+    ) -> Path:
+        """Compiles files as one, since most of a small file's time goes to Verilator's headers.
+
+        `once` are more of them, in the folder, which are not optimised.
+        """
+        if once:
+            (folder / "once.h").write_text("".join(f'#include "{path.name}"\n' for path in once))
+            sources = [*sources, _UNOPTIMISED]
         includes = [f"-I{self._verilator.root / 'include' / part}" for part in ("", "vltstd")]
         forced = [flag for path in sources for flag in ("-include", str(path))]
         (folder / f"{name}.cpp").touch()

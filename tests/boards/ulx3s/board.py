@@ -46,9 +46,9 @@ def program(config, baud, synthesised):
             hot, cold = tools.verilate(
                 work / "design.v", work, *flags, *model.SHARED_TILES, HERE / "primitives.v", HERE / "blocks.v"
             )
+            level = "-O1" if synthesised else "-O2"
             objects = [
-                tools.compile("hot", [*hot, HERE / "board.cpp"], work, "-O1" if synthesised else "-O2"),
-                tools.compile("cold", cold, work, "-O0"),
+                tools.compile("model", [*hot, HERE / "board.cpp"], work, level, once=cold),
                 tools.runtime(),
             ]
             tools.compiler.run(["-pthread", *objects, "-o", folder / "board"], cwd=work)

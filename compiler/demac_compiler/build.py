@@ -228,7 +228,7 @@ class _Request:
         from . import pipeline  # a warm build does not pay for xDSL and libclang
 
         # libclang's callbacks and destructors would swallow Ctrl-C, and go on with part of the syntax tree.
-        with interrupts.deferred(within="clang"):
+        with interrupts.deferred(within=("clang", f"{__package__}.libclang")):
             if self._codir is not None:
                 return pipeline.from_codir(self._codir, str(self._paths[0]), self._flags)
             return pipeline.from_c(self._included, self._flags, entry)

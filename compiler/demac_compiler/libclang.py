@@ -29,11 +29,13 @@ INTEGERS = (*SIGNED, *UNSIGNED, TypeKind.BOOL, TypeKind.ENUM)
 _FILE = "codir-unit.c"
 _EVALUATED_INTEGER, _EVALUATED_FLOAT = 1, 2
 _LAST_POSTFIX = 2
+_VISIT_SIBLING = 1
+_KINDS = {kind.value: kind for kind in Kind}
 
 
 @cache
 def _function(name: str, result: Any, *arguments: Any) -> Any:
-    """A function of libclang that its Python bindings leave out."""
+    """A function of libclang that its Python bindings leave out, or wrap in slow checks."""
     function = cindex.conf.lib[f"clang_{name}"]
     function.restype, function.argtypes = result, arguments
     return function
@@ -51,7 +53,26 @@ def file_position(location: Any) -> tuple[int, int]:
 
 def _offset(location: Any) -> int | None:
     """The byte offset in the parsed text."""
-    return file_position(location)[1] if location.file is not None and location.file.name == _FILE else None
+    file, offset = file_position(location)
+    if not file:
+        return None
+    name = _function("getFileName", cindex._CXString, ctypes.c_void_p)(file)
+    return offset if cindex._CXString.from_result(name) == _FILE else None
+
+
+@ctypes.CFUNCTYPE(ctypes.c_int, cindex.Cursor, cindex.Cursor, ctypes.py_object)
+def _collect(child: Cursor, _: Cursor, found: list[Cursor]) -> int:
+    found.append(child)
+    return _VISIT_SIBLING
+
+
+def _children(cursor: Cursor) -> list[Cursor]:
+    found: list[Cursor] = []
+    visit = _function("visitChildren", ctypes.c_uint, cindex.Cursor, type(_collect), ctypes.py_object)
+    visit(cursor, _collect, found)
+    for child in found:
+        child._tu = cursor._tu  # which keeps the tree alive
+    return found
 
 
 @dataclass(eq=False)
@@ -63,14 +84,11 @@ class Node:
 
     @cached_property
     def kind(self) -> Any:
-        try:
-            return self.cursor.kind
-        except ValueError:  # the library knows kinds that its bindings do not
-            return Kind.NOT_IMPLEMENTED
+        return _KINDS.get(self.cursor._kind_id, Kind.NOT_IMPLEMENTED)  # the library knows more kinds
 
     @cached_property
     def children(self) -> list[Node]:
-        return [Node(child, self) for child in self.cursor.get_children()]
+        return [Node(child, self) for child in _children(self.cursor)]
 
     @cached_property
     def target(self) -> Node | None:
@@ -78,7 +96,7 @@ class Node:
         referenced = self.cursor.referenced
         return None if referenced is None else Node(referenced)
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.cursor.spelling
 
@@ -90,12 +108,13 @@ class Node:
     @cached_property
     def offset(self) -> int | None:
         """Where its name, or else its start, is in the parsed text. None in a system header."""
-        return _offset(self.cursor.location)
+        return _offset(_function("getCursorLocation", cindex.SourceLocation, cindex.Cursor)(self.cursor))
 
     @property
     def span(self) -> tuple[int, int]:
         """The offsets of its start and end."""
-        return _offset(self.cursor.extent.start) or 0, _offset(self.cursor.extent.end) or 0
+        extent = self.cursor.extent
+        return _offset(extent.start) or 0, _offset(extent.end) or 0
 
     @property
     def operator(self) -> str:
@@ -131,7 +150,7 @@ class Node:
         has_static_storage = _function("Cursor_hasVarDeclGlobalStorage", ctypes.c_int, cindex.Cursor)
         return has_static_storage(self.cursor) == 0
 
-    @property
+    @cached_property
     def is_implicit_cast(self) -> bool:
         if self.kind != Kind.UNEXPOSED_EXPR or len(self.children) != 1:
             return False
@@ -194,7 +213,7 @@ def parse(text: str, flags: Sequence[str]) -> Parsed:
         unit = cindex.Index.create().parse(_FILE, ["-x", "c", *flags], [(_FILE, text)])
     except (cindex.LibclangError, cindex.TranslationUnitLoadError) as error:
         raise ToolError(f"libclang failed: {error}. `demac doctor` checks the tools") from None
-    declarations = [node for node in map(Node, unit.cursor.get_children()) if node.offset is not None]
+    declarations = [node for node in map(Node, _children(unit.cursor)) if node.offset is not None]
     errors = (d for d in unit.diagnostics if d.severity >= cindex.Diagnostic.Error)
     return Parsed(declarations, next(map(_complaint, errors), None))
 

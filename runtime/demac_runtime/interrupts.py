@@ -17,15 +17,15 @@ POLL_SECONDS = 0.05
 
 
 @contextmanager
-def deferred(*, within: str = "") -> Iterator[list[BaseException]]:
+def deferred(*, within: tuple[str, ...] = ()) -> Iterator[list[BaseException]]:
     """Collects what the handlers of stop signals raise, in the list that it gives. The end raises the first.
 
     A handler raises between any two bytecodes, even between starting a process and learning its id, or at
     the top of a `finally`. So no `try` can promise to clean up. Inside this block one can, and code that
     waits must stop when the list is no longer empty.
 
-    With `within`, only what would be raised during a call into the package of that name is put off, and only
-    until the next call outside it.
+    With `within`, only what would be raised during a call into those packages or modules is put off, and only
+    until the next call outside them.
     """
     raised: list[BaseException] = []
     handlers: dict[int, Callable[[int, FrameType | None], Any]] = {}
@@ -63,6 +63,6 @@ def deferred(*, within: str = "") -> Iterator[list[BaseException]]:
             raise raised[0] from None
 
 
-def _is_inside(package: str, frame: FrameType | None) -> bool:
+def _is_inside(names: tuple[str, ...], frame: FrameType | None) -> bool:
     modules = (caller.f_globals.get("__name__", "") for caller, _ in traceback.walk_stack(frame))
-    return any(module.partition(".")[0] == package for module in modules)
+    return any(module in names or module.partition(".")[0] in names for module in modules)

@@ -9,9 +9,9 @@ from concurrent.futures import Future
 from pathlib import Path
 
 import pytest
-from clang import cindex
 
 import demac
+from demac_compiler import libclang
 from demac_host.cpu.child import Child
 from tests.patience import PATIENCE, eventually
 
@@ -101,10 +101,8 @@ def test_closing_goes_on_to_its_end(endless, ctrl_c, monkeypatch):
 
 def test_libclang_does_not_swallow_it(ctrl_c, monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    visit = cindex.cursor_visit_callback
-    monkeypatch.setattr(
-        cindex, "cursor_visit_callback", lambda visitor: visit(lambda *found: ctrl_c() or visitor(*found))
-    )
+    collect = libclang._collect
+    monkeypatch.setattr(libclang, "_collect", type(collect)(lambda *found: ctrl_c() or collect(*found)))
     with pytest.raises(KeyboardInterrupt):
         demac.load(FIB)
 

@@ -39,7 +39,7 @@ def test_it_can_be_limited_to_calls_into_one_package(ctrl_c, package, expected):
         ctrl_c()
         steps.append("went on")
 
-    with pytest.raises(KeyboardInterrupt), deferred(within=package):
+    with pytest.raises(KeyboardInterrupt), deferred(within=(package,)):
         json.loads("1", parse_int=callback)
         callback("outside")
 

@@ -134,8 +134,9 @@ class View:
         own.update(t.text for t in source.tokens if t.text in procedures and source.after(t, -1) == "void")
         names = sorted(filter(None, own))
         # A procedure may have the name of something in the C library, such as `index` or `y0`.
+        system = source.source.system_text
         self._hidden = [
-            name for name in names if re.search(rf"\b{re.escape(name)}\b", source.source.system_text)
+            name for name in names if name in system and re.search(rf"\b{re.escape(name)}\b", system)
         ]
         self.tokens = list(self._tokens())
         self._offsets, pieces, size = [], [], 0

@@ -8,8 +8,9 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.installed
 	$(BIN)/demac run examples/fib.c n=20 --on sim:cores=4
 
+# The tests start Python hundreds of times, so they keep its bytecode whatever the environment says.
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadfile
 
 test-slow: $(VENV)/.installed-synthesis
 	$(BIN)/pytest -m slow --timeout 3600

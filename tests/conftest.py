@@ -7,6 +7,25 @@ import pytest
 
 import demac
 
+FIRST = (
+    *("suite/test_programs", "compiler/hls/test_random_kernels", "compiler/hls", "hdl", "mapper", "suite"),
+    *("sim", "boards", "cluster", "compiler/openmp", "compiler/onnx", "compiler/python", "host"),
+)
+"""The files that take longest, so that the workers end together on short ones.
+
+While one worker builds the suite's simulators, the other has files that need not wait for them.
+"""
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    def rank(item):
+        return next(
+            (n for n, start in enumerate(FIRST) if item.nodeid.startswith(f"tests/{start}")), len(FIRST)
+        )
+
+    items.sort(key=rank)
+
 
 def pytest_collection_finish():
     """Or every collection would go through all that the tests have imported."""

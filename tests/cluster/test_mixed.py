@@ -9,7 +9,12 @@ from tests.cluster.rig import ONE_WORKER, Rig
 from tests.suite.test_programs import annotated, check, examples
 
 ROOT = Path(__file__).parents[2]
-CASES = [*examples(), *annotated()]
+CASES = [
+    pytest.param(
+        case, id=f"{case.sources[0].stem}-{case.entry}", marks=[pytest.mark.slow] * (not case.is_quick)
+    )
+    for case in (*examples(), *annotated())
+]
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +30,7 @@ def cpu_first():
 
 
 @pytest.mark.parametrize("first", ["board_first", "cpu_first"])
-@pytest.mark.parametrize("case", CASES, ids=[f"{case.sources[0].stem}-{case.entry}" for case in CASES])
+@pytest.mark.parametrize("case", CASES)
 def test_program_suite_passes(request, first, case):
     check(request.getfixturevalue(first), case)
 

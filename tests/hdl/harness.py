@@ -55,6 +55,23 @@ def get(port, layout):
     return unpacked(layout, int(port.value))
 
 
+def reader(port):
+    """A function that gives a port's bits as text. cocotb's own values take most of a bench's time."""
+    return port._handle.get_signal_val_binstr
+
+
+def writer(port):
+    """A function that drives a port with an integer, signed or not."""
+    deposit, width = port._handle.set_signal_val_binstr, len(port)
+    digits, limit = f"0{width}b", 1 << width
+
+    def write(value):
+        assert -limit // 2 <= value < limit, f"{value} does not fit {port}"
+        deposit(0, format(value % limit, digits))
+
+    return write
+
+
 def chance(probability):
     return random.random() < probability
 
@@ -79,6 +96,7 @@ class Bench:
 
     def __init__(self, dut, *models):
         self.dut, self.models, self.cycle = dut, list(models), 0
+        self._clock, self._pause = writer(dut.clk), Timer(1, "ns")
 
     async def reset(self):
         self.dut.rst.value = 1
@@ -105,8 +123,8 @@ class Bench:
         raise AssertionError(f"no progress in {limit} cycles")
 
     async def _half(self, level):
-        self.dut.clk.value = level
-        await Timer(1, "ns")
+        self._clock(level)
+        await self._pause
 
 
 class Network:

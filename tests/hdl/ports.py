@@ -5,12 +5,17 @@ import random
 from collections import deque
 from types import SimpleNamespace
 
-from tests.hdl.harness import Bench, chance, unpacked
+from tests.hdl.harness import Bench, chance, reader, unpacked, writer
 
 EFFORT = int(os.environ.get("DEMAC_EFFORT", "1"))
 """How many times longer than usual the benches run."""
 
 RATES = (0.1, 0.5, 0.9, 1, 1)
+
+
+def lengthy(count):
+    """How many rounds a long test has: `count` for each unit of effort, but half at the least effort."""
+    return count * EFFORT if EFFORT > 1 else -(-count // 2)
 
 
 def decode(layout, word):
@@ -33,14 +38,19 @@ class Ports:
     """`ports["miss.valid"]` reads or drives a member of the block's signature."""
 
     def __init__(self, dut, block):
-        self._dut, self._block, self._handles, self._driven = dut, block, {}, {}
+        self._dut, self._block, self._readers, self._writers, self._driven = dut, block, {}, {}, {}
 
     def __getitem__(self, path):
-        return int(self._handle(path).value)
+        if path not in self._readers:
+            self._readers[path] = reader(self._handle(path))
+        return int(self._readers[path](), 2)
 
     def __setitem__(self, path, value):
         if self._driven.get(path) != value:
-            self._handle(path).value = self._driven[path] = int(value)
+            if path not in self._writers:
+                self._writers[path] = writer(self._handle(path))
+            self._driven[path] = value = int(value)
+            self._writers[path](value)
 
     def set(self, **values):
         for path, value in values.items():
@@ -59,9 +69,7 @@ class Ports:
         return self[f"{path}.payload"] if self[f"{path}.valid"] else None
 
     def _handle(self, path):
-        if path not in self._handles:
-            self._handles[path] = getattr(self._dut, f"{self._block}.{path}".replace(".", "__"))
-        return self._handles[path]
+        return getattr(self._dut, f"{self._block}.{path}".replace(".", "__"))
 
 
 class Source:

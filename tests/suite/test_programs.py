@@ -10,9 +10,24 @@ import numpy as np
 import pytest
 
 import demac
-from tests.suite.targets import CHECKED, CLUSTERS, CPUS, SIMS, marked, marks_of
+from tests.suite.targets import CHECKED, CLUSTERS, CPUS, CRAMPED, SIMS, marked, marks_of
 
 ROOT = Path(__file__).parents[2]
+
+WHOLE = (*CPUS, SIMS[0], CRAMPED)
+QUICK = {
+    "fib",
+    "matmul",
+    "heat",
+    "wavefront",
+    "atomics",
+    "coherence",
+    "halo_ring",
+    "heap",
+    "sections",
+    "tiles",
+}
+"""`make test` runs every program on the targets in WHOLE, and these on the others."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +40,10 @@ class Case:
     printed: str = ""
     codelets: int | None = None
     long: bool = False
+
+    @property
+    def is_quick(self):
+        return self.sources[0].stem in QUICK
 
 
 def example(name, arguments, outputs, tps, **more):
@@ -78,9 +97,8 @@ def annotated():
 def combinations():
     for target in (*CPUS, CHECKED, *SIMS, *CLUSTERS):
         for case in (*examples(), *annotated()):
-            marks = (
-                [pytest.mark.slow] if case.long and target in (*SIMS[1:], CLUSTERS[1]) else marks_of(target)
-            )
+            is_fast = case.is_quick or (target in WHOLE and not (case.long and target == CRAMPED))
+            marks = marks_of(target) if is_fast else [pytest.mark.slow]
             # Each set of accelerators takes a simulator of its own, so only one shape of machine gets them.
             is_spared = target in SIMS[1:] and "on(accelerator)" in case.sources[0].read_text(
                 errors="replace"

@@ -10,10 +10,10 @@ from demac_report.summary import task_name
 from demac_runtime.trace import Kind
 from tests.suite.targets import CRAMPED, SOFTWARE, TRACED_SIMS
 
-HARDWARE = TRACED_SIMS[0]
+CPU, HARDWARE = "cpu:workers=2,trace=on", TRACED_SIMS[0]
 
 
-@pytest.fixture(params=["cpu:workers=2,trace=on", *TRACED_SIMS])
+@pytest.fixture(params=[CPU, *TRACED_SIMS])
 def traced(request, machines):
     return machines(request.param)
 
@@ -65,8 +65,11 @@ def test_runs_that_are_submitted_together_each_get_their_own(traced, load):
     assert [len(future.result().trace.tasks) for future in futures] == [15 + 7, 67 + 33, 1]
 
 
-def test_a_full_trace_holds_the_beginning_and_the_run_is_whole(traced, load):
-    run = traced.run(load("fib"), n=24)
+@pytest.mark.parametrize(
+    "target", [CPU, *(pytest.param(each, marks=pytest.mark.slow) for each in TRACED_SIMS)]
+)
+def test_a_full_trace_holds_the_beginning_and_the_run_is_whole(machines, target, load):
+    run = machines(target).run(load("fib"), n=24)
     started = Counter(run.trace.edges["target"][run.trace.edges["kind"] == Kind.INVOKE].tolist())
 
     assert (run.outputs["result"], run.trace.capped) == (46368, True)

@@ -26,9 +26,12 @@ class Array:
 
 
 class Kernel:
-    """`source` defines the procedure `name`. A counter is below its entry in `counters`."""
+    """`source` defines the procedure `name`. A counter is below its entry in `counters`.
 
-    def __init__(self, seed):
+    Its body has so many `parts`, each of them a loop and a statement.
+    """
+
+    def __init__(self, seed, parts=2):
         self.name, self.random = f"kernel_{seed}", random.Random(seed)
         choose, types = self.random.choice, [*INTEGERS, "int32_t", "float", "float", "record"]
         self.sections = [
@@ -37,14 +40,14 @@ class Kernel:
         ]
         self.arrays = [*self.sections, Array("own", choose(types[:-1]))]
         self.scalars = {f"v{number}": choose(types[:-1]) for number in range(4)}
-        self.counters, self.names, self.costly = {}, 0, 2
+        self.counters, self.names, self.costly = {}, 0, parts
         size = choose([str(LENGTH), "size"])
         clauses = f"in(a[0:{size}]) inout(b[0:{size}])" if self.random.random() < 0.85 else ""
         self.is_contained = bool(clauses)
         first = [
             f"{kind} {name} = ({kind})(k >> {3 * n});" for n, (name, kind) in enumerate(self.scalars.items())
         ]
-        body = [line for _ in range(2) for line in (*self.loop(0), *self.statement(1))]
+        body = [line for _ in range(parts) for line in (*self.loop(0), *self.statement(1))]
         last = [
             f"results[{n}] = {self.bits_of(name, kind)};"
             for n, (name, kind) in enumerate(self.scalars.items())

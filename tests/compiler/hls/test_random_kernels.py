@@ -9,11 +9,11 @@ import demac
 from tests.compiler.hls.random_kernels import PRELUDE, Kernel
 
 FIRST_SEED = int(os.environ.get("DEMAC_SEED", 1))
-QUICK, SOAK, IN_A_MODEL, CALLS = 20, 300, 10, 6
+QUICK, SOAK, IN_A_MODEL, CALLS = 20, 320, 10, 6
 
 BATCHES = [
-    pytest.param(FIRST_SEED + start, marks=[pytest.mark.slow] * (start >= QUICK))
-    for start in range(0, QUICK + SOAK, IN_A_MODEL)
+    *((FIRST_SEED + start, 1) for start in range(0, QUICK, IN_A_MODEL)),
+    *(pytest.param(FIRST_SEED + start, 2, marks=pytest.mark.slow) for start in range(0, SOAK, IN_A_MODEL)),
 ]
 
 
@@ -22,9 +22,10 @@ def bits(array):
     return [array[name].tobytes() for name in array.dtype.names] if array.dtype.names else array.tobytes()
 
 
-@pytest.mark.parametrize("first", BATCHES)
-def test_random_kernels_give_the_cpus_bits(machines, tmp_path, first):
-    kernels, source = [Kernel(seed) for seed in range(first, first + IN_A_MODEL)], tmp_path / "kernels.c"
+@pytest.mark.parametrize(("first", "parts"), BATCHES)
+def test_random_kernels_give_the_cpus_bits(machines, tmp_path, first, parts):
+    kernels = [Kernel(seed, parts) for seed in range(first, first + IN_A_MODEL)]
+    source = tmp_path / "kernels.c"
     source.write_text("\n\n".join([PRELUDE, *(kernel.source for kernel in kernels)]) + "\n")
     print(f"seeds from {first}, in {source}")
     program, wrong = demac.load(source), []

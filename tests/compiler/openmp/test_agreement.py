@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 
 import demac
+from tests.suite.targets import CHECKED
 
 HERE = Path(__file__).parent
 EXAMPLE = HERE.parents[2] / "examples" / "openmp.c"
 SOURCES = {name: HERE / "programs" / f"{name}.c" for name in ("tasks", "depend", "loops", "teams", "corners")}
 SOURCES["example"] = EXAMPLE
+QUICK_ON_SIM = ("depend", "teams", "example")
 
 
 @pytest.fixture(scope="module")
@@ -30,16 +32,14 @@ def gcc(tmp_path_factory):
 load = cache(demac.load)
 
 
-@pytest.mark.parametrize(
-    "target",
-    [
-        "cpu:workers=1",
-        "cpu:workers=4",
-        "sim:cores=4",
-        pytest.param("cpu:check=on,seed=5", marks=pytest.mark.slow),
-    ],
-)
-@pytest.mark.parametrize("name", SOURCES)
+def combinations():
+    for name in SOURCES:
+        for target in ("cpu:workers=1", "cpu:workers=4", "sim:cores=4", CHECKED):
+            is_slow = target == CHECKED or (target == "sim:cores=4" and name not in QUICK_ON_SIM)
+            yield pytest.param(name, target, marks=[pytest.mark.slow] * is_slow)
+
+
+@pytest.mark.parametrize(("name", "target"), list(combinations()))
 def test_a_program_does_what_gcc_makes_it_do(machines, gcc, name, target):
     for _ in range(20 if target == "cpu:workers=4" else 1):
         run = machines(target).run(load(SOURCES[name]), timeout=300)

@@ -9,7 +9,7 @@ from tests.hdl.accelerators.backing import Access, random_length, random_write
 from tests.hdl.accelerators.designs import BUFFERS, LARGE_BUFFERS
 from tests.hdl.accelerators.engines import Datapath
 from tests.hdl.harness import chance
-from tests.hdl.ports import EFFORT, require
+from tests.hdl.ports import EFFORT, lengthy, require
 
 DESIGNS = BUFFERS | LARGE_BUFFERS
 
@@ -67,7 +67,7 @@ async def calls_read_and_write_the_right_bytes(dut, name):
 
     for number in range(200 * EFFORT):
         reached = datapath.reached + datapath.memory.reached
-        if number >= 12 * EFFORT and all(reached[case] for case in cases):
+        if number >= lengthy(12) and all(reached[case] for case in cases):
             break
         datapath.memory.vary()
         datapath.rate = random.choice([0.5, 1, 1])

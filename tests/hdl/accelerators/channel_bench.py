@@ -10,7 +10,7 @@ from demac_runtime.fpga.records import LINE_BYTES
 from tests.hdl.accelerators.backing import REFUSED, Backing, Bytes, masked
 from tests.hdl.accelerators.designs import CHANNEL_SIZE
 from tests.hdl.harness import chance, packed
-from tests.hdl.ports import EFFORT, Ports, Source, decode, require, reset
+from tests.hdl.ports import Ports, Source, decode, lengthy, require, reset
 
 START = 0x4000_0000
 
@@ -100,7 +100,7 @@ def lines_of(section):
 async def the_consumer_reads_what_the_producer_wrote(dut):
     surroundings = Surroundings(dut)
     bench = await reset(dut, surroundings)
-    for _ in range(20 * EFFORT):
+    for _ in range(lengthy(20)):
         surroundings.memory.vary()
         surroundings.rate = random.choice([0.5, 1, 1])
         start = START + random.choice([0, random.randrange(100)])

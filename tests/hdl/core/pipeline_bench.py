@@ -10,7 +10,7 @@ from tests.hdl.core import isa
 from tests.hdl.core.programs import Writer
 from tests.hdl.core.tile import Task, start
 from tests.hdl.harness import chance
-from tests.hdl.ports import EFFORT, require
+from tests.hdl.ports import lengthy, require
 
 LINE = LINE_BYTES // 4
 INTEGER = ((0, 0x20), (0, 1), (7, 1))
@@ -33,7 +33,7 @@ async def hands_each_kind_of_result_to_each_kind_of_use_at_each_distance(dut):
     tile, writer = await start(dut), Writer(registers=4)
     words, result = writer.prologue(), writer.free[0]
     cases = list(product(writer.producers(), consumers(writer.pointer, result), range(4)))
-    for producer, consumer, between in random.sample(cases, len(cases)):
+    for producer, consumer, between in random.sample(cases, min(lengthy(len(cases)), len(cases))):
         case = [isa.addi(writer.origin, isa.SP, -4 * random.randrange(128)), *producer, *[isa.NOP] * between]
         case += [*consumer, isa.sw(result, isa.SP, -4)]
         # A miss in the instruction cache would come between the two.
@@ -46,7 +46,7 @@ async def hands_each_kind_of_result_to_each_kind_of_use_at_each_distance(dut):
 @cocotb.test()
 async def runs_random_programs_as_unicorn_does(dut):
     tile, tasks = await start(dut), []
-    for _ in range(10 * EFFORT):
+    for _ in range(lengthy(10)):
         writer = Writer(registers=22)
         words = writer.prologue()
         for _ in range(12):
@@ -63,7 +63,7 @@ async def runs_random_programs_as_unicorn_does(dut):
 @cocotb.test()
 async def ends_a_killed_task_once_and_runs_the_next(dut):
     tile, tasks = await start(dut), []
-    for _ in range(40 * EFFORT):
+    for _ in range(lengthy(40)):
         writer = Writer(registers=4)
         writer.weights["shielded"], writer.weights["divide"] = random.choices([1, 10], k=2)
         words = writer.prologue() + writer.body(random.randint(0, 12))

@@ -12,6 +12,8 @@ from tests.hdl.floating.operations import OPERATIONS, comparator_flags
 
 ROUNDED = [name for name, operation in OPERATIONS.items() if operation.exact]
 
+counts = pytest.mark.parametrize("count", [100_000, pytest.param(1_000_000, marks=pytest.mark.slow)])
+
 
 @memoised
 def _cases(draw, edges, count):
@@ -19,9 +21,9 @@ def _cases(draw, edges, count):
     return [np.concatenate(parts) for parts in both]
 
 
-def many_cases(operation):
+def many_cases(operation, count):
     print("seed", operands.SEED)
-    return _cases(operation.draw, operands.edges, 1_000_000)
+    return _cases(operation.draw, operands.edges, count)
 
 
 def check_exactly(block, name, mode):
@@ -34,9 +36,10 @@ def check_exactly(block, name, mode):
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
-def test_unit_agrees_with_numpy(name):
+@counts
+def test_unit_agrees_with_numpy(name, count):
     operation = OPERATIONS[name]
-    a, b = many_cases(operation)
+    a, b = many_cases(operation, count)
 
     actual = rig.run(
         "unit", a, b, function=operation.function, funct3=operation.funct3, option=operation.option
@@ -46,17 +49,19 @@ def test_unit_agrees_with_numpy(name):
 
 
 @pytest.mark.parametrize("name", ROUNDED)
-def test_operator_agrees_with_numpy(name):
+@counts
+def test_operator_agrees_with_numpy(name, count):
     operation = OPERATIONS[name]
-    a, b = many_cases(operation)
+    a, b = many_cases(operation, count)
 
     assert_same(rig.run(operation.operator, a, b, option=operation.option), operation.expected(a, b), a, b)
 
 
 @pytest.mark.parametrize("name", ["fmin", "fmax"])
-def test_comparator_agrees_with_numpy(name):
+@counts
+def test_comparator_agrees_with_numpy(name, count):
     operation = OPERATIONS[name]
-    a, b = many_cases(operation)
+    a, b = many_cases(operation, count)
 
     actual = rig.run("comparator", a, b, option=operation.option)
 

@@ -225,10 +225,10 @@ class _Request:
         return progress.step(f"Compiling {self._paths[0].name} for {self._architecture.value}")
 
     def compile(self, entry: str | None) -> Compiled:
-        from . import pipeline  # a warm build does not pay for xDSL and libclang
+        from . import libclang, pipeline  # a warm build does not pay for xDSL and libclang
 
         # libclang's callbacks and destructors would swallow Ctrl-C, and go on with part of the syntax tree.
-        with interrupts.deferred(within=("clang", f"{__package__}.libclang")):
+        with interrupts.deferred(within=libclang.CALLERS):
             if self._codir is not None:
                 return pipeline.from_codir(self._codir, str(self._paths[0]), self._flags)
             return pipeline.from_c(self._included, self._flags, entry)

@@ -26,6 +26,9 @@ SIGNED = tuple(getattr(TypeKind, n) for n in ("CHAR_S", "SCHAR", "SHORT", "INT",
 UNSIGNED = tuple(getattr(TypeKind, n) for n in ("CHAR_U", "UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG"))
 INTEGERS = (*SIGNED, *UNSIGNED, TypeKind.BOOL, TypeKind.ENUM)
 
+CALLERS = ("clang", __name__)
+"""The modules that libclang calls back, where Ctrl-C would be lost. It is for `interrupts.deferred`."""
+
 _FILE = "codir-unit.c"
 _EVALUATED_INTEGER, _EVALUATED_FLOAT = 1, 2
 _LAST_POSTFIX = 2

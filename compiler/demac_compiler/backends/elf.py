@@ -3,13 +3,16 @@
 import io
 import os
 from pathlib import Path
+from struct import Struct
 
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
 from demac_runtime.errors import Location
 
-_ALLOCATED = 2
+_ALLOCATED, _UNDEFINED, _HIDDEN = 2, 0, 2
+_LOCAL, _GLOBAL = 0, 1
+_SYMBOL = {32: Struct("<IIIBBH"), 64: Struct("<IBBHQQ")}
 
 
 class ElfFile:
@@ -22,13 +25,19 @@ class ElfFile:
         self.symbols: dict[str, int] = {}
         self.sizes: dict[str, int] = {}
         self.strong: set[str] = set()
-        for symbol in table.iter_symbols():
-            binding, hidden = symbol["st_info"]["bind"], symbol["st_other"]["visibility"] == "STV_HIDDEN"
+        names = table.stringtable.data()
+        # pyelftools would take a third of a second over the firmware's symbols.
+        for fields in _SYMBOL[self._elf.elfclass].iter_unpack(table.data()):
+            if self._elf.elfclass == 32:
+                start, value, size, info, other, section = fields
+            else:
+                start, info, other, section, value, size = fields
             # The linker makes hidden symbols local.
-            if symbol["st_shndx"] != "SHN_UNDEF" and (binding != "STB_LOCAL" or hidden):
-                self.symbols[symbol.name], self.sizes[symbol.name] = symbol["st_value"], symbol["st_size"]
-                if binding == "STB_GLOBAL":
-                    self.strong.add(symbol.name)
+            if section != _UNDEFINED and (info >> 4 != _LOCAL or other & 3 == _HIDDEN):
+                name = names[start : names.index(0, start)].decode(errors="replace")
+                self.symbols[name], self.sizes[name] = value, size
+                if info >> 4 == _GLOBAL:
+                    self.strong.add(name)
 
     def has_section(self, *prefixes: str) -> bool:
         return any(section.name.startswith(prefixes) for section in self._elf.iter_sections())

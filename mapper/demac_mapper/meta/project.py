@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
 
+from demac_compiler import libclang
 from demac_compiler.build import MAX_SOURCE_BYTES
 from demac_runtime import interrupts
 from demac_runtime.errors import LimitError, Location, RequestError, SourceError, size_text, suggest
@@ -244,7 +245,7 @@ class Project:
         flags += [f"-I{folder}" for folder in self.include] + [f"-D{define}" for define in self.defines]
         try:
             # libclang's callbacks would swallow Ctrl-C, and go on with part of the syntax tree.
-            with interrupts.deferred(within="clang"):
+            with interrupts.deferred(within=libclang.CALLERS):
                 return Unit(self, path, flags, files)
         except RecursionError:
             raise LimitError(f"{files[path].name} nests expressions or statements too deeply") from None

@@ -20,7 +20,11 @@ LONE_GLUE = Path(__file__).with_name("main.c")
 _DOORWAY = Path(__file__).with_name("doorway.c")
 _AS_LIBRARY = ("-shared", "-Wl,-Bsymbolic", "-Wl,-z,defs")
 _APPENDIX = struct.Struct("=3Q")
-_STARTS_THREADS = re.compile(rb"pthread_create|thrd_create|_M_start_thread")
+# Functions that start threads, or that need the caller to be one thread in the kernel's eyes.
+_NEEDS_THREAD = re.compile(
+    rb"(pthread_create|thrd_create|_M_start_thread\w*"
+    rb"|sigprocmask|pthread_sigmask|pthread_kill|gettid|set(e|re|res)?[ug]id)\0"
+)
 _MAIN = re.compile(rb"\bmain\s*\(")
 _GLUE_SHAPE = [(True, 1), (False, 4), (True, 4), (True, 8)]
 
@@ -59,7 +63,7 @@ def joined(image: Image, host: Host) -> Image:
     with progress.step(f"Compiling {first.name} for the host"):
         library = _library(host)
     name = first.stem.encode(errors="surrogateescape")
-    appendix = _APPENDIX.pack(len(library), len(name), bool(_STARTS_THREADS.search(library)))
+    appendix = _APPENDIX.pack(len(library), len(name), bool(_NEEDS_THREAD.search(library)))
     return replace(described(image), code=image.code + library + name + appendix)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from demac_runtime.accelerators import MAX_UNITS
 from demac_runtime.errors import RequestError
 
 from .contents import GLUE, HOST, KERNELS, is_identifier, is_inside
@@ -120,8 +121,11 @@ def _checked(record: dict[str, Any]) -> Manifest:
         kernels[name] = copies = kernel.get("copies", {})
         _need(
             isinstance(copies, dict)
-            and all(is_identifier(key) and type(count) is int and count > 0 for key, count in copies.items()),
-            f"the `copies` of `{name}` must give a number above zero for each accelerator's name",
+            and all(
+                is_identifier(key) and type(count) is int and 0 < count <= MAX_UNITS
+                for key, count in copies.items()
+            ),
+            f"the `copies` of `{name}` must give a number from 1 to {MAX_UNITS} for each accelerator's name",
         )
     return Manifest(target, kernels=kernels, written=written, **lists)
 

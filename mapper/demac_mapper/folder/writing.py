@@ -40,7 +40,7 @@ def check(path: str | os.PathLike[str], *, force: bool = False) -> None:
 
 
 def _check_contents(folder: Path, force: bool) -> None:
-    if not (folder / MANIFEST).is_file():
+    if not all((folder / name).is_file() for name in (MANIFEST, HEADER)):
         raise RequestError(f"{folder} is not empty, and `demac map` did not write it; name a new folder")
     if force:
         return

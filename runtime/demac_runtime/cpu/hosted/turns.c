@@ -2,15 +2,14 @@
  *
  * Host code is a fiber, which the worker that fires `resume` switches to. Any worker may, so the fiber borrows the
  * thread pointer of a thread that only sleeps: errno, thread-local variables and C++'s exceptions are that thread's.
- * A program with threads of its own could wait for one on the only worker. So there the thread itself runs the
- * fiber, and `resume` sleeps until any thread calls a kernel. */
+ * A program with threads of its own could wait for one on the only worker, and a signal mask would not follow the
+ * fiber. There the thread itself runs the host code, and `resume` sleeps until any thread calls a kernel. */
 #include "hosted.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -18,36 +17,15 @@
 
 enum { STACK_BYTES = 64 * MB, GUARD_BYTES = MB, EXITED = -1 };
 
-static ucontext_t host, worker;
 static char *guard;
 static bool has_begun, is_threaded, is_fork;
 static __thread bool is_host;
-static void *host_pointer;
 static codir_task *host_task; /* which a fault in host code is blamed on */
 
 static pthread_mutex_t one_call = PTHREAD_MUTEX_INITIALIZER;
-static sem_t asked, answered;
+static sem_t lent, asked, answered;
 static codir_host_request request;
 static int exit_status;
-
-#if defined __x86_64__
-enum { CAN_BORROW = true, HAS_WRFSBASE = 2, SET_FS = 0x1002 };
-static bool is_unprivileged;
-
-static void set_thread_pointer(void *pointer)
-{
-    if (is_unprivileged)
-        __asm__ volatile("wrfsbase %0" ::"r"(pointer) : "memory");
-    else
-        syscall(SYS_arch_prctl, SET_FS, pointer);
-}
-
-static void prepare_borrowing(void) { is_unprivileged = getauxval(AT_HWCAP2) & HAS_WRFSBASE; }
-#else
-enum { CAN_BORROW = false };
-static void set_thread_pointer(void *pointer) { (void)pointer; }
-static void prepare_borrowing(void) {}
-#endif
 
 void codir_host_failed(const char *cause, const char *detail)
 {
@@ -64,16 +42,23 @@ static void *lend_thread(void *task)
 {
     codir_watch_thread(guard, GUARD_BYTES, STACK_BYTES);
     is_host = true;
-    host_pointer = __builtin_thread_pointer();
     host_task = &codir_self.running;
     codir_self.running = (codir_task)task;
-    if (is_threaded)
-        setcontext(&host);
+    is_threaded = is_threaded || !codir_make_fiber(guard + GUARD_BYTES + STACK_BYTES);
+    if (is_threaded) {
+        ucontext_t context;
+        getcontext(&context);
+        context.uc_stack = (stack_t){.ss_sp = guard + GUARD_BYTES, .ss_size = STACK_BYTES};
+        context.uc_link = NULL;
+        makecontext(&context, codir_run_host, 0);
+        sem_post(&lent);
+        setcontext(&context);
+    }
     /* From here on it must leave its own variables alone, so no handler may run on it. */
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, NULL);
-    sem_post(&asked);
+    sem_post(&lent);
     for (;;)
         syscall(SYS_ppoll, NULL, 0, NULL, NULL, 0);
     return NULL;
@@ -83,8 +68,8 @@ static void note_fork(void) { is_fork = true; }
 
 static void begin(const char *words, int bytes)
 {
-    is_threaded = codir_open_host(words, bytes).has_threads || !CAN_BORROW;
-    prepare_borrowing();
+    is_threaded = codir_open_host(words, bytes).needs_thread;
+    sem_init(&lent, 0, 0);
     sem_init(&asked, 0, 0);
     sem_init(&answered, 0, 0);
     pthread_atfork(NULL, NULL, note_fork);
@@ -93,25 +78,11 @@ static void begin(const char *words, int bytes)
     guard = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_NONE, flags, -1, 0);
     if (guard == MAP_FAILED || mprotect(guard + GUARD_BYTES, STACK_BYTES, PROT_READ | PROT_WRITE) != 0)
         codir_refused(FAULT_STACK_OVERFLOW, STACK_BYTES);
-    getcontext(&host);
-    host.uc_stack = (stack_t){.ss_sp = guard + GUARD_BYTES, .ss_size = STACK_BYTES};
-    makecontext(&host, codir_run_host, 0);
 
     pthread_t thread;
     if (pthread_create(&thread, NULL, lend_thread, (void *)codir_self.running) != 0)
         codir_refused(FAULT_STACK_OVERFLOW, STACK_BYTES);
-    if (!is_threaded)
-        wait_for(&asked);
-}
-
-/* Not inlined, so that the compiler moves no use of a thread-local variable into it. */
-__attribute__((noinline)) static void run_fiber(void)
-{
-    void *own = __builtin_thread_pointer();
-    *host_task = codir_self.running;
-    set_thread_pointer(host_pointer);
-    swapcontext(&worker, &host);
-    set_thread_pointer(own);
+    wait_for(&lent);
 }
 
 codir_host_request codir_host_resume(
@@ -128,10 +99,12 @@ codir_host_request codir_host_resume(
         if (is_threaded)
             sem_post(&answered);
     }
-    if (is_threaded)
+    if (is_threaded) {
         wait_for(&asked);
-    else
-        run_fiber();
+    } else {
+        *host_task = codir_self.running;
+        codir_enter_fiber();
+    }
 
     if (request.kernel == EXITED) {
         *status = exit_status;
@@ -153,7 +126,7 @@ static void take_turn(codir_host_request next)
 {
     if (!is_threaded) {
         request = next;
-        swapcontext(&host, &worker);
+        codir_leave_fiber();
         return;
     }
     int error = errno, cancelling;

@@ -1,0 +1,2 @@
+float twice(float value);
+int *local_address(void);

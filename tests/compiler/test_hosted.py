@@ -19,6 +19,13 @@ def test_old_c_and_cpp_link_into_a_program_that_does_not_fuse(tmp_path):
     assert subprocess.run([tmp_path / "program"], timeout=60).returncode == 42
 
 
+def test_a_main_that_returns_nothing_exits_with_zero(tmp_path):
+    (tmp_path / "a.c").write_text('void\nmain(void) { puts("five"); }')
+    hosted.executable([tmp_path / "a.c"], [], [], [], tmp_path / "program")
+    result = subprocess.run([tmp_path / "program"], capture_output=True, timeout=60)
+    assert (result.returncode, result.stdout) == (0, b"five\n")
+
+
 @pytest.mark.parametrize(
     ("name", "text", "libraries", "kind", "message"),
     [

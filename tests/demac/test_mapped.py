@@ -149,6 +149,10 @@ def test_a_call_whose_sections_overlap_stays_on_the_host(machines, main):
     assert (run.printed, run.stats.cycles, run.stats.tps) == ("4\n", 0, 3)
 
 
+def test_a_section_of_negative_length_is_no_fault(machine, main):
+    assert machine.run(main, argv=["negative"]).printed == f"{2**40}\n"
+
+
 def test_captured_calls_replay_on_a_kernel_with_smaller_sections(folder):
     calls = []
     run = run_folder(folder, "cpu", [], None, lambda *call: calls.append(call))
@@ -157,7 +161,8 @@ def test_captured_calls_replay_on_a_kernel_with_smaller_sections(folder):
     assert calls[0][2].outputs["b"].tolist() == [1.5, 3, 4.5, 6, 7.5]
     text = """#include <codir.h>
         #pragma codir tp on(cores) in(a[1:n - END]) out(b[1:1])
-        void NAME(const float *a, float *b, int n, double factor, codir_slot done) { SYNC(a[2], b + 1, done); }"""
+        void NAME(const float *a, float *b, int n, double factor, codir_slot done)
+        { SYNC(a[2], b + 1, done); }"""
     files = [
         replace(SCALE, name=name, text=text.replace("NAME", name).replace("END", end))
         for name, end in (("less", "2"), ("more", "0"))
@@ -210,8 +215,10 @@ def test_cpp_calls_kernels_in_constructors_handlers_and_threads(tmp_path, machin
 def test_cpp_runs_unmapped_only_on_the_cpu(tmp_path, machines):
     sources = tmp_path / "app.cpp", tmp_path / "more.c"
     sources[0].write_text('extern "C" int more(int);\nint main(int n, char **) { return *new int(more(n)); }')
-    sources[1].write_text("int more(int class) { return class + 40; }")
+    sources[1].write_text("int more(int class) { return class == 3 ? abort(), 0 : class + 40; }")
     assert command("run", *sources, "--", "one").returncode == 42
+    with pytest.raises(demac.FaultError, match=r"procedure `main` \(.*app.cpp:2:5\)"):
+        machines("cpu:workers=2").run(demac.load(sources), argv=["one", "two"])
     with pytest.raises(demac.RequestError, match=r"app.cpp: C\+\+ is host code.*demac map"):
         machines(SIM).run(demac.load(sources))
 
@@ -252,7 +259,8 @@ def test_the_folders_copies_apply_unless_the_target_names_its_own(tmp_path):
     parameters = (*SCALE.parameters[:3], Parameter("factor", "float"))
     kernels = (KernelFile("scale", text, parameters, {"part": 2}),)
     source = b"""#include "demac_kernels.h"
-        int main() { float a[4] = {1, 2, 3, 4}, b[4]; demac_scale(a, b, 4, 2); demac_scale(b, a, 4, 3); return a[3]; }"""
+        int main() { float a[4] = {1, 2, 3, 4}, b[4];
+            demac_scale(a, b, 4, 2); demac_scale(b, a, 4, 3); return a[3]; }"""
     write(Mapped({"a.c": source}, ("a.c",), kernels=kernels), tmp_path / "fast")
     with demac.connect("sim:cores=1") as machine:
         runs = [

@@ -124,7 +124,7 @@ def test_a_program_that_cannot_be_a_folder_is_refused(tmp_path, change):
     ("changes", "message"),
     [
         ({"version": 2}, "has version 2, and this demac reads version 1"),
-        ({"version": "1"}, "no `version`"),
+        ({"version": "1"}, "`version` must be a whole number"),
         ({"sources": ["../../a.c"]}, "leaves the folder"),
         ({"include": ["/usr/include"]}, "leaves the folder"),
         ({"sources": []}, "`sources` is empty"),

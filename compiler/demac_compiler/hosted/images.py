@@ -7,11 +7,12 @@ import struct
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from demac_runtime.errors import Location
 from demac_runtime.image import TALLIES, Image
 from demac_toolchain import cache, progress
 
 from ..backends.base import Libraries
-from ..diagnostics import source_error
+from ..diagnostics import source_error, source_lines
 from . import native
 
 LONE_GLUE = Path(__file__).with_name("main.c")
@@ -22,10 +23,10 @@ _AS_LIBRARY = ("-shared", "-Wl,-Bsymbolic", "-Wl,-z,defs")
 _APPENDIX = struct.Struct("=3Q")
 # Functions that start threads, or that need the caller to be one thread in the kernel's eyes.
 _NEEDS_THREAD = re.compile(
-    rb"(pthread_create|thrd_create|_M_start_thread\w*"
+    rb"((pthread|thrd)_(create|exit)|_M_start_thread\w*"
     rb"|sigprocmask|pthread_sigmask|pthread_kill|gettid|set(e|re|res)?[ug]id)\0"
 )
-_MAIN = re.compile(rb"\bmain\s*\(")
+_MAIN = re.compile(r"^[\w\s]*?\b(main)\s*\(")
 _GLUE_SHAPE = [(True, 1), (False, 4), (True, 4), (True, 8)]
 
 
@@ -40,7 +41,7 @@ class Host:
     libraries: Libraries = Libraries()  # noqa: RUF009 (it is frozen)
 
 
-def described(image: Image) -> Image:
+def _described(image: Image, written_at: Location) -> Image:
     """The image, with the glue's `main` as users know any other: it takes `argv` and gives `return`."""
     main = image.procedure("main")
     if [(p.pointer, p.type.dtype.itemsize) for p in main.parameters] != _GLUE_SHAPE:
@@ -52,19 +53,30 @@ def described(image: Image) -> Image:
         replace(status, name="return"),
         replace(tallies, name=TALLIES),
     )
-    entry = replace(main, parameters=parameters, origin="main", uses_globals=True, movable=False)
+    location = written_at if Path(main.location.file).resolve() == LONE_GLUE.resolve() else main.location
+    entry = replace(
+        main, location=location, parameters=parameters, origin="main", uses_globals=True, movable=False
+    )
     return replace(image, procedures=tuple(entry if each is main else each for each in image.procedures))
 
 
 def joined(image: Image, host: Host) -> Image:
     """The host code follows the executable, where the runtime's `hosted/loading.c` finds it."""
-    sources = [host.folder / source for source in host.sources]
-    first = next((source for source in sources if _MAIN.search(source.read_bytes())), sources[0])
+    written_at = _find_main([host.folder / source for source in host.sources])
+    first = Path(written_at.file)
     with progress.step(f"Compiling {first.name} for the host"):
         library = _library(host)
     name = first.stem.encode(errors="surrogateescape")
     appendix = _APPENDIX.pack(len(library), len(name), bool(_NEEDS_THREAD.search(library)))
-    return replace(described(image), code=image.code + library + name + appendix)
+    return replace(_described(image, written_at), code=image.code + library + name + appendix)
+
+
+def _find_main(sources: list[Path]) -> Location:
+    for source in sources:
+        for number, line in enumerate(source_lines(str(source)), 1):
+            if "main" in line and (found := _MAIN.search(line)):
+                return Location(str(source), number, found.start(1) + 1)
+    return Location(str(sources[0]), 1)
 
 
 def _library(host: Host) -> bytes:

@@ -38,6 +38,7 @@ _LENIENT_CLANG = {
     "c++": ("c++11-narrowing", "register"),
 }
 _FIRST_STRICT_GCC = 14
+_VOID_MAIN = re.compile(rb"^[ \t]*void\s+main\s*\([^;{]*\{", re.MULTILINE)
 _ERROR = re.compile(r"^(.+?):(\d+):(?:(\d+):)? (?:fatal )?error: (.*)$", re.MULTILINE)
 _CONTEXT = re.compile(r"^(?:In file included from | +from )?(.+?):(\d+)(?::(\d+))?[:,]", re.MULTILINE)
 _UNDEFINED = re.compile(r"undefined reference to [`'](.+)'|undefined (?:hidden )?symbol: (.+)")
@@ -74,7 +75,7 @@ def objects(
     flags: Sequence[str] = (),
     folder: Path = Path(),
 ) -> list[Path]:
-    """Each source's object in the cache, in a folder whose name stands for all that went into it.
+    """The sources' objects in the cache, each in a folder whose name stands for all that went into it.
 
     The compiler works in `folder`.
     """
@@ -83,10 +84,11 @@ def objects(
             raise RequestError(f"-D takes NAME or NAME=VALUE, not `{define}`")
     options = [*flags, *(f"-I{_operand(each)}" for each in include), *(f"-D{each}" for each in defines)]
     if len(sources) == 1:
-        return [_object(sources[0], options, folder)]
+        return _objects(sources[0], options, folder)
     pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
     try:
-        return list(pool.map(lambda source: _object(source, options, folder), sources))
+        made = pool.map(lambda source: _objects(source, options, folder), sources)
+        return [part for parts in made for part in parts]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -151,7 +153,7 @@ def _operand(path: PathLike) -> str:
     return f"./{text}" if text.startswith(("-", "@", "=")) or not text else text
 
 
-def _object(source: PathLike, options: Sequence[str], folder: Path) -> Path:
+def _objects(source: PathLike, options: Sequence[str], folder: Path) -> list[Path]:
     command = compile_command(language_of(source))
 
     def run(*more: str | Path) -> bytes:
@@ -161,11 +163,14 @@ def _object(source: PathLike, options: Sequence[str], folder: Path) -> Path:
         return result.stdout
 
     def fill(entry: Path) -> None:
-        run("-c", "-o", entry / "unit.o")
+        run(*["-Dmain=codir_void_main"] * is_void, "-c", "-o", entry / "unit.o")
 
     # The preprocessor's output stands for the headers, wherever they were found this time.
-    key = cache.key(version(), *command, *options, run("-E"))
-    return cache.entry("host-object", key, fill) / "unit.o"
+    text = run("-E")
+    is_void = language_of(source) == "c" and _VOID_MAIN.search(text) is not None
+    key = cache.key(version(), *command, *options, text, *["void"] * is_void)
+    own = cache.entry("host-object", key, fill) / "unit.o"
+    return [own, *(_objects(Path(__file__).with_name("void_main.c"), (), Path()) if is_void else ())]
 
 
 def _compile_error(log: str, source: PathLike, folder: Path) -> Exception:

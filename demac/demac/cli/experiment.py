@@ -14,6 +14,7 @@ import typer
 
 from demac_runtime import __version__
 from demac_runtime.errors import RequestError, RunError
+from demac_runtime.image import Architecture
 from demac_runtime.targets import parse_target
 from demac_toolchain.progress import step
 
@@ -107,6 +108,8 @@ def _compiler() -> "Callable[[Build, str, dict[str, Any]], Compiled]":
         program, target = loaded(build), parse_target(text)
         entry = program[build.entry] if build.entry else program._default()
         code, name = entry._code(arguments)
+        if code.has_host:  # this image holds the kernels too, so it changes when they do
+            return Compiled(code.image(Architecture.host(), ""), name, entry)
         return Compiled(code.image(architecture_of(target), target.watch, synthesis_of(target)), name, entry)
 
     return compile_for

@@ -146,6 +146,9 @@ class Execution:
             note = "a section that it declares is not in the program's memory"
             self._abort(child, fault_error(self._image, Fault.BAD_ADDRESS, error.args[0], task, note=note))
         except (Error, MemoryError, ValueError) as error:
+            if self.job.elsewhere and isinstance(error, ArgumentError):
+                child.give_back(frame)  # a loop that never starts can have a section of negative length
+                return None
             self._abort(child, FaultError(f"{task_text(self._image, task)} cannot be exported: {error}"))
         except BaseException:
             with suppress(ChildLost):

@@ -91,7 +91,7 @@ def parse(folder: Path) -> Manifest:
         record = json.loads(file.read_bytes())
         _need(isinstance(record, dict), "it is not an object")
         version = record.get("version")
-        _need(type(version) is int and version >= 1, "it has no `version`")
+        _need(type(version) is int and version >= 1, "`version` must be a whole number")
         if version > VERSION:
             raise RequestError(
                 f"{file} has version {version}, and this demac reads version {VERSION}. "

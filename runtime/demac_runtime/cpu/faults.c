@@ -15,6 +15,7 @@ enum { HANDLER_STACK_BYTES = 128 * KB, FLUSH_ATTEMPTS = 100 };
 static __thread uintptr_t guard_begin, guard_end, stack_end;
 static pthread_key_t thread_end;
 static pid_t program;
+codir_task codir_host_task;
 
 int codir_task_index(codir_task task)
 {
@@ -56,6 +57,7 @@ void codir_report(struct message event, const char *first, const char *second)
 
 static struct message fault_in(codir_task task, enum fault fault, int64_t detail)
 {
+    task = task || codir_self.name ? task : codir_host_task;
     return (struct message){EVENT_FAULT, {fault, detail, codir_task_index(task)}};
 }
 

@@ -153,6 +153,7 @@ void codir_each_live_frame(void (*visit)(codir_frame *, void *), void *context);
 void codir_count_waiting(struct waiting *rows, size_t count);
 
 /* faults.c */
+extern codir_task codir_host_task; /* which host code's faults are blamed on, whichever thread has them */
 void codir_catch_faults(void);
 void codir_watch_thread(const char *stack_guard, size_t guard_size, size_t stack_size);
 bool codir_is_on_stack(uintptr_t address);

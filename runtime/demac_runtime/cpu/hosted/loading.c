@@ -5,11 +5,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { EXECUTABLE_FILE = 0x10 }; /* MFD_EXEC, which kernels before 6.3 reject and hardened later ones require */
@@ -89,6 +91,18 @@ static void on_host_exit(int status, void *unused)
     codir_host_exited(status);
 }
 
+/* After `pthread_exit` in `main`, a program lasts as long as its other threads. */
+static void outlast_threads(void *unused)
+{
+    (void)unused;
+    enum { OWN_LINKS = 2, THIS_THREAD = 1 };
+    struct stat tasks;
+    while (getpid() == process && stat("/proc/self/task", &tasks) == 0
+        && (int)tasks.st_nlink > OWN_LINKS + THIS_THREAD + codir_worker_count)
+        usleep(1000);
+    exit(0);
+}
+
 void codir_run_host(void)
 {
     process = getpid();
@@ -97,6 +111,10 @@ void codir_run_host(void)
     int (*start)(int, char **, char **) = library ? dlsym(library, "codir_host_main") : NULL;
     if (!start)
         codir_host_failed("the host code cannot be loaded: ", dlerror());
+    int status;
+    pthread_cleanup_push(outlast_threads, NULL);
     errno = 0;
-    exit(start(word_count, word_list, environ));
+    status = start(word_count, word_list, environ);
+    pthread_cleanup_pop(false);
+    exit(status);
 }

@@ -20,7 +20,6 @@ enum { STACK_BYTES = 64 * MB, GUARD_BYTES = MB, EXITED = -1 };
 static char *guard;
 static bool has_begun, is_threaded, is_fork;
 static __thread bool is_host;
-static codir_task *host_task; /* which a fault in host code is blamed on */
 
 static pthread_mutex_t one_call = PTHREAD_MUTEX_INITIALIZER;
 static sem_t lent, asked, answered;
@@ -38,12 +37,11 @@ static void wait_for(sem_t *semaphore)
     }
 }
 
-static void *lend_thread(void *task)
+static void *lend_thread(void *unused)
 {
+    (void)unused;
     codir_watch_thread(guard, GUARD_BYTES, STACK_BYTES);
     is_host = true;
-    host_task = &codir_self.running;
-    codir_self.running = (codir_task)task;
     is_threaded = is_threaded || !codir_make_fiber(guard + GUARD_BYTES + STACK_BYTES);
     if (is_threaded) {
         ucontext_t context;
@@ -69,6 +67,7 @@ static void note_fork(void) { is_fork = true; }
 static void begin(const char *words, int bytes)
 {
     is_threaded = codir_open_host(words, bytes).needs_thread;
+    codir_host_task = codir_self.running;
     sem_init(&lent, 0, 0);
     sem_init(&asked, 0, 0);
     sem_init(&answered, 0, 0);
@@ -80,7 +79,7 @@ static void begin(const char *words, int bytes)
         codir_refused(FAULT_STACK_OVERFLOW, STACK_BYTES);
 
     pthread_t thread;
-    if (pthread_create(&thread, NULL, lend_thread, (void *)codir_self.running) != 0)
+    if (pthread_create(&thread, NULL, lend_thread, NULL) != 0)
         codir_refused(FAULT_STACK_OVERFLOW, STACK_BYTES);
     wait_for(&lent);
 }
@@ -99,12 +98,10 @@ codir_host_request codir_host_resume(
         if (is_threaded)
             sem_post(&answered);
     }
-    if (is_threaded) {
+    if (is_threaded)
         wait_for(&asked);
-    } else {
-        *host_task = codir_self.running;
+    else
         codir_enter_fiber();
-    }
 
     if (request.kernel == EXITED) {
         *status = exit_status;

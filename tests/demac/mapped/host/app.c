@@ -59,6 +59,7 @@ int *local_address(void) { return &mine; }
 int main(int count, char **words)
 {
     const char *what = count > 1 ? words[1] : "compute";
+    long long total;
     float number, same[3] = {1, 2, 3};
     if (!strcmp(what, "compute"))
         compute();
@@ -73,6 +74,8 @@ int main(int count, char **words)
         mine = -1, atexit(farewell), twice(1), exit(42);
     if (!strcmp(what, "overlap"))
         demac_scale(same, same + 1, 2, 2), printf("%g\n", same[2]);
+    if (!strcmp(what, "negative"))
+        demac_call(0, same, same, same, &total, 0), printf("%lld\n", total);
     if (!strcmp(what, "act"))
         puts("host"), demac_act(atoi(words[2]));
     if (!strcmp(what, "calls"))

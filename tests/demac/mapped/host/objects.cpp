@@ -1,4 +1,4 @@
-// C++ that calls a kernel in awkward places. With THREADS, several threads do so at once.
+// C++ that calls a kernel in awkward places. With THREADS, several threads do so at once, and outlast `main`.
 #include "demac_kernels.h"
 
 #include <cstdio>
@@ -22,6 +22,11 @@ struct Noisy {
 
 static Noisy global(1);
 
+static float totals[3];
+static struct Report {
+    ~Report() { std::printf("%g %g %g\n", totals[0], totals[1], totals[2]); }
+} report;
+
 static void *add_up(void *total)
 {
     for (int number = 1; number <= 100; number++)
@@ -31,7 +36,6 @@ static void *add_up(void *total)
 
 int main()
 {
-    float totals[3] = {};
     try {
         try {
             Noisy local(10);
@@ -47,8 +51,6 @@ int main()
     pthread_t threads[2];
     for (int index : {0, 1})
         pthread_create(threads + index, nullptr, add_up, totals + 1 + index);
-    for (pthread_t thread : threads)
-        pthread_join(thread, nullptr);
+    pthread_exit(nullptr);
 #endif
-    std::printf("%g %g %g\n", totals[0], totals[1], totals[2]);
 }

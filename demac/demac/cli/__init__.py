@@ -20,10 +20,12 @@ from demac_toolchain import process
 
 from . import build, cluster, doctor, experiment, export_ip, flash, run
 from . import compile as compile_command
+from . import map as map_command
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("run")(run.command)
 app.command("compile")(compile_command.command)
+app.command("map")(map_command.command)
 app.command("doctor")(doctor.command)
 app.command("build")(build.command)
 app.command("flash")(flash.command)

@@ -9,6 +9,10 @@ On = Annotated[
 ]
 Include = Annotated[list[str] | None, typer.Option("-I", metavar="DIR", help="Look for headers here too.")]
 Defines = Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")]
+Libraries = Annotated[list[str] | None, typer.Option("-l", metavar="NAME", help="Link a library (cpu only).")]
+LibraryFolders = Annotated[
+    list[str] | None, typer.Option("-L", metavar="DIR", help="Look for libraries here too.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print exactly one JSON object.")]
 
 # The shape of a machine that is built or exported. Each means what `sim`'s key of that name does.

@@ -47,12 +47,8 @@ def command(
     ] = None,
     include: options.Include = None,
     defines: options.Defines = None,
-    libraries: Annotated[
-        list[str] | None, typer.Option("-l", metavar="NAME", help="Link a library (cpu only).")
-    ] = None,
-    folders: Annotated[
-        list[str] | None, typer.Option("-L", metavar="DIR", help="Look for libraries here too.")
-    ] = None,
+    libraries: options.Libraries = None,
+    folders: options.LibraryFolders = None,
     as_json: options.Json = False,
 ) -> None:
     """Compile a program and run it. A value is a number, a list such as [1,2,3], or a .npy file."""

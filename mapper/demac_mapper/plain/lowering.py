@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ..meta.nodes import Node
@@ -15,15 +16,16 @@ from .statements import statements
 from .tree import Region, Unsupported
 
 
-def lower(node: Node) -> Region:
+def lower(node: Node, known: Mapping[str, int] | None = None) -> Region:
     """A statement outside templates, or in an instance of one. For a loop, the region's body is a `Loop`.
 
-    A function's body is a statement too, and then the parameters are captures.
+    A function's body is a statement too, and then the parameters are captures. `known` gives constants to
+    put in the place of integer captures that it only reads, by their text.
     """
-    key = "region", node
+    key = "region", node, *(known or {}).items()
     if key not in node.project.cache:
         try:
-            node.project.cache[key] = _lower(node)
+            node.project.cache[key] = _lower(node, known or {})
         except Unsupported as refusal:
             node.project.cache[key] = refusal
         except RecursionError:
@@ -35,12 +37,12 @@ def lower(node: Node) -> Region:
     return found
 
 
-def _lower(node: Node) -> Region:
+def _lower(node: Node, known: Mapping[str, int]) -> Region:
     if node.is_template:
         raise Unsupported(node, "is in a template, whose types are not known")
     unstable: set[Key] = set()
     while True:
-        scope = Scope(node, unstable)
+        scope = Scope(node, unstable, known)
         made = statements(scope, node)
         body = made[0] if len(made) == 1 else tree.Block(tuple(made), origin=node)
         written = changed(body)

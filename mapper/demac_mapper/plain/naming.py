@@ -38,18 +38,26 @@ class Names:
         self._globals: dict[object, str] = {object(): name for name in taken}
         self._scopes: list[dict[Variable, str]] = [{}]
         self._locals: set[str] = set()
-        self.reserved: set[str] = set()
+        self._members: dict[str, str] = {}
 
     def has(self, thing: object) -> bool:
         return thing in self._globals
 
     def of_global(self, thing: object, wish: str) -> str:
+        """A thing that is a tuple is a macro."""
         if thing not in self._globals:
-            self._globals[thing] = _free(wish, {*self._globals.values(), *self._locals, *_library()[1]})
+            self._globals[thing] = _free(
+                wish, {*self._globals.values(), *self._locals, *self._members.values(), *_library()[1]}
+            )
         return self._globals[thing]
 
     def of_member(self, name: str) -> str:
-        return f"{name}_" if name in _library()[0] else name
+        if name not in self._members:
+            is_macro = name in _library()[0] or any(
+                isinstance(k, tuple) and v == name for k, v in self._globals.items()
+            )
+            self._members[name] = name + "_" * is_macro
+        return self._members[name]
 
     def of(self, variable: Variable) -> str:
         """A variable that has not been declared is one of the function's parameters."""
@@ -60,7 +68,7 @@ class Names:
 
     def declare(self, variable: Variable, scope: dict[Variable, str] | None = None) -> str:
         visible = {name for each in self._scopes for name in each.values()}
-        name = _free(variable.name, {*visible, *self._globals.values(), *self.reserved, *_library()[0]})
+        name = _free(variable.name, {*visible, *self._globals.values(), *_library()[0]})
         (self._scopes[-1] if scope is None else scope)[variable] = name
         self._locals.add(name)
         return name

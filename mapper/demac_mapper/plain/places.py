@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from ..meta.nodes import Node
 from ..meta.types import SIZE, Array, Pointer, Record, Reference, Type, Vector, is_number, referent
 from . import uses
-from .tree import Capture, Expression, Unsupported, Use, Variable
+from .tree import Capture, Constant, Expression, Unsupported, Use, Variable
 
 Key = tuple[object, ...]
 
@@ -84,8 +85,8 @@ Value = Expression | Place | Pointing | Span
 class Captures:
     """`followed` are the pointers through which places were found. The `unstable` ones must not be."""
 
-    def __init__(self, region: Node, unstable: set[Key]) -> None:
-        self.region, self.unstable = region, unstable
+    def __init__(self, region: Node, unstable: set[Key], known: Mapping[str, int]) -> None:
+        self.region, self.unstable, self._known = region, unstable, known
         self.variables: dict[Key, Variable] = {}
         self.followed: set[Key] = set()
 
@@ -113,7 +114,7 @@ class Captures:
         self.followed.add(pointer.key)
         return pointer.followed()
 
-    def use(self, place: Place, c_type: Type | None = None, **changes: object) -> Use:
+    def use(self, place: Place, c_type: Type | None = None, **changes: object) -> Expression:
         """`c_type` and `changes` say how the capture differs from the place."""
         if place.key not in self.variables:
             is_local = place.declaration is not None and not place.path and place.declaration.is_automatic
@@ -130,13 +131,16 @@ class Captures:
             made = replace(capture, **changes)  # type: ignore[arg-type]
             self.variables[place.key] = Variable(place.name, c_type or place.type, place.declaration, made)
         variable = self.variables[place.key]
+        if variable.capture is not None and variable.capture.text in self._known:
+            value = self._known[variable.capture.text]
+            return Constant(replace(variable.type, const=False), value, place.name.upper(), origin=place.node)
         return Use(variable.type, variable, origin=place.node)
 
     def span(self, place: Place) -> Span:
         assert isinstance(place.type, Vector)
         element, text = place.type.of, place.text
 
-        def derived(step: str, suffix: str, c_type: Type, pattern: str, **changes: object) -> Use:
+        def derived(step: str, suffix: str, c_type: Type, pattern: str, **changes: object) -> Expression:
             made = replace(place, name=place.name + suffix, path=(*place.path, step), exposed=False)
             return self.use(made, c_type, text=text and pattern.format(text), live=True, **changes)
 

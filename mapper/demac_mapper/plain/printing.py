@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import PurePath
 
 import numpy as np
 
+from ..meta.nodes import Node
 from ..meta.types import Array, Integer, Pointer, Real, Record, Type, Void, is_number
 from . import library, tree
 from .effects import changed, named
@@ -77,6 +80,8 @@ class Printer:
                 return "_Bool"
             case Integer(32, signed):
                 return "int" if signed else "unsigned"
+            case Integer(64, signed):
+                return "long long" if signed else "unsigned long long"
             case Integer(bits, signed):
                 self.headers.add("stdint.h")
                 return f"{'' if signed else 'u'}int{bits}_t"
@@ -300,7 +305,14 @@ class Printer:
                 lines = self._braced(f"while ({condition}) ", loop.body)
             else:
                 lines = self._braced(f"for ({init}; {condition}; {step}) ", loop.body)
+        if loop.origin is not None:
+            lines[0] += f" /* {label(loop.origin)} */"
         return [*(f"#pragma {pragma}" for pragma in loop.pragmas), *lines]
+
+
+def label(node: Node) -> str:
+    """Where a loop came from, as it is written beside it."""
+    return re.sub(r"[^\w.+-]", "_", PurePath(node.location.file).name, flags=re.ASCII) + f":{node.line}"
 
 
 def _callees(function: Function) -> list[tree.Block]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 
@@ -16,11 +17,11 @@ MAX_TABLE_BYTES = 16 << 10
 
 
 class Scope:
-    """`bound` says what each local declaration denotes. A callee's scope shares the rest with its caller's."""
+    """`bound` says what each local declaration denotes. A callee shares all else with its caller."""
 
-    def __init__(self, region: Node, unstable: set[Key]) -> None:
+    def __init__(self, region: Node, unstable: set[Key], known: Mapping[str, int]) -> None:
         self.region = region
-        self.captures = Captures(region, unstable)
+        self.captures = Captures(region, unstable, known)
         self.functions: dict[object, tree.Function] = {}
         self.tables: dict[object, tree.Declare] = {}
         self.bound: dict[Node, Value] = {}

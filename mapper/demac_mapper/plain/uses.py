@@ -112,6 +112,11 @@ def is_live_after(region: Node, declaration: Node) -> bool:
     return False
 
 
+def reads_first(region: Node, declaration: Node) -> bool:
+    """Whether a statement may read the value that a variable has before it."""
+    return _first(region, declaration) is _First.READ
+
+
 def _jumps(node: Node) -> bool:
     return any(True for _ in node.walk("Break", "Continue", "Case"))
 

@@ -1,0 +1,194 @@
+"""A mapping in progress, as strategies see it."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+
+from demac_runtime.errors import Location, RequestError
+from demac_toolchain.progress import step
+
+from ..analyses import timing
+from ..analyses.timing import Profile
+from ..errors import RefusedError
+from ..folder import Mapped
+from ..generation import joining
+from ..generation.codelets import kernel_file
+from ..generation.design import Design
+from ..generation.guards import guard_of
+from ..generation.kernel import Kernel, default_name, kernel_of
+from ..meta.nodes import Node
+from ..meta.project import Project
+from ..platforms import KernelTime, Platform
+from ..trials import Workload
+from .choices import Choice
+from .options import PLACES, Options, known_place, requests
+from .proposals import propose
+from .report import Report, report_of
+from .search import Judge, search
+from .selection import Selector
+
+
+@dataclass(frozen=True)
+class _Wish:
+    loop: Node
+    where: str | Design | None
+
+
+class Mapping:
+    """A strategy edits `project`, and says which loops may move. What it leaves open is searched afterwards."""
+
+    def __init__(self, project: Project, platform: Platform, workload: Workload, options: Options) -> None:
+        self.project, self.platform, self.workload, self.options = project, platform, workload, options
+        self._deadline = time.monotonic() + options.budget
+        self._everywhere, single = requests(project, options.place)
+        self._check(self._everywhere)
+        self._judge = Judge(project, platform, workload, options)
+        self._profiled: tuple[dict[str, bytes], Profile] | None = None
+        self._kernels: dict[Node, Kernel] = {}
+        self._names: dict[tuple[Location, int], str] = {}
+        self._wishes: dict[Location, _Wish] = {}
+        self._is_automatic = False
+        for loop, place in single.items():
+            self._check(place)
+        self._asked = {loop.location: _Wish(loop, place) for loop, place in single.items()}
+
+    @property
+    def profile(self) -> Profile:
+        """Of the project as it is now. For an FPGA its times are those of the modelled host."""
+        files = self.project.files()
+        if self._profiled is None or self._profiled[0] != files:
+            with step("Profiling"):
+                self._profiled = (
+                    files,
+                    timing.time_loops(self.project, self.workload, modelled=self.platform.is_fpga),
+                )
+        return self._profiled[1]
+
+    def hotspots(self) -> list[Node]:
+        """The loops that take at least the threshold's share of the run."""
+        return timing.hotspots(self.profile, self._threshold)
+
+    def kernel(self, loop: Node) -> Kernel:
+        """What a loop would become. Raises `RefusedError` if it cannot move."""
+        self.project.commit()
+        loop = loop.current()
+        if loop not in self._kernels:
+            kernel = kernel_of(
+                loop,
+                name=self._name(loop),
+                reorder_floats=self.options.reorder_floats,
+                specialise=self.platform.is_fpga,
+            )
+            joining.check(kernel)
+            guard_of(kernel)
+            self._kernels[loop] = kernel
+        return self._kernels[loop]
+
+    def place(self, loop: Node, where: str | Design | None = None) -> None:
+        """Puts a loop in a place, or gives it a whole design. With neither, it goes where it is fastest."""
+        if isinstance(where, Design):
+            self._check(where.place)
+            kernel_file(self.kernel(loop), where)
+        elif where is not None:
+            self._check(known_place(where))
+        if where != "host":
+            self.kernel(loop)
+        self._wishes[loop.location] = _Wish(loop, where)
+
+    def automatic(self) -> None:
+        """Leaves all the other hot loops to the search, as `demac map` does without a strategy."""
+        self._is_automatic = True
+
+    def time_kernel(self, loop: Node, design: Design) -> KernelTime:
+        """Runs the program with just this loop moved, and checks it against the original."""
+        kernel = self.kernel(loop)
+        self._check(design.place)
+        return self._judge.run({kernel: design})[1].kernels[kernel.name]
+
+    def finish(self) -> tuple[Mapped, Report]:
+        """Searches, and gives the best program, which has been run against the original."""
+        expected, profile = self._judge.expected, self.profile
+        wishes = self._wishes | self._asked
+        choices = [self._wished(wish) for wish in wishes.values() if wish.where != "host"]
+        reasons = {place: "it was asked to stay" for place, wish in wishes.items() if wish.where == "host"}
+        self._check_nesting(choices)
+        if self._is_automatic and self._everywhere != "host":
+            inside = [loop.location for choice in choices for loop in choice.kernel.labels.values()]
+            staying = [each.location for wish in wishes.values() for each in wish.loop.current().walk("Loop")]
+            found, passed_over = self._selected([*inside, *staying])
+            choices, reasons = choices + found, passed_over | reasons
+        propose(choices, self.platform, profile, self._deadline)
+        search(choices, self._judge, self._deadline)
+        if failed := next((each for each in choices if each.is_named and each.chosen is None), None):
+            raise RefusedError(
+                failed.kernel.loop.location, f"this loop cannot go there: {'; '.join(failed.notes)}"
+            )
+        program, _ = self._judge.run({each.kernel: each.chosen for each in choices if each.chosen})
+        otherwise = (
+            "it was asked to stay"
+            if self._everywhere == "host"
+            else None
+            if self._is_automatic
+            else "the strategy left it"
+        )
+        return program, report_of(self, choices, reasons, otherwise, expected, is_exact=self._judge.is_exact)
+
+    @property
+    def _threshold(self) -> float:
+        if self.options.threshold is not None:
+            return self.options.threshold
+        return 0.05 if self.platform.is_fpga else 0.0 if self._everywhere else 0.01
+
+    def _places(self, word: str | None) -> tuple[str, ...]:
+        return tuple(p for p in PLACES[word or "fpga"] if p == "cores" or self.platform.has_accelerators)
+
+    def _check(self, place: str | None) -> None:
+        if place == "accelerator" and not self.platform.has_accelerators:
+            raise RequestError(
+                f"`{self.platform}` has no accelerators; map for a target such as `sim:cores=2`"
+            )
+        if place == "fpga" and not self.platform.is_fpga:
+            raise RequestError(f"`{self.platform}` has no FPGA; its places are `host` and `cores`")
+
+    def _name(self, loop: Node) -> str:
+        """One that no other kernel has, and that stays the same through edits."""
+        twins = [each for each in (loop.function or loop).walk("Loop") if each.location == loop.location]
+        key = loop.location, twins.index(loop) if loop in twins else 0
+        if key not in self._names:
+            name = default_name(loop)
+            while name in self._names.values():
+                name += "b"
+            self._names[key] = name
+        return self._names[key]
+
+    def _wished(self, wish: _Wish) -> Choice:
+        kernel, where = self.kernel(wish.loop), wish.where
+        before, is_fixed = self.profile.of(kernel.loop), where is not None
+        if self.platform.is_fpga and kernel.obstacle and is_fixed:
+            raise RefusedError(kernel.loop.location, f"this loop cannot go there: {kernel.obstacle}")
+        if not before.entries and is_fixed:
+            raise RefusedError(
+                kernel.loop.location, "this loop never runs on this input, so it cannot be checked"
+            )
+        if isinstance(where, Design):
+            return Choice(kernel, before, (where.place,), True, True, [where])
+        return Choice(kernel, before, self._places(where) if before.entries else (), is_fixed, is_fixed)
+
+    def _selected(self, taken: list[Location]) -> tuple[list[Choice], dict[Location, str]]:
+        places, is_forced = self._places(self._everywhere), self._everywhere is not None
+        selector = Selector(
+            self.profile, self.platform, self.kernel, self._threshold, places, is_forced, taken
+        )
+        with step("Analysing the hot loops"):
+            kernels = selector.select(self.project.query("Loop").nodes())
+        return [Choice(k, self.profile.of(k.loop), places, is_forced) for k in kernels], selector.reasons
+
+    @staticmethod
+    def _check_nesting(choices: list[Choice]) -> None:
+        loops = [choice.kernel.loop for choice in choices]
+        for loop in loops:
+            if outer := next((each for each in loops if each is not loop and each.contains(loop)), None):
+                raise RefusedError(
+                    loop.location, f"this loop is inside that of line {outer.line}, which moves too"
+                )

@@ -1,0 +1,178 @@
+"""What became of each loop, and why."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from demac_runtime.errors import Location
+from demac_toolchain.progress import step
+
+from ..analyses import dependence
+from ..meta.nodes import Node
+from ..trials import Behaviour
+from .choices import Choice
+
+if TYPE_CHECKING:
+    from .mapping import Mapping
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class LoopReport:
+    """`reason` is for `parallel`, and `why` for `placed`. `seconds` are on the host, inner loops included.
+
+    A loop that is a kernel, or is inside one, has its name. Only the first has `design`, `cycles` and `gain`.
+    One that was measured and stayed has the `gain` that it would have had.
+    """
+
+    file: str
+    line: int
+    column: int
+    function: str
+    parallel: bool
+    reason: str
+    placed: str
+    why: str
+    entries: int
+    seconds: float
+    kernel: str | None = None
+    design: str | None = None
+    cycles: int | None = None
+    gain: float | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    """`seconds` is the whole original program. If `modelled`, host times come from the model of a Cortex-A9."""
+
+    target: str
+    modelled: bool
+    seconds: float
+    mapped_seconds: float
+    """The same, less what the kernels save."""
+    check: str
+    loops: tuple[LoopReport, ...]
+
+    @property
+    def kernels(self) -> list[LoopReport]:
+        return [loop for loop in self.loops if loop.design is not None]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"version": VERSION, **asdict(self)}
+
+
+def report_of(
+    mapping: Mapping,
+    choices: Sequence[Choice],
+    reasons: dict[Location, str],
+    otherwise: str | None,
+    expected: Behaviour,
+    *,
+    is_exact: bool,
+) -> Report:
+    """`otherwise` is why a loop that ran has stayed, if that is not for being cold."""
+    profile = mapping.profile
+    own = {choice.kernel.loop.current(): choice for choice in choices}
+    inside = {
+        (loop.file, loop.start): choice
+        for choice in choices
+        for loop in choice.kernel.labels.values()
+        if choice.chosen or choice.kernel.loop.contains(loop)
+    }
+    loops = []
+    with step("Judging every loop"):
+        for loop in mapping.project.query("Loop").nodes():
+            made = _as_found(mapping, loop)
+            if loop in own:
+                made = _as_chosen(made, own[loop])
+            elif (holder := inside.get((loop.file, loop.start))) is not None:
+                made = _as_part(made, holder)
+            elif made.entries:
+                share = made.seconds / profile.seconds if profile.seconds else 0
+                made = replace(
+                    made, why=reasons.get(loop.location) or otherwise or f"it takes {share:.1%} of the run"
+                )
+            loops.append(made)
+    saved = sum(c.before.seconds - c.measured[c.chosen].seconds for c in choices if c.chosen)
+    after = max(profile.seconds - saved, 0)
+    check = _check(mapping, expected, is_exact)
+    return Report(
+        str(mapping.platform), mapping.platform.is_fpga, profile.seconds, after, check, tuple(loops)
+    )
+
+
+def _as_found(mapping: Mapping, loop: Node) -> LoopReport:
+    verdict = dependence.parallel_loop(loop, reorder_floats=mapping.options.reorder_floats)
+    place, time, function = loop.location, mapping.profile.of(loop), loop.function
+    name = function.name if function else ""
+    why = "it never ran" if loop.editable else "it is inside a macro"
+    return LoopReport(
+        place.file,
+        place.line,
+        place.column,
+        name,
+        verdict.parallel,
+        verdict.reason,
+        "host",
+        why,
+        time.entries,
+        time.seconds,
+    )
+
+
+def _as_chosen(made: LoopReport, choice: Choice) -> LoopReport:
+    kernel, best, chosen = choice.kernel, choice.best, choice.chosen
+    if kernel.is_parallel and not made.parallel and best is not None and not choice.conditions_failed:
+        reason = kernel.verdict.reason
+        tested = "the host tests before each call, and which always held"
+        reason = (
+            f"{reason}; it is parallel otherwise, which {tested}" if kernel.verdict.conditional else reason
+        )
+        made = replace(made, parallel=True, reason=reason)
+    if best is None:
+        return replace(made, why="; ".join(choice.notes) or "it is not parallel")
+    time = choice.measured[best]
+    gain = choice.before.seconds / time.seconds if time.seconds else None
+    if chosen is None:
+        why = f"on the {best.place} it ran {gain or 0:.2f} times as fast as on the host"
+        return replace(made, why="; ".join([why, *choice.notes]), gain=gain)
+    tried = (
+        f"the fastest of {len(choice.measured)} designs that were measured"
+        if len(choice.measured) > 1
+        else "measured"
+    )
+    why = "it was asked to go there" if choice.is_forced else "it is faster there"
+    return replace(
+        made,
+        placed=chosen.place,
+        why=f"{why} ({tried})",
+        kernel=kernel.name,
+        design=str(chosen),
+        cycles=time.cycles,
+        gain=gain,
+    )
+
+
+def _as_part(made: LoopReport, holder: Choice) -> LoopReport:
+    line, chosen = holder.kernel.loop.line, holder.chosen
+    if chosen is None:
+        return replace(made, why=f"it stays with the loop of line {line}")
+    return replace(
+        made, placed=chosen.place, why=f"it goes with the loop of line {line}", kernel=holder.kernel.name
+    )
+
+
+def _check(mapping: Mapping, expected: Behaviour, is_exact: bool) -> str:
+    if not (expected.stdout or expected.stderr or expected.files):
+        return (
+            "The original prints and writes nothing on this input, so only its exit status could be compared."
+        )
+    how = (
+        "are the same"
+        if is_exact
+        else f"are the same within {mapping.options.tolerance:g}, as floats were reordered"
+    )
+    return f"The mapped program was run against the original: its output, files and exit status {how}."

@@ -1,0 +1,125 @@
+"""Measuring designs. Every measurement is a run of the whole program, which is compared with the original's."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from demac_runtime.errors import RequestError, RunError
+from demac_toolchain.progress import step
+
+from .. import trials
+from ..errors import MismatchError, RefusedError
+from ..folder import Mapped
+from ..generation.design import Design
+from ..generation.host import mapped_program
+from ..generation.kernel import Kernel
+from ..meta.project import Project
+from ..platforms import Platform, Trial
+from ..trials import Behaviour, Workload
+from .choices import Choice
+from .options import Options
+
+
+class Judge:
+    """Runs mapped programs against the original, which is the project as it was at first."""
+
+    def __init__(self, project: Project, platform: Platform, workload: Workload, options: Options) -> None:
+        self._project, self._platform, self._workload, self._options = project, platform, workload, options
+        self._original = project.copy()
+        self._passed: list[tuple[Mapped, Trial]] = []
+        self.is_exact = True
+        """Whether the last program that passed gave the very same bytes."""
+
+    @cached_property
+    def expected(self) -> Behaviour:
+        with step("Running the original"):
+            return trials.original(self._original, self._workload)
+
+    def run(self, designs: Mapping[Kernel, Design]) -> tuple[Mapped, Trial]:
+        """Raises `MismatchError` if the program does anything else than the original."""
+        program, expected = mapped_program(self._project, designs, str(self._platform)), self.expected
+        trial = next((trial for other, trial in self._passed if other == program), None)
+        if trial is None:
+            workload = self._workload
+            if not self._platform.is_fpga:
+                workload = replace(workload, timeout=min(workload.timeout, 60 + 20 * expected.seconds))
+            names = ", ".join(kernel.name for kernel in designs) or "the program"
+            with step(f"Trying {names} on {self._platform}"):
+                trial = self._platform.run(program, workload)
+            tolerance = self._options.tolerance * self._options.reorder_floats
+            if (difference := trials.difference(expected, trial.behaviour, tolerance=tolerance)) is not None:
+                self._check_repeatable(tolerance)
+                raise MismatchError(f"the mapped program differs from the original: {difference}")
+            self._passed.append((program, trial))
+        self.is_exact = trials.difference(expected, trial.behaviour) is None
+        return program, trial
+
+    def _check_repeatable(self, tolerance: float) -> None:
+        if (difference := trials.difference(self.expected, self._again, tolerance=tolerance)) is not None:
+            raise UnrepeatableError(
+                f"two runs of the original differ, so no mapping of it can be checked: {difference}"
+            )
+
+    @cached_property
+    def _again(self) -> Behaviour:
+        with step("Running the original again"):
+            return trials.original(self._original, self._workload)
+
+
+class UnrepeatableError(RequestError):
+    """The original program is no standard to judge by."""
+
+
+def search(choices: Sequence[Choice], judge: Judge, deadline: float) -> None:
+    """Each round measures the next design of every kernel. The first is made whatever the budget."""
+    longest = 0.0
+    while round_ := {choice: choice.untried[0] for choice in choices if choice.untried}:
+        began = time.monotonic()
+        if longest and began + longest > deadline:
+            round_ = {
+                choice: design
+                for choice, design in round_.items()
+                if choice.is_forced and not choice.measured
+            }
+            if not round_:
+                return
+        for choice in round_:
+            del choice.untried[0]
+        _measure(round_, judge)
+        longest = max(longest, time.monotonic() - began)
+
+
+def _measure(designs: Mapping[Choice, Design], judge: Judge) -> None:
+    try:
+        _, trial = judge.run({choice.kernel: design for choice, design in designs.items()})
+    except UnrepeatableError:
+        raise
+    except (RequestError, RunError) as error:
+        judge.run({})  # if this fails too, no kernel is to blame
+        items = list(designs.items())
+        if len(items) > 1:
+            _measure(dict(items[: len(items) // 2]), judge)
+            _measure(dict(items[len(items) // 2 :]), judge)
+        else:
+            _reject(*items[0], error)
+        return
+    for choice, design in designs.items():
+        measured = trial.kernels[choice.kernel.name]
+        if measured.calls < choice.before.entries:
+            choice.conditions_failed, choice.untried = True, []
+            missed = f"{choice.before.entries - measured.calls:,} of its {choice.before.entries:,} runs"
+            choice.notes.append(f"what it needs did not hold in {missed}")
+        else:
+            choice.measured[design] = measured
+
+
+def _reject(choice: Choice, design: Design, error: Exception) -> None:
+    reason = error.reason if isinstance(error, RefusedError) else str(error)
+    if design.place == "cores":  # the grain is not the cause
+        choice.untried = [each for each in choice.untried if each.place != "cores"]
+    if choice.is_named and not choice.untried and not choice.measured and isinstance(error, MismatchError):
+        raise MismatchError(f"{choice.kernel.loop.location}: with this loop on the {design.place}, {error}")
+    choice.notes.append(f"on the {design.place} it was rejected: {' '.join(reason.split())[:300]}")

@@ -1,0 +1,76 @@
+"""The user's program with its hot loops replaced by calls, and with their kernels a mapped program."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ..folder import Mapped
+from ..meta.edits import edits_for
+from ..meta.nodes import Node
+from ..meta.project import Project
+from ..meta.texts import Splice, indented
+from ..plain.printing import INDENT
+from . import guards
+from .codelets import entry_parameters, kernel_file
+from .design import Design
+from .guards import address_of, guard_of, text_of
+from .kernel import Kernel, wrapped
+
+_DIRECTIVE = re.compile(r"^\s*#\s*(?!\s*pragma\b)", re.MULTILINE)
+_HELPERS = re.compile(r"\bdemac_(allocated|rows|sizes|\w+_applies)\(")
+
+
+def mapped_program(project: Project, designs: Mapping[Kernel, Design], target: str = "cpu") -> Mapped:
+    """`project` stays as it is."""
+    kernels = tuple(kernel_file(kernel, design) for kernel, design in designs.items())
+    return replace(host_program(project, list(designs)), kernels=kernels, target=target)
+
+
+def host_program(project: Project, kernels: Sequence[Kernel]) -> Mapped:
+    """Each loop becomes `demac_NAME(...)`, which `demac_kernels.h` must declare."""
+    project.commit()
+    tested = [guard_of(kernel) for kernel in kernels]
+    calls = {
+        kernel.loop.current(): _call(kernel, guard.tests)
+        for kernel, guard in zip(kernels, tested, strict=True)
+    }
+    needs_guards = any(_HELPERS.search(call) for call in calls.values())
+    headers = '#include "demac_kernels.h"\n' + f'#include "{guards.HEADER}"\n' * needs_guards
+    files = _edited(project, calls, headers)
+    sources, include = project.relative()
+    if needs_guards:
+        files |= {f"demac/{name}": data for name, data in guards.files(tested).items()}
+        sources, include = (*sources, f"demac/{guards.SOURCE}"), (*include, "demac")
+    return Mapped(
+        files, sources, include, project.defines, project.libraries, tuple(map(str, project.library_folders))
+    )
+
+
+def _edited(project: Project, calls: Mapping[Node, str], headers: str) -> dict[str, bytes]:
+    """The project's own `instrument` would parse the result, which lacks the headers yet."""
+    files = project.files()
+    edits = [edit for loop, call in calls.items() for edit in edits_for(loop, "replace", call)]
+    for file in {edit.file for edit in edits}:
+        own = sorted((e for e in edits if e.file is file), key=lambda edit: (edit.splice.start, edit.rank))
+        top = Splice(file.line_start(0), file.line_start(0), headers.encode().replace(b"\n", file.newline))
+        files[str(file.path.relative_to(project.root))] = file.spliced([top, *(e.splice for e in own)]).data
+    return files
+
+
+def _call(kernel: Kernel, tests: tuple[str, ...]) -> str:
+    loop: Node = kernel.loop.current()
+    is_cpp = loop.project.is_cpp(loop.unit.path)
+    arguments = [
+        text_of(capture) if capture in kernel.values else address_of(capture, is_cpp)
+        for _, capture in entry_parameters(kernel)
+    ]
+    # A directive in the loop may matter to what follows it.
+    tests = tests or ("1",) * bool(_DIRECTIVE.search(loop.text))
+    if not tests:
+        return wrapped(f"demac_{kernel.name}(", arguments, ");")
+    original = indented("\n".join([*loop.pragmas, loop.code]), INDENT)
+    condition = wrapped("if (", list(tests), ") {", joint=" &&")
+    call = wrapped(f"{INDENT}demac_{kernel.name}(", arguments, ");")
+    return f"{condition}\n{call}\n}} else {{\n{INDENT}{original}\n}}"

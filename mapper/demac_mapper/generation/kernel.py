@@ -1,0 +1,328 @@
+"""A hot loop that has been taken out of its program: a function of plain C, and what must go in and out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ..analyses import aliasing, dependence
+from ..analyses.dependence.results import Extent, Section, Verdict
+from ..errors import RefusedError
+from ..meta.nodes import Node
+from ..meta.project import Project
+from ..meta.types import INT, INT64, Array, Integer, Pointer, Record, holds_pointers, is_number, size_of
+from ..plain import tree
+from ..plain.counting import counted
+from ..plain.effects import changed, in_lengths, named
+from ..plain.lowering import lower
+from ..plain.printing import Printer, label
+from ..plain.tree import Loop, Region, Unsupported, Variable, use
+from ..plain.uses import reads_first
+from .pieces import Range, localised, made_up, ranged
+
+MAX_LOCAL_BYTES = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """Each capture of `region` is one of four kinds, or else a temporary that `body` declares.
+
+    The function `function` takes `values`, `arrays`, a pointer to each of `cells`, and then the `range`.
+    """
+
+    name: str
+    loop: Node
+    region: Region
+    verdict: Verdict
+    range: Range | None
+    """None if its iterations must run in order. The function then runs them all."""
+    values: tuple[Variable, ...]
+    """Numbers that it only reads."""
+    arrays: tuple[Variable, ...]
+    """Pointers and arrays."""
+    cells: tuple[Variable, ...]
+    """Numbers that it changes, and structs. The function copies each in, and out again if it is `written`."""
+    written: frozenset[Variable]
+    body: tuple[tree.Statement, ...]
+    sections: Mapping[Variable, Section]
+    """Of `arrays`, for the whole loop."""
+    piece_sections: Mapping[Variable, Section]
+    """The same for one call of the function."""
+    apart: tuple[tuple[Variable, Variable], ...]
+    """What must not overlap. With `known` and the verdict's `requires`, the host tests it before each call."""
+    known: Mapping[str, int]
+    """The values that it was specialised for, by the host's expressions."""
+
+    @property
+    def function(self) -> str:
+        return f"{self.name}_loop"
+
+    @property
+    def is_parallel(self) -> bool:
+        return self.range is not None
+
+    @property
+    def copied(self) -> tuple[Variable, ...]:
+        """The arrays of which each piece needs its own: reductions, and temporaries."""
+        shared = [
+            each.variable for each in (*self.verdict.reductions, *self.verdict.privates) if each.is_array
+        ]
+        return tuple(array for array in self.arrays if array in shared and self.is_parallel)
+
+    @property
+    def final_counter(self) -> Variable | None:
+        """The counter of a parallel loop, if the host reads it before the loop or after."""
+        if self.range is None or (capture := self.range.counted.counter.capture) is None:
+            return None
+        counter = self.range.counted.counter
+        return counter if capture.live or counter in named(self.range.counted.start) else None
+
+    @property
+    def labels(self) -> dict[str, Node]:
+        """The user's loops, by the comment that stands beside each in `text`."""
+        loops = (each for each in tree.reach(self.region.body) if isinstance(each, Loop))
+        return {label(each.origin): each.origin for each in loops if each.origin is not None}
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why it needs the host's memory, so that it cannot go to an FPGA."""
+        for variable in (*self.arrays, *self.cells):
+            element = variable.type.to if isinstance(variable.type, Pointer) else variable.type
+            if holds_pointers(element):
+                return f"`{variable.name}` holds pointers, which mean nothing on the FPGA"
+            if variable in self.arrays and self.sections[variable].extent is None:
+                why = self.sections[variable].why
+                return f"the elements of `{variable.name}` that it touches are not known" + f": {why}" * bool(
+                    why
+                )
+        return None
+
+    @property
+    def text(self) -> str:
+        """C with no need of the user's headers. Its pointers are `restrict`."""
+        return self._printed[0]
+
+    def project(self, text: str | None = None) -> Project:
+        """`text`, or a design's, for transforms to work on."""
+        return Project(texts={f"{self.name}.c": text or self.text})
+
+    def printer(self) -> Printer:
+        """One for more code after `text`, with the same names for structs and constants."""
+        return self._printed[1]
+
+    def pointer_to(self, cell: Variable) -> Variable:
+        return self._pointers[cell]
+
+    @cached_property
+    def _pointers(self) -> dict[Variable, Variable]:
+        return {
+            cell: Variable(
+                f"{cell.name}_{'io' if cell in self.written else 'in'}",
+                Pointer(replace(cell.type, const=cell not in self.written)),
+            )
+            for cell in (*self.cells, *filter(None, [self.final_counter]))
+        }
+
+    @cached_property
+    def _printed(self) -> tuple[str, Printer]:
+        printer = Printer(self.region.tables, [self.name, self.function, f"{self.name}_piece"])
+        pointers = [self.pointer_to(cell) for cell in self.cells]
+        places = [
+            tree.Deref(cell.type, use(pointer)) for cell, pointer in zip(self.cells, pointers, strict=True)
+        ]
+        pairs = list(zip(self.cells, places, strict=True))
+        statements = [
+            *(tree.Declare(cell, place) for cell, place in pairs),
+            *self.body,
+            *(
+                tree.Evaluate(tree.Assign(c.type, "=", place, use(c)))
+                for c, place in pairs
+                if c in self.written
+            ),
+        ]
+        with printer.names.function():
+            parameters = [
+                *map(printer.parameter, self.values),
+                *(
+                    printer.declaration(restricted(each), printer.names.of(each))
+                    for each in (*self.arrays, *pointers)
+                ),
+                *map(printer.parameter, self.range.variables if self.range else ()),
+            ]
+            code = printer.statements(statements)
+        head = wrapped(f"static void {self.function}(", parameters or ["void"], ")")
+        return f"{printer.preamble()}{head}\n{{\n{code}}}\n", printer
+
+
+def pointer_type(array: Variable) -> Pointer:
+    c_type = array.type
+    assert isinstance(c_type, Pointer | Array)
+    return Pointer(c_type.of if isinstance(c_type, Array) else c_type.to)
+
+
+def restricted(array: Variable) -> Pointer:
+    """Pointers that it holds may lead back to it."""
+    c_type = pointer_type(array)
+    return replace(c_type, restrict=not holds_pointers(c_type.to))
+
+
+def wrapped(head: str, items: list[str], tail: str, joint: str = ",", end: str = "") -> str:
+    """A list on as many lines of 100 columns as it needs. `end` closes each but the last."""
+    indent = " " * (len(head) if len(head) < 40 else len(head) - len(head.lstrip()) + 8)
+    lines = [head]
+    for place, item in enumerate(items):
+        word = item + (joint if place < len(items) - 1 else "")
+        if place and len(lines[-1]) + len(word) > 100:
+            lines[-1] += end
+            lines.append(indent + word)
+        else:
+            lines[-1] += " " * bool(place) + word
+    return "\n".join(lines) + tail
+
+
+def kernel_of(
+    loop: Node, *, name: str | None = None, reorder_floats: bool = False, specialise: bool = False
+) -> Kernel:
+    """Raises `RefusedError` if the loop cannot leave its place. `specialise` builds constant sizes in."""
+    loop = loop.current()
+    try:
+        return _kernel(loop, name or default_name(loop), reorder_floats, specialise)
+    except Unsupported as refusal:
+        raise RefusedError(loop.location, f"it {refusal}") from None
+
+
+def default_name(loop: Node) -> str:
+    function = loop.function
+    stem = re.sub(r"\W+", "_", function.name if function else "", flags=re.ASCII).strip("_")
+    return f"{stem if stem[:1].isalpha() and not stem.lower().startswith('codir') else 'loop'}_{loop.line}"
+
+
+def _instance(loop: Node) -> Node:
+    """A template, or a function in a header, is one text for all its uses, which must then be alike."""
+    if not loop.is_a("Loop"):
+        raise RefusedError(loop.location, f"a kernel is made from a loop, and this is a {loop.kind}")
+    if not loop.editable:
+        raise RefusedError(loop.location, "it is only a part of what a macro expands to")
+    instances = loop.project.instances(loop) or [loop]
+
+    def shape(instance: Node) -> object:
+        region = lower(instance)
+        printer = Printer(region.tables)
+        types = [printer.declaration(each.type) for each in region.captures]
+        pairs = [(a.name, b.name) for a, b in dependence.overlaps(region)]
+        return types, pairs, printer.statements([region.body]), printer.preamble()
+
+    if any(shape(other) != shape(instances[0]) for other in instances[1:]):
+        raise RefusedError(loop.location, "its template or header is used in several ways")
+    return instances[0]
+
+
+def _kernel(loop: Node, name: str, reorder_floats: bool, specialise: bool) -> Kernel:
+    instance = _instance(loop)
+    region = lower(instance)
+    known = _constants(region) if specialise else {}
+    region = lower(instance, known)
+    whole = region.body
+    assert isinstance(whole, Loop)
+    _check(loop, region)
+    verdict = dependence.judge(region, reorder_floats=reorder_floats)
+    written = {v for v in changed(whole).intersection(region.captures) if not isinstance(v.type, Array)}
+    extents: dict[Variable, Variable] = {}
+    sections = _bounded(dependence.sections(region), extents, whole)
+    found = counted(whole) if verdict.parallel or verdict.conditional else None
+    piece, span, piece_sections = whole, None, sections
+    if found is not None:
+        piece, span = ranged(whole, found)
+        captures = (*region.captures, *span.variables)
+        piece_sections = _bounded(
+            dependence.sections(replace(region, body=piece, captures=captures)), extents, whole
+        )
+        temporaries = [
+            each.variable
+            for each in verdict.privates
+            if not each.last and _is_local(each.variable, each.is_array)
+        ]
+        temporaries += [found.counter] * (found.counter.capture is not None)
+    else:
+        temporaries = [v for v in region.captures if v in written and _is_temporary(v, whole)]
+    kept = [each for each in region.captures if each not in temporaries]
+    arrays = tuple(each for each in kept if isinstance(each.type, Pointer | Array))
+    if moved := next((each for each in arrays if each in written), None):
+        raise RefusedError(loop.location, f"it moves the pointer `{moved.name}`, which is used outside it")
+    values = [each for each in kept if is_number(each.type) and each not in written]
+    used = [variable for each in (*arrays, *kept) for variable in in_lengths(each.type)]
+    if any(variable in written for variable in used):
+        raise RefusedError(loop.location, "it changes a variable that gives an array's length")
+    return Kernel(
+        name,
+        loop,
+        region,
+        verdict,
+        span,
+        (*values, *(extent for array, extent in extents.items() if array in arrays)),
+        arrays,
+        tuple(each for each in kept if each not in values and each not in arrays),
+        frozenset(written),
+        tuple(localised(piece, temporaries, are_private=span is not None)),
+        sections,
+        piece_sections,
+        dependence.overlaps(region),
+        known,
+    )
+
+
+def _check(loop: Node, region: Region) -> None:
+    for variable in region.captures:
+        if variable.capture is not None and variable.capture.text is None:
+            raise RefusedError(
+                loop.location, f"it reaches `{variable.name}`, which cannot be named where it is"
+            )
+    if leaving := next((each for each in tree.walk(region.body) if isinstance(each, tree.Return)), None):
+        line = f" (line {leaving.origin.line})" if leaving.origin else ""
+        raise RefusedError(loop.location, f"it returns from its function{line}")
+
+
+def _constants(region: Region) -> dict[str, int]:
+    fixed = set(region.captures) - changed(region.body)
+    found = (
+        (v.capture, aliasing.constant(v))
+        for v in region.captures
+        if v in fixed and isinstance(v.type, Integer)
+    )
+    return {capture.text: value for capture, value in found if capture and capture.text and value is not None}
+
+
+def _is_local(variable: Variable, is_array: bool) -> bool:
+    """Whether a private capture is small enough to be declared in the loop."""
+    is_whole = not is_array or isinstance(variable.type, Array)
+    return is_whole and (size_of(variable.type) or MAX_LOCAL_BYTES + 1) <= MAX_LOCAL_BYTES
+
+
+def _is_temporary(variable: Variable, loop: Loop) -> bool:
+    """Whether a sequential loop neither needs a capture's value, nor leaves one that is needed."""
+    capture = variable.capture
+    if capture is None or capture.live or capture.declaration is None or isinstance(variable.type, Record):
+        return False
+    assert loop.origin is not None
+    return not reads_first(loop.origin, capture.declaration)
+
+
+def _bounded(
+    sections: Mapping[Variable, Section], extents: dict[Variable, Variable], loop: Loop
+) -> dict[Variable, Section]:
+    """Where the subscripts are not known, a section is all of its object."""
+    made = dict(sections)
+    for array, section in sections.items():
+        if section.extent is None and (text := aliasing.extent(array)) is not None:
+            if array not in extents:
+                extents[array] = made_up(f"{array.name}_extent", INT64, loop, text)
+            length = (
+                tree.Constant(INT, int(text))
+                if text.isdecimal() and int(text) <= INT.range[1]
+                else use(extents[array])
+            )
+            access = "in" if section.access == "in" else "inout"
+            made[array] = replace(section, access=access, extent=Extent(tree.Constant(INT, 0), length))
+    return made

@@ -1,0 +1,83 @@
+"""The machine that a program is mapped for, and what a mapped program takes on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from demac_runtime.errors import TargetError
+from demac_runtime.results import KernelStats, Run
+from demac_runtime.targets import CpuTarget, SimTarget, parse_target
+
+from . import hosts, trials
+from .folder import Mapped
+from .trials import Behaviour, Workload
+
+Runner = Callable[..., Run]
+"""Runs a mapped folder on a target. It comes from above, where machines are opened."""
+
+
+@dataclass(frozen=True)
+class KernelTime:
+    """All of a kernel's calls. On an FPGA, `seconds` is its `cycles` plus the host's modelled transfers."""
+
+    calls: int
+    seconds: float
+    cycles: int | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One run of a mapped program. `kernels` go by name."""
+
+    behaviour: Behaviour
+    kernels: Mapping[str, KernelTime]
+
+
+class Platform:
+    """`cpu`, or `sim`, which is taken to sit in a PYNQ-Z2 beside its Cortex-A9."""
+
+    def __init__(self, target: str, runner: Runner) -> None:
+        parsed = parse_target(target)
+        if not isinstance(parsed, CpuTarget | SimTarget):
+            like = "sim:cores=N" if target.lstrip().startswith(("pynq", "serial")) else "cpu` or `sim"
+            raise TargetError(
+                f"the mapper tries its designs on one machine of this computer. Map `--on {like}`, "
+                f"and run the folder on `{target}`"
+            )
+        if isinstance(parsed, CpuTarget) and (parsed.emulate or parsed.watch):
+            raise TargetError(f"times on `{target}` are not a machine's own; map for plain `cpu`")
+        if isinstance(parsed, SimTarget) and (parsed.waves or parsed.trace == "on"):
+            raise TargetError("`waves` and `trace` are keys for a run, and not for mapping")
+        self.target: CpuTarget | SimTarget = parsed
+        self._runner = runner
+
+    def __str__(self) -> str:
+        return str(self.target)
+
+    @property
+    def is_fpga(self) -> bool:
+        return isinstance(self.target, SimTarget)
+
+    @property
+    def cores(self) -> int:
+        return self.target.cores if isinstance(self.target, SimTarget) else self.target.workers
+
+    @property
+    def has_accelerators(self) -> bool:
+        return isinstance(self.target, SimTarget) and self.target.provision.synthesis is not None
+
+    def seconds(self, cycles: float) -> float:
+        """Of the FPGA's clock."""
+        assert isinstance(self.target, SimTarget)
+        return cycles / (self.target.clock * 1e6)
+
+    def run(self, program: Mapped, workload: Workload) -> Trial:
+        behaviour, run = trials.mapped(program, str(self.target), workload, self._runner)
+        return Trial(behaviour, {each.name: self._time(each) for each in run.stats.kernels or ()})
+
+    def _time(self, stats: KernelStats) -> KernelTime:
+        if not self.is_fpga:
+            return KernelTime(stats.calls, stats.seconds)
+        handling = stats.calls * hosts.CALL_SECONDS + hosts.transfer_seconds(stats.bytes_in, stats.bytes_out)
+        return KernelTime(stats.calls, self.seconds(stats.cycles or 0) + handling, stats.cycles or 0)

@@ -39,12 +39,14 @@ def run_folder(
     stdin: int | None = None,
     stderr: int | None = None,
     cwd: Path | None = None,
+    environment: Mapping[str, str] | None = None,
 ) -> Run:
     """Runs a folder's `main`. With `observe`, kernels are exported even to `cpu`, and it hears of each call.
 
     `stdin` and `stderr` are file descriptors for the host code, and `cwd` its working folder.
     """
-    sources, surroundings = folder_sources(Path(path)), Surroundings(stdin, stderr, cwd)
+    sources = folder_sources(Path(path))
+    surroundings = Surroundings(stdin, stderr, cwd, tuple((environment or {}).items()))
     with opened(sources, parse_target(target), observe, surroundings) as (machine, image):
         return machine.run(image, "main", {"argv": list(argv)}, timeout=timeout)
 

@@ -6,14 +6,13 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from demac_mapper.trials import Workload
-
 from demac_mapper import platforms
 from demac_mapper.flow import strategies
 from demac_mapper.flow.control import map_project
 from demac_mapper.flow.options import Options
 from demac_mapper.flow.report import Report
 from demac_mapper.meta.project import Project
+from demac_mapper.trials import Workload
 from demac_runtime.errors import RequestError
 
 from .mapped import run_folder

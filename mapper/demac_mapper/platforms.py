@@ -4,10 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+from statistics import median_high
 
+from demac_hdl.config import Config
 from demac_runtime.errors import TargetError
 from demac_runtime.results import KernelStats, Run
 from demac_runtime.targets import CpuTarget, SimTarget, parse_target
+from demac_sim.machine import config_of
 
 from . import hosts, trials
 from .folder import Mapped
@@ -67,14 +72,42 @@ class Platform:
     def has_accelerators(self) -> bool:
         return isinstance(self.target, SimTarget) and self.target.provision.synthesis is not None
 
+    @property
+    def machine(self) -> Config:
+        """The FPGA machine, without accelerators."""
+        return config_of(self._simulated)
+
+    @property
+    def megahertz(self) -> int:
+        return self._simulated.clock
+
+    @property
+    def _simulated(self) -> SimTarget:
+        if not isinstance(self.target, SimTarget):
+            raise TargetError(f"`{self}` has no FPGA; use a target such as `sim:cores=2`")
+        return self.target
+
     def seconds(self, cycles: float) -> float:
         """Of the FPGA's clock."""
-        assert isinstance(self.target, SimTarget)
-        return cycles / (self.target.clock * 1e6)
+        return cycles / (self.megahertz * 1e6)
 
     def run(self, program: Mapped, workload: Workload) -> Trial:
         behaviour, run = trials.mapped(program, str(self.target), workload, self._runner)
         return Trial(behaviour, {each.name: self._time(each) for each in run.stats.kernels or ()})
+
+    def arguments(self, program: Mapped, workload: Workload) -> dict[str, dict[str, int]]:
+        """The median of each kernel's integer arguments, from a run on this computer."""
+        seen: dict[str, dict[str, list[int]]] = {}
+
+        def note(kernel: str, arguments: Mapping[str, object], _: Run) -> None:
+            for name, value in arguments.items():
+                if isinstance(value, Integral):
+                    seen.setdefault(kernel, {}).setdefault(name, []).append(int(value))
+
+        trials.mapped(program, "cpu", workload, partial(self._runner, observe=note))
+        return {
+            kernel: {name: median_high(all_) for name, all_ in own.items()} for kernel, own in seen.items()
+        }
 
     def _time(self, stats: KernelStats) -> KernelTime:
         if not self.is_fpga:

@@ -70,11 +70,15 @@ class Status:
 
 @dataclass(frozen=True)
 class Surroundings:
-    """The descriptors of a `main`'s standard input and error, and its working folder. None is the host's."""
+    """The descriptors of a `main`'s standard input and error, and its working folder. None is the host's.
+
+    `environment` adds to the host's.
+    """
 
     stdin: int | None = None
     stderr: int | None = None
     folder: Path | None = None
+    environment: tuple[tuple[str, str], ...] = ()
 
 
 class Child:
@@ -135,6 +139,7 @@ class Child:
                 stdin=given.stdin,
                 stderr=given.stderr,
                 cwd=given.folder,
+                env={**os.environ, **dict(given.environment)} if given.environment else None,
                 stdout=self.printed.descriptor,
                 pass_fds=[code.descriptor, *shared],
                 start_new_session=True,  # the terminal's Ctrl-C is for the host to act on

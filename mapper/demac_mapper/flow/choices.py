@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..analyses.timing import LoopTime
+from ..exploration import Candidate
 from ..generation.design import Design
 from ..generation.kernel import Kernel
 from ..platforms import KernelTime
@@ -21,6 +22,8 @@ class Choice:
     is_named: bool = False
     untried: list[Design] = field(default_factory=list)
     measured: dict[Design, KernelTime] = field(default_factory=dict)
+    estimates: dict[Design, Candidate] = field(default_factory=dict)
+    """Of the designs that are accelerators."""
     notes: list[str] = field(default_factory=list)
     """Why designs were left out, or failed."""
     conditions_failed: bool = False

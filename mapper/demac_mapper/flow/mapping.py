@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import abc
 from dataclasses import dataclass
 
 from demac_runtime.errors import Location, RequestError
@@ -11,6 +12,7 @@ from demac_toolchain.progress import step
 from ..analyses import timing
 from ..analyses.timing import Profile
 from ..errors import RefusedError
+from ..exploration import Usage
 from ..folder import Mapped
 from ..generation import joining
 from ..generation.codelets import kernel_file
@@ -36,7 +38,7 @@ class _Wish:
 
 
 class Mapping:
-    """A strategy edits `project`, and says which loops may move. What it leaves open is searched afterwards."""
+    """A strategy edits `project`, and says which loops may move. What it leaves open is searched."""
 
     def __init__(self, project: Project, platform: Platform, workload: Workload, options: Options) -> None:
         self.project, self.platform, self.workload, self.options = project, platform, workload, options
@@ -49,7 +51,7 @@ class Mapping:
         self._names: dict[tuple[Location, int], str] = {}
         self._wishes: dict[Location, _Wish] = {}
         self._is_automatic = False
-        for loop, place in single.items():
+        for place in single.values():
             self._check(place)
         self._asked = {loop.location: _Wish(loop, place) for loop, place in single.items()}
 
@@ -106,9 +108,14 @@ class Mapping:
         self._check(design.place)
         return self._judge.run({kernel: design})[1].kernels[kernel.name]
 
+    def usage(self, loop: Node) -> Usage:
+        """What the profile says of a kernel, for a `Synthesiser`'s estimates."""
+        kernel = self.kernel(loop)
+        return self._usage(kernel, self._judge.arguments([kernel]).get(kernel.name, {}))
+
     def finish(self) -> tuple[Mapped, Report]:
         """Searches, and gives the best program, which has been run against the original."""
-        expected, profile = self._judge.expected, self.profile
+        expected = self._judge.expected
         wishes = self._wishes | self._asked
         choices = [self._wished(wish) for wish in wishes.values() if wish.where != "host"]
         reasons = {place: "it was asked to stay" for place, wish in wishes.items() if wish.where == "host"}
@@ -118,7 +125,10 @@ class Mapping:
             staying = [each.location for wish in wishes.values() for each in wish.loop.current().walk("Loop")]
             found, passed_over = self._selected([*inside, *staying])
             choices, reasons = choices + found, passed_over | reasons
-        propose(choices, self.platform, profile, self._deadline)
+        hardware = [each.kernel for each in choices if "accelerator" in each.places]
+        arguments = self._judge.arguments(hardware)
+        usages = {each: self._usage(each, arguments.get(each.name, {})) for each in hardware}
+        propose(choices, self.platform, usages, self._deadline)
         search(choices, self._judge, self._deadline)
         if failed := next((each for each in choices if each.is_named and each.chosen is None), None):
             raise RefusedError(
@@ -139,6 +149,11 @@ class Mapping:
         if self.options.threshold is not None:
             return self.options.threshold
         return 0.05 if self.platform.is_fpga else 0.0 if self._everywhere else 0.01
+
+    def _usage(self, kernel: Kernel, arguments: abc.Mapping[str, int]) -> Usage:
+        times = {name: self.profile.of(loop) for name, loop in kernel.labels.items()}
+        trips = {name: each.iterations / each.entries for name, each in times.items() if each.entries}
+        return Usage(trips, {name: each.iterations for name, each in times.items()}, arguments)
 
     def _places(self, word: str | None) -> tuple[str, ...]:
         return tuple(p for p in PLACES[word or "fpga"] if p == "cores" or self.platform.has_accelerators)

@@ -57,7 +57,8 @@ def known_place(word: str) -> str:
 
 def requests(project: Project, words: Iterable[str]) -> tuple[str | None, dict[Node, str]]:
     """The place for all hot loops, and those for single ones: `cores`, or `app.c:12=cores`."""
-    everywhere, single = None, {}
+    everywhere = None
+    single: dict[Node, str] = {}
     for word in words:
         if found := _ONE_LOOP.fullmatch(word):
             loop, place = _loop_at(project, found[1], int(found[2])), known_place(found[3])

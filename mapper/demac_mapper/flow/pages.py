@@ -32,11 +32,11 @@ def summary(report: Report) -> str:
             lines.append(f"{loop.file}:{loop.line}: stays on the host: {why}")
     parallel = sum(loop.parallel for loop in report.loops)
     counts = f"{_count(len(report.loops), 'loop')}, {parallel} parallel, {_count(len(kernels), 'kernel')}"
-    return "\n".join([*lines, f"{counts} on {report.target}. {_times(report)}", report.check])
+    return "\n".join([*lines, f"{counts} on {report.target}. {_times(report)}", *_closing(report)])
 
 
 def markdown(report: Report) -> str:
-    lines = [f"# Mapping for `{report.target}`", "", _times(report), "", report.check, ""]
+    lines = [f"# Mapping for `{report.target}`", "", _times(report), "", *_closing(report), ""]
     lines += ["| loop | function | host time | parallel | reason | placed | why | gain |", "|---" * 8 + "|"]
     for loop in report.loops:
         cells = (
@@ -51,6 +51,10 @@ def markdown(report: Report) -> str:
         )
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines) + "\n"
+
+
+def _closing(report: Report) -> list[str]:
+    return [*filter(None, [report.resources]), report.check]
 
 
 def _times(report: Report) -> str:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from demac_runtime.accelerators import MAX_UNITS
-from demac_runtime.targets import SimTarget
 from demac_toolchain.progress import step
 
 from .. import hosts
-from ..analyses.timing import Profile
+from ..analyses.resources import Budget
 from ..errors import RefusedError
-from ..exploration import accelerator_designs
+from ..exploration import Candidate, Usage, accelerator_designs
+from ..exploration.estimates import Estimator
 from ..generation.design import Design
+from ..generation.kernel import Kernel
 from ..platforms import Platform
 from .choices import Choice
 
@@ -27,59 +28,61 @@ DOUBT = 1.5
 """An estimate must lose by this much before a design goes unmeasured."""
 
 
-def propose(choices: Sequence[Choice], platform: Platform, profile: Profile, deadline: float) -> None:
-    """Fills in `untried`, unless a strategy has. The hottest kernel has the first call on the device."""
-    free, units = 1.0, MAX_UNITS
-    open_choices = sorted(
-        (each for each in choices if not each.untried), key=lambda each: -each.before.seconds
-    )
-    for place, choice in enumerate(open_choices):
-        if "accelerator" in choice.places:
-            later = open_choices[place:]
+def propose(
+    choices: Sequence[Choice], platform: Platform, usages: Mapping[Kernel, Usage], deadline: float
+) -> None:
+    """Fills in `untried`, unless a strategy has.
+
+    The kernels share the device by their times. The coolest goes first, and what it leaves is the others'.
+    """
+    open_choices = sorted((each for each in choices if not each.untried), key=lambda c: c.before.seconds)
+    if usages:
+        budget = Budget(machine=platform.machine)
+        for choice in (c for c in choices if c.untried and c.untried[0].place == "accelerator"):
+            estimator = Estimator(choice.kernel, usages[choice.kernel], budget, platform.megahertz)
+            design = choice.untried[0]
+            choice.estimates[design] = estimator.exact(design, design.copies)
+            budget = budget.after(choice.estimates[design].footprint, design.copies)
+        hardware = [each for each in open_choices if "accelerator" in each.places]
+        for place, choice in enumerate(hardware):
+            later = hardware[place:]
             portion = choice.before.seconds / (sum(each.before.seconds for each in later) or 1)
             # Half of the time is for measuring what is found.
-            until = time.monotonic() + max(deadline - time.monotonic(), 0) / 2 * portion
+            until = time.monotonic() + max(deadline - time.monotonic(), 0) / 2 / len(later)
             with step(f"Exploring accelerators for {choice.kernel.name}"):
-                free -= _accelerators(
-                    choice, platform, profile, (free * portion, free), units, until, deadline
-                )
-            units -= max((design.copies for design in choice.untried), default=0)
+                found = _accelerators(choice, usages[choice.kernel], budget, portion, platform, until)
+            _keep(choice, found, platform, deadline)
+            if kept := choice.estimates.values():
+                largest = max(kept, key=lambda each: each.claim)
+                budget = budget.after(largest.footprint, largest.design.copies)
+    for choice in open_choices:
         if "cores" in choice.places and not (choice.is_forced and choice.untried):
             _cores(choice, platform, deadline)
 
 
 def _accelerators(
-    choice: Choice,
-    platform: Platform,
-    profile: Profile,
-    shares: tuple[float, float],
-    units: int,
-    until: float,
-    deadline: float,
-) -> float:
-    """Gives the share of the device that they may take."""
-    assert isinstance(platform.target, SimTarget)
-    times = {name: profile.of(loop) for name, loop in choice.kernel.labels.items()}
-    trips = {name: each.iterations / max(each.entries, 1) for name, each in times.items()}
-    found, reason = [], f"a machine has at most {MAX_UNITS} accelerators"
-    for share in dict.fromkeys(shares):
+    choice: Choice, usage: Usage, budget: Budget, portion: float, platform: Platform, until: float
+) -> list[Candidate]:
+    if not budget.utilisation().fits:
+        reason = f"the machine already takes {budget.utilisation()}"
+    else:
         try:
-            found = accelerator_designs(choice.kernel, trips, platform.target, share, until)
-            break
+            return accelerator_designs(
+                choice.kernel, usage, replace(budget, share=portion), until, platform.megahertz
+            )
         except RefusedError as refusal:
             reason = refusal.reason
-    found = [each for each in found if each.design.copies <= units]
-    if not found:
-        choice.notes.append(f"it cannot be an accelerator: {reason}")
-    kept = []
+    choice.notes.append(f"it cannot be an accelerator: {reason}")
+    return []
+
+
+def _keep(choice: Choice, found: list[Candidate], platform: Platform, deadline: float) -> None:
     for candidate in found:
-        cycles = (candidate.cycles or 0) * choice.before.entries
-        if (doubt := _doubt(choice, platform, cycles, deadline)) is None:
-            kept.append(candidate)
+        if (doubt := _doubt(choice, platform, candidate.cycles * choice.before.entries, deadline)) is None:
+            choice.untried.append(candidate.design)
+            choice.estimates[candidate.design] = candidate
         elif candidate is found[0]:
             choice.notes.append(f"as an accelerator {doubt}")
-    choice.untried += [each.design for each in kept]
-    return max((each.share for each in kept), default=0)
 
 
 def _cores(choice: Choice, platform: Platform, deadline: float) -> None:
@@ -96,7 +99,7 @@ def _cores(choice: Choice, platform: Platform, deadline: float) -> None:
         choice.notes.append("the machine has one worker")
         return
     trips = choice.before.iterations / max(choice.before.entries, 1)
-    grains = FPGA_GRAINS if platform.is_fpga else CPU_GRAINS
+    grains: tuple[int, ...] = FPGA_GRAINS if platform.is_fpga else CPU_GRAINS
     grains = grains if kernel.is_parallel and not kernel.copied and trips > platform.cores > 1 else (1,)
     choice.untried += [Design("cores", pieces) for pieces in grains]
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from demac_runtime.errors import Location
 from demac_toolchain.progress import step
 
-from ..analyses import dependence
+from ..analyses import dependence, resources
 from ..meta.nodes import Node
 from ..trials import Behaviour
 from .choices import Choice
@@ -46,7 +46,7 @@ class LoopReport:
 
 @dataclass(frozen=True)
 class Report:
-    """`seconds` is the whole original program. If `modelled`, host times come from the model of a Cortex-A9."""
+    """`seconds` is the whole original program. If `modelled`, host times are a modelled Cortex-A9's."""
 
     target: str
     modelled: bool
@@ -55,6 +55,8 @@ class Report:
     """The same, less what the kernels save."""
     check: str
     loops: tuple[LoopReport, ...]
+    resources: str | None = None
+    """What the FPGA machine and its accelerators take of the board, by estimate."""
 
     @property
     def kernels(self) -> list[LoopReport]:
@@ -99,9 +101,14 @@ def report_of(
     saved = sum(c.before.seconds - c.measured[c.chosen].seconds for c in choices if c.chosen)
     after = max(profile.seconds - saved, 0)
     check = _check(mapping, expected, is_exact)
-    return Report(
-        str(mapping.platform), mapping.platform.is_fpga, profile.seconds, after, check, tuple(loops)
-    )
+    platform, used = mapping.platform, None
+    if platform.is_fpga:
+        built = [each.estimates[each.chosen] for each in choices if each.chosen in each.estimates]
+        whole = resources.estimated(
+            [(each.footprint, each.design.copies) for each in built], platform.machine
+        )
+        used = f"The machine takes {whole}" + ("." if whole.fits else ", so it does not fit a PYNQ-Z2.")
+    return Report(str(platform), platform.is_fpga, profile.seconds, after, check, tuple(loops), used)
 
 
 def _as_found(mapping: Mapping, loop: Node) -> LoopReport:
@@ -166,6 +173,11 @@ def _as_part(made: LoopReport, holder: Choice) -> LoopReport:
 
 
 def _check(mapping: Mapping, expected: Behaviour, is_exact: bool) -> str:
+    failed = f"The original exits with status {expected.status} on this input. " * bool(expected.status)
+    return failed + _comparison(mapping, expected, is_exact)
+
+
+def _comparison(mapping: Mapping, expected: Behaviour, is_exact: bool) -> str:
     if not (expected.stdout or expected.stderr or expected.files):
         return (
             "The original prints and writes nothing on this input, so only its exit status could be compared."

@@ -1,4 +1,4 @@
-"""Measuring designs. Every measurement is a run of the whole program, which is compared with the original's."""
+"""Measuring designs. Each measurement runs the whole program, and compares it with the original."""
 
 from __future__ import annotations
 
@@ -56,6 +56,17 @@ class Judge:
             self._passed.append((program, trial))
         self.is_exact = trials.difference(expected, trial.behaviour) is None
         return program, trial
+
+    def arguments(self, kernels: Sequence[Kernel]) -> Mapping[str, Mapping[str, int]]:
+        """Those of a typical call of each, which tell the estimates how long its loops are."""
+        designs = {each: Design("cores") for each in kernels if each.values and not each.obstacle}
+        if not designs:
+            return {}
+        with step("Recording the kernels' arguments"):
+            try:
+                return self._platform.arguments(mapped_program(self._project, designs), self._workload)
+            except (RequestError, RunError):  # the search will find the kernel that is to blame
+                return {}
 
     def _check_repeatable(self, tolerance: float) -> None:
         if (difference := trials.difference(self.expected, self._again, tolerance=tolerance)) is not None:

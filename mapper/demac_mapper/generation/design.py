@@ -12,7 +12,7 @@ class Design:
     """A parallel kernel's iterations are cut into `pieces`, for each core or in all for accelerators.
 
     `text` is the kernel's, after `steps`, which are phrases for the report. It keeps the function's name and
-    parameters, and stays within its sections.
+    parameters, and stays within its sections. Each piece but the last has a multiple of `lanes` iterations.
     """
 
     place: str
@@ -20,9 +20,10 @@ class Design:
     copies: int = 1
     text: str | None = None
     steps: tuple[str, ...] = ()
+    lanes: int = 1
 
     def __str__(self) -> str:
         counts = [f"{self.copies} copies"] * (self.copies > 1)
         each = " for each core" * (self.place == "cores")
-        counts += [f"{self.pieces} pieces{each}"] * (self.pieces > 1)
+        counts += [f"{self.pieces} pieces{each}"] * (self.pieces > 1 and self.pieces != self.copies)
         return ", ".join([self.place, *counts, *self.steps])

@@ -13,7 +13,9 @@ from ..plain.effects import named
 from ..plain.printing import INDENT, Printer
 from ..plain.tree import Variable
 from .codelets import builtin
-from .kernel import Kernel, pointer_type, wrapped
+from .functions import pointer_type
+from .kernel import Kernel
+from .layout import wrapped
 
 HEADER, SOURCE = "demac_guards.h", "demac_guards.c"
 
@@ -59,7 +61,10 @@ def guard_of(kernel: Kernel) -> Guard:
 
     def size(c_type: Type) -> str:
         if isinstance(c_type, Array) and size_of(c_type) is None:
-            return f"{size(c_type.of)} * {show(c_type.length, 14) if isinstance(c_type.length, tree.Tree) else c_type.length}"
+            length = c_type.length
+            return (
+                f"{size(c_type.of)} * {show(length, 14) if isinstance(length, tree.Expression) else length}"
+            )
         return f"{size_of(c_type) or 1}LL"
 
     def area(variable: Variable) -> str:
@@ -72,8 +77,8 @@ def guard_of(kernel: Kernel) -> Guard:
         if holds_pointers(inner) or (
             is_array and not (section and section.extent and (section.within or not is_table))
         ):
-            reason = f"`{variable.name}` may overlap another array, and what it touches is not known, so that cannot be tested"
-            raise RefusedError(kernel.loop.location, reason)
+            reason = f"`{variable.name}` may overlap another array, and what it touches is not known"
+            raise RefusedError(kernel.loop.location, f"{reason}, so that cannot be tested")
         extents = [section.extent, *[section.within] * is_table] if section and is_array else []
         bounds = [show(part) for extent in extents if extent for part in (extent.first, extent.length)] or [
             "0",

@@ -16,7 +16,8 @@ from . import guards
 from .codelets import entry_parameters, kernel_file
 from .design import Design
 from .guards import address_of, guard_of, text_of
-from .kernel import Kernel, wrapped
+from .kernel import Kernel
+from .layout import wrapped
 
 _DIRECTIVE = re.compile(r"^\s*#\s*(?!\s*pragma\b)", re.MULTILINE)
 _HELPERS = re.compile(r"\bdemac_(allocated|rows|sizes|\w+_applies)\(")

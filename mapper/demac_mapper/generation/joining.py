@@ -5,7 +5,8 @@ from __future__ import annotations
 from ..analyses.dependence.results import Reduction
 from ..errors import RefusedError
 from ..meta.types import Pointer, Real, Record, Type, innermost, is_number
-from .kernel import Kernel, pointer_type
+from .functions import pointer_type
+from .kernel import Kernel
 
 _IDENTITIES = {"+": "0", "*": "1", "&": "~0", "|": "0", "^": "0", "&&": "1", "||": "0"}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..analyses import aliasing, dependence
@@ -20,7 +20,9 @@ from ..plain.lowering import lower
 from ..plain.printing import Printer, label
 from ..plain.tree import Loop, Region, Unsupported, Variable, use
 from ..plain.uses import reads_first
+from . import functions
 from .pieces import Range, localised, made_up, ranged
+from .stages import Stage, is_chain, stages_of
 
 MAX_LOCAL_BYTES = 2048
 
@@ -51,13 +53,26 @@ class Kernel:
     piece_sections: Mapping[Variable, Section]
     """The same for one call of the function."""
     apart: tuple[tuple[Variable, Variable], ...]
-    """What must not overlap. With `known` and the verdict's `requires`, the host tests it before each call."""
+    """What must not overlap. Before each call the host tests this, `known` and the verdict's `requires`."""
     known: Mapping[str, int]
     """The values that it was specialised for, by the host's expressions."""
+    stages: tuple[Stage, ...] = ()
+    _pointers: dict[Variable, Variable] = field(default_factory=dict)
 
     @property
     def function(self) -> str:
         return f"{self.name}_loop"
+
+    @property
+    def piece(self) -> str:
+        """The procedure that calls `function`."""
+        return f"{self.name}_piece"
+
+    @property
+    def parameters(self) -> tuple[Variable, ...]:
+        """Of `function`."""
+        span = self.range.variables if self.range else ()
+        return (*self.values, *self.arrays, *map(self.pointer_to, self.cells), *span)
 
     @property
     def is_parallel(self) -> bool:
@@ -66,9 +81,8 @@ class Kernel:
     @property
     def copied(self) -> tuple[Variable, ...]:
         """The arrays of which each piece needs its own: reductions, and temporaries."""
-        shared = [
-            each.variable for each in (*self.verdict.reductions, *self.verdict.privates) if each.is_array
-        ]
+        shared = [each.variable for each in self.verdict.reductions if each.is_array]
+        shared += [each.variable for each in self.verdict.privates if each.is_array]
         return tuple(array for array in self.arrays if array in shared and self.is_parallel)
 
     @property
@@ -113,73 +127,15 @@ class Kernel:
         return self._printed[1]
 
     def pointer_to(self, cell: Variable) -> Variable:
-        return self._pointers[cell]
-
-    @cached_property
-    def _pointers(self) -> dict[Variable, Variable]:
-        return {
-            cell: Variable(
-                f"{cell.name}_{'io' if cell in self.written else 'in'}",
-                Pointer(replace(cell.type, const=cell not in self.written)),
-            )
-            for cell in (*self.cells, *filter(None, [self.final_counter]))
-        }
+        is_written = cell in self.written
+        c_type = Pointer(replace(cell.type, const=not is_written))
+        return self._pointers.setdefault(
+            cell, Variable(f"{cell.name}_{'io' if is_written else 'in'}", c_type)
+        )
 
     @cached_property
     def _printed(self) -> tuple[str, Printer]:
-        printer = Printer(self.region.tables, [self.name, self.function, f"{self.name}_piece"])
-        pointers = [self.pointer_to(cell) for cell in self.cells]
-        places = [
-            tree.Deref(cell.type, use(pointer)) for cell, pointer in zip(self.cells, pointers, strict=True)
-        ]
-        pairs = list(zip(self.cells, places, strict=True))
-        statements = [
-            *(tree.Declare(cell, place) for cell, place in pairs),
-            *self.body,
-            *(
-                tree.Evaluate(tree.Assign(c.type, "=", place, use(c)))
-                for c, place in pairs
-                if c in self.written
-            ),
-        ]
-        with printer.names.function():
-            parameters = [
-                *map(printer.parameter, self.values),
-                *(
-                    printer.declaration(restricted(each), printer.names.of(each))
-                    for each in (*self.arrays, *pointers)
-                ),
-                *map(printer.parameter, self.range.variables if self.range else ()),
-            ]
-            code = printer.statements(statements)
-        head = wrapped(f"static void {self.function}(", parameters or ["void"], ")")
-        return f"{printer.preamble()}{head}\n{{\n{code}}}\n", printer
-
-
-def pointer_type(array: Variable) -> Pointer:
-    c_type = array.type
-    assert isinstance(c_type, Pointer | Array)
-    return Pointer(c_type.of if isinstance(c_type, Array) else c_type.to)
-
-
-def restricted(array: Variable) -> Pointer:
-    """Pointers that it holds may lead back to it."""
-    c_type = pointer_type(array)
-    return replace(c_type, restrict=not holds_pointers(c_type.to))
-
-
-def wrapped(head: str, items: list[str], tail: str, joint: str = ",", end: str = "") -> str:
-    """A list on as many lines of 100 columns as it needs. `end` closes each but the last."""
-    indent = " " * (len(head) if len(head) < 40 else len(head) - len(head.lstrip()) + 8)
-    lines = [head]
-    for place, item in enumerate(items):
-        word = item + (joint if place < len(items) - 1 else "")
-        if place and len(lines[-1]) + len(word) > 100:
-            lines[-1] += end
-            lines.append(indent + word)
-        else:
-            lines[-1] += " " * bool(place) + word
-    return "\n".join(lines) + tail
+        return functions.printed(self)
 
 
 def kernel_of(
@@ -255,7 +211,7 @@ def _kernel(loop: Node, name: str, reorder_floats: bool, specialise: bool) -> Ke
     used = [variable for each in (*arrays, *kept) for variable in in_lengths(each.type)]
     if any(variable in written for variable in used):
         raise RefusedError(loop.location, "it changes a variable that gives an array's length")
-    return Kernel(
+    kernel = Kernel(
         name,
         loop,
         region,
@@ -271,6 +227,13 @@ def _kernel(loop: Node, name: str, reorder_floats: bool, specialise: bool) -> Ke
         dependence.overlaps(region),
         known,
     )
+    if not is_chain(instance):
+        return kernel
+
+    def sections_of(part: tree.Statement) -> Mapping[Variable, Section]:
+        return _bounded(dependence.sections(replace(region, body=part)), extents, whole)
+
+    return replace(kernel, stages=stages_of(kernel, temporaries, sections_of))
 
 
 def _check(loop: Node, region: Region) -> None:
@@ -306,7 +269,8 @@ def _is_temporary(variable: Variable, loop: Loop) -> bool:
     if capture is None or capture.live or capture.declaration is None or isinstance(variable.type, Record):
         return False
     assert loop.origin is not None
-    return not reads_first(loop.origin, capture.declaration)
+    parts = loop.origin.body.children if is_chain(loop.origin) else [loop.origin]
+    return not any(reads_first(part, capture.declaration) for part in parts)
 
 
 def _bounded(

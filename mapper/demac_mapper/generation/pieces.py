@@ -1,4 +1,4 @@
-"""A hot loop as the body of a function: over a range of its iterations, and with its temporaries as locals."""
+"""A hot loop as the body of a function: over a range of its iterations, with its temporaries as locals."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ def _set(variable: Variable, value: tree.Expression) -> tree.Statement:
 
 
 def localised(loop: Loop, temporaries: Collection[Variable], *, are_private: bool) -> list[tree.Statement]:
-    """Declares captures whose values matter neither before nor after, each as near its uses as is surely right."""
+    """Declares captures whose values matter neither before nor after, as near their uses as is safe."""
     before: list[tree.Statement] = []
     for variable in temporaries:
         if _is_only_a_counter(loop, variable):

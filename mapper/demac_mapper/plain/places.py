@@ -131,8 +131,10 @@ class Captures:
             made = replace(capture, **changes)  # type: ignore[arg-type]
             self.variables[place.key] = Variable(place.name, c_type or place.type, place.declaration, made)
         variable = self.variables[place.key]
-        if variable.capture is not None and variable.capture.text in self._known:
-            value = self._known[variable.capture.text]
+        if (
+            variable.capture is not None
+            and (value := self._known.get(variable.capture.text or "")) is not None
+        ):
             return Constant(replace(variable.type, const=False), value, place.name.upper(), origin=place.node)
         return Use(variable.type, variable, origin=place.node)
 

@@ -312,7 +312,10 @@ class Printer:
 
 def label(node: Node) -> str:
     """Where a loop came from, as it is written beside it."""
-    return re.sub(r"[^\w.+-]", "_", PurePath(node.location.file).name, flags=re.ASCII) + f":{node.line}"
+    place = node.location
+    twins = [each for each in (node.function or node).walk("Loop") if each.line == place.line]
+    rank = f".{twins.index(node) + 1}" if node in twins[1:] else ""
+    return re.sub(r"[^\w.+-]", "_", PurePath(place.file).name, flags=re.ASCII) + f":{place.line}{rank}"
 
 
 def _callees(function: Function) -> list[tree.Block]:

@@ -78,4 +78,5 @@ def _procedure(region: Region, result: Type) -> Iterator[str]:
     yield f"#include <codir.h>\n{printer.preamble()}static {head}\n{{\n{code}}}"
     yield "#pragma codir tp on(accelerator)"
     yield f"void checked({', '.join([*parameters, *outputs, 'codir_slot done'])})"
-    yield f"{{ {'*returned = ' * gives}checked_body({', '.join(map(printer.names.of, variables))}); SIGNAL(done); }}"
+    call = f"checked_body({', '.join(map(printer.names.of, variables))})"
+    yield f"{{ {'*returned = ' * gives}{call}; SIGNAL(done); }}"

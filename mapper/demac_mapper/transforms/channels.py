@@ -1,4 +1,4 @@
-"""TO-9: consecutive loops become the stages of one accelerator, which hand their arrays on through channels."""
+"""TO-9: consecutive loops become the stages of one accelerator, with channels between them."""
 
 from __future__ import annotations
 

@@ -127,6 +127,7 @@ class Captures:
                 indirect=place.indirect,
                 live=not is_local or uses.is_live_after(self.region, place.declaration),  # type: ignore[arg-type]
                 pointers=place.pointers,
+                region=self.region,
             )
             made = replace(capture, **changes)  # type: ignore[arg-type]
             self.variables[place.key] = Variable(place.name, c_type or place.type, place.declaration, made)

@@ -53,6 +53,8 @@ class Capture:
     """An expression like `text` for the number of elements that it points to, if that is known."""
     pointers: tuple[str, ...] = ()
     """What must not be null before `text` is evaluated."""
+    region: Node | None = None
+    """The statement that it was captured for."""
 
 
 @dataclass(eq=False)

@@ -1,1 +1,18 @@
 """Polyhedral dependence analysis, and the sections that a region touches."""
+
+from .carried import dependences
+from .legality import obstacle_to_interchange, obstacle_to_jamming, obstacle_to_keeping, obstacle_to_tiling
+from .extents import overlaps, sections
+from .verdicts import judge, parallel_loop
+
+__all__ = [
+    "dependences",
+    "judge",
+    "obstacle_to_interchange",
+    "obstacle_to_jamming",
+    "obstacle_to_keeping",
+    "obstacle_to_tiling",
+    "overlaps",
+    "parallel_loop",
+    "sections",
+]

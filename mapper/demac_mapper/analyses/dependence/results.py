@@ -95,3 +95,7 @@ class Section:
     extent: Extent | None
     within: Extent | None = None
     why: str = ""
+    certain: bool = True
+    """False if data decides whether the ends of the extent are touched, so that the object may be shorter."""
+    requires: tuple[Expression, ...] = ()
+    """Conditions on the captures without which a subscript or a bound wraps around, and leaves the extent."""

@@ -31,7 +31,8 @@ _CODE = (
     "-pthread",
     "-w",
 )
-_STANDARDS = {"c": ("-std=gnu17", "-fcommon"), "c++": ("-std=gnu++17",)}
+# A kernel's call names the private members that its loop reached through methods.
+_STANDARDS = {"c": ("-std=gnu17", "-fcommon"), "c++": ("-std=gnu++17", "-fno-access-control")}
 _OLD_C = ("implicit-function-declaration", "implicit-int", "int-conversion", "incompatible-pointer-types")
 _LENIENT_CLANG = {
     "c": (*_OLD_C, "incompatible-function-pointer-types", "return-type"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -21,6 +22,8 @@ from ..platforms import Platform, Trial
 from ..trials import Behaviour, Workload
 from .choices import Choice
 from .options import Options
+
+_TRIAL_FOLDER = re.compile(r"/[^:]*/trial/\w+/mapped/")
 
 
 class Judge:
@@ -129,6 +132,7 @@ def _measure(designs: Mapping[Choice, Design], judge: Judge) -> None:
 
 def _reject(choice: Choice, design: Design, error: Exception) -> None:
     reason = error.reason if isinstance(error, RefusedError) else str(error)
+    reason = _TRIAL_FOLDER.sub("", reason.partition("\n")[0])
     if design.place == "cores":  # the grain is not the cause
         choice.untried = [each for each in choice.untried if each.place != "cores"]
     if choice.is_named and not choice.untried and not choice.measured and isinstance(error, MismatchError):

@@ -85,7 +85,7 @@ def _piece(writer: Procedure, is_hardware: bool) -> str:
     # On the cores a piece has no sections, so it stays with the memory that it shares with the others.
     clauses = [*writer.clauses(kernel.piece_sections, kernel.cells), "on(accelerator)"] if is_hardware else []
     call = wrapped(f"{kernel.function}(", [*map(writer.name, kernel.parameters)], ");")
-    return writer.text(clauses, head, [call, f"SIGNAL({writer.done});"])
+    return writer.text(clauses, head, [call, "SIGNAL(done);"])
 
 
 def _stage(writer: Procedure, number: int) -> str:
@@ -100,9 +100,9 @@ def _stage(writer: Procedure, number: int) -> str:
     lines = [wrapped(f"{stage.function}(", [*map(writer.name, stage.parameters)], ");")]
     if later:
         lines.append(
-            wrapped(f"{later[0].function}_piece(", [*map(writer.name, later[0].onward), writer.done], ");")
+            wrapped(f"{later[0].function}_piece(", [*map(writer.name, later[0].onward), "done"], ");")
         )
-    return writer.text(clauses, head, lines if later else [*lines, f"SIGNAL({writer.done});"])
+    return writer.text(clauses, head, lines if later else [*lines, "SIGNAL(done);"])
 
 
 def _entry(writer: Procedure, design: Design) -> str:
@@ -112,7 +112,7 @@ def _entry(writer: Procedure, design: Design) -> str:
     cells = (*kernel.cells, *filter(None, [kernel.final_counter]))
     clauses = [*writer.clauses(kernel.sections, cells), "on(cores)"]
     if kernel.range is None:
-        call = wrapped(f"{kernel.piece}(", [*map(writer.name, variables), writer.done], ");")
+        call = wrapped(f"{kernel.piece}(", [*map(writer.name, variables), "done"], ");")
         return writer.text(clauses, head, [call])
     copies = Copies(writer, MAX_PIECES["cores"] if design.place == "cores" else design.pieces)
     ends = copies.join()
@@ -128,7 +128,7 @@ def _entry(writer: Procedure, design: Design) -> str:
         *block("", _spread(writer, copies, design.lanes)),
         "",
         f"#pragma codir cod id({writer.local('join')}) dep({writer.local('pieces')} + 1, 0)",
-        *block("", [*ends, f"SIGNAL({writer.done});"]),
+        *block("", [*ends, "SIGNAL(done);"]),
     ]
     return writer.text(clauses, head, lines)
 

@@ -21,7 +21,6 @@ class Procedure:
         self.kernel, self.printer = kernel, kernel.printer()
         self.name = self.printer.names.of
         self._locals: dict[str, Variable] = {}
-        self.done = self.local("done")
 
     def local(self, wish: str) -> str:
         """The same name each time, which nothing else has."""
@@ -31,7 +30,7 @@ class Procedure:
         return self.printer.declaration(replace(c_type, const=False), name)
 
     def head(self, prefix: str, variables: Iterable[Variable]) -> str:
-        parameters = [*map(self.printer.parameter, variables), f"codir_slot {self.done}"]
+        parameters = [*map(self.printer.parameter, variables), "codir_slot done"]
         return wrapped(f"{prefix}(", parameters, ")")
 
     def clauses(self, sections: Mapping[Variable, Section], cells: Iterable[Variable]) -> list[str]:

@@ -73,6 +73,11 @@ def edits_for(node: Node, position: str, code: str) -> list[Edit]:
     return [edit, *(_braces(node) if _is_bare(node) and not is_one else ())]
 
 
+def splice_for(node: Node, start: int, end: int, code: str) -> Edit:
+    _file_of(node)
+    return _edit(node, start, end, code, _REPLACES)
+
+
 def _file_of(node: Node) -> Text:
     if node.file is None:
         raise RefusedError(node.location, f"`{node.name}` is in a system header")

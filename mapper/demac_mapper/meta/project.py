@@ -15,7 +15,7 @@ from demac_runtime.errors import LimitError, Location, RequestError, SourceError
 
 from ..errors import RefusedError
 from . import languages
-from .edits import Edit, braces_for, edits_for
+from .edits import Edit, braces_for, edits_for, splice_for
 from .nodes import Node
 from .query import Table, query
 from .reading import Unit
@@ -132,6 +132,12 @@ class Project:
 
     def instrument(self, node: Node, position: str, code: str) -> None:
         self._add(node, edits_for(node, position, code))
+
+    def splice(self, node: Node, start: int, end: int, code: str) -> None:
+        """Replaces bytes of a current node's file with exactly `code`, for text that is no node of its own."""
+        if node.current() is not node:
+            raise RequestError("offsets are of the last commit's text; use the node's `current()`")
+        self._add(node, [splice_for(node, start, end, code)])
 
     def enclose(self, statement: Node) -> None:
         """Puts braces around a statement that is another's body."""

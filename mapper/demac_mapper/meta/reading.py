@@ -87,6 +87,11 @@ class Unit:
                     pending.append(callee)
         return found
 
+    @cached_property
+    def macros(self) -> set[str]:
+        """The names of all that are defined anywhere, the library's too."""
+        return {c.spelling for c in self._parsed.cursor.get_children() if _kind(c) == Kind.MACRO_DEFINITION}
+
     def macro_at(self, node: Node) -> str | None:
         end, name = self._invocations[node.file].found.get(node.start, (0, None)) if node.file else (0, None)
         return name if end == node.end else None

@@ -1,0 +1,186 @@
+"""Recognising a stencil: reads of an array at fixed distances from where a nest of two loops is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import product as combinations
+
+from ...analyses import dependence
+from ...errors import RefusedError
+from ...meta.nodes import Node
+from ...meta.types import Array, Pointer, Vector, holds_pointers
+from ...plain import uses
+from ...plain.lowering import lower
+from ..support.captures import array_named, mentions, require_apart
+from ..support.certainty import cannot_fail, loops_before
+from ..support.headers import Header, exits, rectangle, try_header
+from ..support.spelling import operand
+from ..support.touches import is_steady
+from .polynomials import Polynomial, added, polynomial, product, split
+
+MAX_SIDE = 32
+
+
+@dataclass(frozen=True)
+class Tap:
+    """One read in the source. Its distances from the centre may use the counters of the `loops` around it."""
+
+    node: Node
+    down: Polynomial
+    across: Polynomial
+    loops: tuple[Header, ...]
+    is_sure: bool
+
+    @property
+    def offsets(self) -> set[tuple[int, int]]:
+        ranges = [
+            [(each.name, (each.low or 0) + n * each.step) for n in range(each.count or 0)]
+            for each in self.loops
+        ]
+        return {(_value(self.down, dict(at)), _value(self.across, dict(at))) for at in combinations(*ranges)}
+
+
+@dataclass(frozen=True)
+class Stencil:
+    """`a[y + down][x + across]`, or with a `pitch`, `a[(y + down) * pitch + x + across]`.
+
+    `base` is what every subscript, or every pair of them, adds besides.
+    """
+
+    rows: Header
+    columns: Header
+    array: Node
+    taps: tuple[Tap, ...]
+    pitch: Polynomial | None
+    base: tuple[Polynomial, ...]
+    declared: tuple[int, ...]
+    """The array's own lengths, if it is not reached through a pointer."""
+
+    @property
+    def offsets(self) -> set[tuple[int, int]]:
+        return {offset for tap in self.taps for offset in tap.offsets}
+
+
+def stencil_of(loop: Node, array_name: str) -> Stencil:
+    rows, columns = rectangle(loop, 2)
+    if rows.step != 1 or columns.step != 1:
+        raise RefusedError(loop.location, "the loops over rows and columns must both step by 1")
+    region = lower(loop)
+    array = array_named(array_name, region, loop)
+    found = mentions(array, region, loop)
+    if dependence.sections(region)[array].access != "in":
+        raise RefusedError(loop.location, f"it writes `{array.name}`")
+    require_apart(array, region, loop)
+    matcher = _Matcher(rows, columns)
+    taps = tuple(map(matcher.tap, found))
+    lengths, c_type = [], found[0].type
+    while isinstance(c_type, Array) and c_type.length:
+        lengths.append(c_type.length)
+        c_type = c_type.of
+    made = Stencil(rows, columns, found[0], taps, matcher.pitch, matcher.base or (), tuple(lengths))
+    sure = {offset for tap in taps if tap.is_sure for offset in tap.offsets}
+    if sure != made.offsets and len(made.declared) != len(made.base):
+        doubtful = next(tap.node for tap in taps if not sure.issuperset(tap.offsets))
+        raise RefusedError(
+            doubtful.location, f"`{doubtful.text}` is read only under a condition, so it may not exist"
+        )
+    if len(made.offsets) < 2:
+        raise RefusedError(loop.location, f"it reads each element of `{array.name}` only once already")
+    if any(max(side) - min(side) >= MAX_SIDE for side in zip(*made.offsets, strict=True)):
+        raise RefusedError(loop.location, f"its window has more than {MAX_SIDE} rows or columns")
+    return made
+
+
+class _Matcher:
+    def __init__(self, rows: Header, columns: Header) -> None:
+        self.rows, self.columns = rows, columns
+        self.pitch: Polynomial | None = None
+        self.base: tuple[Polynomial, ...] | None = None
+
+    def tap(self, mention: Node) -> Tap:
+        access, subscripts = mention, []
+        while (parent := access.parent) is not None and parent.kind == "Index" and parent.base is access:
+            if len(subscripts) == 2 or (subscripts and not isinstance(access.type, Array)):
+                break
+            access = parent
+            subscripts.append(parent.index)
+
+        def refusal(reason: str) -> RefusedError:
+            return RefusedError(access.location, f"`{access.text}` is not part of a stencil: {reason}")
+
+        is_value = subscripts and not isinstance(access.type, Array | Pointer | Vector)
+        is_addressed = uses.whole(access).parent.operator == "&" and uses.whole(access).parent.kind == "Unary"  # type: ignore[union-attr]
+        if not is_value or holds_pointers(access.type) or access.type.volatile or is_addressed:
+            raise refusal("it is not the value of one element")
+        body = self.columns.loop.body
+        if not body.contains(access):
+            raise refusal("it is in a loop's header")
+        around = (
+            try_header(each)
+            for each in access.ancestors("For")
+            if body.contains(each) and each.body.contains(access)
+        )
+        small = [each for each in around if each is not None and each.count and each.count <= MAX_SIDE]
+        counters = {each.counter: each.name for each in (self.rows, self.columns, *small)}
+        if len(set(counters.values())) != len(counters):
+            raise refusal("two of the counters around it have the same name")
+
+        def atom(node: Node) -> str | None:
+            if node.kind == "Name" and node.target in counters:
+                return counters[node.target]
+            return (
+                operand(node)
+                if node.editable and is_steady(node, self.rows.loop) and cannot_fail(node)
+                else None
+            )
+
+        sums = [polynomial(each, atom) for each in subscripts]
+        if None in sums:
+            raise refusal("a subscript is not a sum of counters and of values that stay the same")
+        parts = self._parts([each for each in sums if each is not None], {each.name for each in small})
+        if parts is None:
+            raise refusal(
+                f"it is not at a fixed distance from row `{self.rows.name}` and column `{self.columns.name}`"
+            )
+        used = tuple(each for each in small if any((each.name,) in part for part in parts))
+        made = loops_before(access, body)
+        is_sure = made is not None and all(
+            any(each is h.loop for h in small) and not exits(each.body) for each in made
+        )
+        return Tap(access, *parts, used, is_sure)
+
+    def _parts(self, sums: list[Polynomial], small: set[str]) -> tuple[Polynomial, Polynomial] | None:
+        y, x = self.rows.name, self.columns.name
+        near = {(), *((name,) for name in small)}
+        pitch = None
+        if len(sums) == 2:
+            rests = [added(sums[0], {(y,): 1}, -1), added(sums[1], {(x,): 1}, -1)]
+            down, across = ({term: count for term, count in rest.items() if term in near} for rest in rests)
+            base: tuple[Polynomial, ...] = (added(rests[0], down, -1), added(rests[1], across, -1))
+        else:
+            pitch, rest = split(added(sums[0], {(x,): 1}, -1), y)
+            if not pitch:
+                return None
+            down = _quotient(rest, pitch, near)
+            rest = added(rest, product(down, pitch), -1)
+            across = {term: count for term, count in rest.items() if term in near}
+            base = (added(rest, across, -1),)
+        factors = {factor for part in (*base, pitch or {}) for term in part for factor in term}
+        if self.base is None:
+            self.base, self.pitch = base, pitch
+        return (
+            (down, across)
+            if (base, pitch) == (self.base, self.pitch) and not factors & {y, x, *small}
+            else None
+        )
+
+
+def _quotient(rest: Polynomial, pitch: Polynomial, near: set[tuple[str, ...]]) -> Polynomial:
+    """The nearest number of rows. Any choice is right, since what is left over counts as columns."""
+    leading = max(pitch, key=lambda term: (len(term), term))
+    rows = {term: round(rest.get(tuple(sorted(term + leading)), 0) / pitch[leading]) for term in near}
+    return {term: count for term, count in sorted(rows.items()) if count}
+
+
+def _value(distance: Polynomial, counters: dict[str, int]) -> int:
+    return sum(count * (counters[term[0]] if term else 1) for term, count in distance.items())

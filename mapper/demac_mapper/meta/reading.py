@@ -166,7 +166,7 @@ class Unit:
             raw in _METHODS
             and named is not None
             and _kind(named) == Kind.MEMBER_REF_EXPR
-            and not (given and _bare(given[0]) == named)
+            and _kind(named.referenced or named) in _METHODS
         ):
             objects = [each for each in named.get_children() if _kind(each).is_expression()]
             receiver = self._node(objects[0], call) if objects else None

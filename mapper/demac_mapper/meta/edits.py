@@ -69,6 +69,11 @@ def edits_for(node: Node, position: str, code: str) -> list[Edit]:
         is_last = _REST_OF_LINE.match(file.data, node.end)
         made += "\n" * (_needs_lines(code.rpartition("\n")[2]) and not is_last)
         edit = _edit(node, start, node.end, indented(made, indent), _REPLACES)
+    is_crowded = node.parent is not None and node.parent.kind == "Block" and not file.starts_line(lead)
+    is_followed = not _REST_OF_LINE.match(file.data, node.end) and node.is_a("Loop", "If")
+    if position == "before" and _needs_lines(code) and is_crowded and is_followed:
+        # It now starts a line, and GCC would take the rest of that line for a misleading part of its body.
+        return [edit, _edit(node, node.end, node.end, f"\n{indent}", _OPENS)]
     is_one = (is_directive and position == "before") or (position == "replace" and _is_block(code))
     return [edit, *(_braces(node) if _is_bare(node) and not is_one else ())]
 

@@ -10,7 +10,7 @@ from ..analyses import dependence
 from ..analyses.dependence.results import Section
 from ..errors import RefusedError
 from ..meta.nodes import Node
-from ..meta.types import Array, Pointer, Type, Vector, holds_pointers, innermost, size_of
+from ..meta.types import Array, Pointer, Type, Vector, Void, holds_pointers, innermost, size_of
 from ..plain import uses
 from ..plain.counting import constant
 from ..plain.lowering import lower
@@ -200,6 +200,8 @@ def _redirected(mention: Node, local: str, first: str) -> list[Change]:
             changes.append(Change(index.start, index.start, "(" * (not is_tight)))
             changes.append(Change(index.end, index.end, f"{')' * (not is_tight)} - {first}"))
         return changes
+    if parent.kind == "Cast" and isinstance(parent.type, Void):
+        return []
     is_passed = parent.kind == "Call" and mention in parent.arguments and not uses.is_assigned(mention)
     is_moved = parent.kind == "Binary" and parent.operator == "+"
     is_followed = parent.kind == "Member" or (parent.kind == "Unary" and parent.operator == "*")

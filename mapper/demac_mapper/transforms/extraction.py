@@ -74,7 +74,7 @@ def extract(loop: Node, name: str) -> Node:
         body = lines(*(each.before for each in ways), code, *(each.after for each in ways))
         parameters = ", ".join(filter(None, (each.parameter for each in ways))) or "void" * (not is_cpp(loop))
         _define(function, name, parameters, f"{{\n{nested(body, one_level(loop))}\n}}")
-        own = [each.spelling for each in template_parameters(function.cursor)]
+        own = _own_parameters(function)
         arguments = ", ".join(filter(None, (each.argument for each in ways)))
         unused = [f"(void){each.name};" for each, way in passed.items() if _is_left_unused(each, way, loop)]
         call = name + f"<{', '.join(own)}>" * bool(own) + f"({arguments});"
@@ -104,7 +104,7 @@ def _check(loop: Node, function: Node) -> None:
     used = words(loop.text).union(*(words(each.cursor.type.spelling) for each in targets([loop])))
     if kept := next((each for each in local if each.name in used and not loop.contains(each)), None):
         raise RefusedError(loop.location, f"it uses `{kept.name}`, which is declared inside its function")
-    if any(each.spelling == "" for each in template_parameters(function.cursor)):
+    if "" in _own_parameters(function):
         raise RefusedError(loop.location, "its template has a parameter without a name")
 
 
@@ -211,7 +211,7 @@ def _define(function: Node, name: str, parameters: str, body: str) -> None:
     signature = f"{name}({parameters}){' const' * (is_member and cursor.is_const_method())}"
     is_inside = function.parent is not None and function.parent.kind == "Record"
     if not is_member or is_inside:
-        own = templates[-1:] if template_parameters(cursor) else []
+        own = templates[-1:] if _own_parameters(function) else []
         linkage = "static " * is_static + "inline " * (not is_member and "inline" in words(head))
         if (
             not is_member
@@ -232,7 +232,7 @@ def _define(function: Node, name: str, parameters: str, body: str) -> None:
     declared = next((each for each in members if each.key == function.key), None)
     if qualifier is None or declared is None:
         raise RefusedError(function.location, "its class cannot be given another member")
-    own = templates[-1:] if template_parameters(cursor) else []
+    own = templates[-1:] if _own_parameters(function) else []
     declared.instrument("after", lines(*own, f"{'static ' * is_static}void {signature};"))
     inline = "inline " * ("inline" in words(head))
     put_before(function, lines(*templates, f"{inline}void {qualifier[0]}{signature}", body))
@@ -245,6 +245,14 @@ _CLASSES = (
     Kind.CLASS_TEMPLATE,
     Kind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION,
 )
+
+
+def _own_parameters(function: Node) -> list[str]:
+    """Of a function template, without those of its class."""
+    if function.cursor.kind != Kind.FUNCTION_TEMPLATE:
+        return []
+    own = words(_templates(without_comments(function.text))[-1]) | {""}
+    return [each.spelling for each in template_parameters(function.cursor) if each.spelling in own]
 
 
 def _templates(head: str) -> list[str]:

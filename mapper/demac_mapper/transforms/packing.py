@@ -101,6 +101,8 @@ def _accesses(array: Node) -> list[Node]:
     found = []
     for mention in uses.uses(array):
         access = mention.parent
+        if access is not None and access.kind == "Cast" and isinstance(access.type, Void):
+            continue
         if (
             access is None
             or access.kind != "Index"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 
 from demac_compiler.libclang import Kind
 
@@ -54,7 +55,7 @@ def callee_of(call: Node) -> Node:
         raise refusal("its result has a constructor or a destructor, which would run at other times")
     if isinstance(result, Void | Vector | Reference) and any(call.ancestors("Sizeof")):
         raise refusal("the call is never evaluated")
-    if word := _redefined(call, callee):
+    if word := _redefined(call, callee) or _ambiguous(call, callee):
         raise refusal(f"`{word}` may mean something else where it is called")
     return callee
 
@@ -63,7 +64,11 @@ def free_names(function: Node) -> dict[object, str]:
     """What a function uses from outside it, by keys that outlive a commit."""
     named = (each.target for each in function.walk("Name", "Call") if each.target is not None)
     outside = (each for each in named if not function.contains(each) and not each.is_library)
-    return {each.key: each.name for each in outside if each.kind != "Lambda" and each.function is None}
+    return {each.key: each.name for each in outside if each.function is None and _is_named(each)}
+
+
+def _is_named(declaration: Node) -> bool:
+    return declaration.kind != "Lambda" and not declaration.parts.get("is_implicit")
 
 
 def uncapture(call: Node, callee: Node) -> list[Change]:
@@ -85,11 +90,15 @@ def uncapture(call: Node, callee: Node) -> list[Change]:
     return sorted(set(changes))
 
 
-def template_bindings(callee: Node) -> list[str]:
-    """Declarations that give the parameters of a template, and of its class, their arguments."""
-    made, used = [], words(callee.body.text)
+def scope_bindings(callee: Node) -> list[str]:
+    """Declarations that open its namespaces, and give its templates' parameters their arguments."""
+    made: list[str] = []
+    spaces: list[str] = []
+    used = words(callee.body.text)
     cursor = callee.cursor
     while cursor is not None and not cursor.kind.is_translation_unit():
+        if cursor.kind == Kind.NAMESPACE and cursor.spelling.isidentifier() and not cursor.is_anonymous():
+            spaces.insert(0, cursor.spelling)
         pattern = cursor.specialized_template
         for place, parameter in enumerate(template_parameters(pattern) if pattern is not None else ()):
             name = parameter.spelling
@@ -105,7 +114,7 @@ def template_bindings(callee: Node) -> list[str]:
             else:
                 raise RefusedError(callee.location, f"the template's `{name}` is not a type or an integer")
         cursor = cursor.semantic_parent
-    return made
+    return [*(f"using namespace ::{'::'.join(spaces[: n + 1])};" for n in range(len(spaces))), *made]
 
 
 def _is_simple(record: Record | Opaque) -> bool:
@@ -127,6 +136,25 @@ def _reaches(function: Node, goal: Node, seen: set[Node]) -> bool:
             if _reaches(callee, goal, seen):
                 return True
     return False
+
+
+def _ambiguous(call: Node, callee: Node) -> str | None:
+    """A name of the callee's that another file, namespace or class has too."""
+    holder = call.function
+    assert holder is not None
+    if call.unit is not callee.unit:
+        theirs = {name: key for key, name in free_names(holder).items()}
+        return next((name for key, name in free_names(callee).items() if theirs.get(name, key) != key), None)
+    if holder.cursor.semantic_parent == callee.cursor.semantic_parent:
+        return None
+    used, scopes = words(callee.body.text), defaultdict(set)
+    for each in call.unit.module.walk("Variable", "Function", "Typedef", "Record", "Enumerator"):
+        is_method = (
+            each.cursor.kind in (Kind.CXX_METHOD, Kind.CONSTRUCTOR) and not each.cursor.is_static_method()
+        )
+        if each.name in used and each.function is None and not is_method:
+            scopes[each.name].add(each.cursor.semantic_parent.get_usr())
+    return min((name for name, found in scopes.items() if len(found) > 1), default=None)
 
 
 def _redefined(call: Node, callee: Node) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -12,7 +13,17 @@ from ...meta.texts import dedented, indented
 from ...meta.types import Array, Pointer, Reference, Void, is_number
 from ...plain import uses
 from ..support.certainty import cannot_fail
-from ..support.rewriting import Change, braced, indent_of, lead_of, lines, one_level, render, replacing
+from ..support.rewriting import (
+    Change,
+    braced,
+    indent_of,
+    lead_of,
+    lines,
+    one_level,
+    render,
+    replacing,
+    require_editable,
+)
 from ..support.spelling import (
     Names,
     decayed_declarator,
@@ -24,7 +35,7 @@ from ..support.spelling import (
     words,
 )
 from ..support.touches import is_writable_elsewhere, may_write, touches
-from .callees import template_bindings
+from .callees import scope_bindings
 
 
 class Expansion:
@@ -55,7 +66,7 @@ class Expansion:
         ):
             return None
         has_comment = re.search(r"/[/*]", callee.body.text)
-        if has_comment or self._uses_this() or template_bindings(callee) or not touches(value).is_pure:
+        if has_comment or self._uses_this() or scope_bindings(callee) or not touches(value).is_pure:
             return None
         changes = []
         for parameter, argument in self._arguments.items():
@@ -73,7 +84,7 @@ class Expansion:
         """Code to run first, and then an expression for the result."""
         callee = self.callee
         self._rename_locals()
-        head = [*template_bindings(callee), *self._receiver(), *self._parameters()]
+        head = [*scope_bindings(callee), *self._receiver(), *self._parameters()]
         is_wanted = is_used and not isinstance(callee.type, Void)
         result = self.names.fresh(f"{callee.name if callee.name.isidentifier() else 'operator'}_result")
         returns = list(callee.body.walk("Return"))
@@ -83,8 +94,8 @@ class Expansion:
         changes = [
             self._return(each, result * is_wanted, each in early, flag * (each in deep)) for each in returns
         ]
-        for owner in dict.fromkeys(o for each in deep for o in each.ancestors("Loop", "Switch")):
-            changes += _then(owner, f"if ({flag})\n{self.level}break;")
+        owners = dict.fromkeys(owner for each in deep for owner in each.ancestors("Loop", "Switch"))
+        changes += _followed(list(owners), f"if ({flag})\n{self.level}break;")
         body = _inside(callee.body, [*self._changes, *changes])
         if early:
             body = lines(f"int {flag} = 0;" * bool(flag), braced("do", body, self.level) + " while (0);")
@@ -271,17 +282,24 @@ def _is_last(statement: Node, body: Node) -> bool:
     return True
 
 
-def _then(statement: Node, code: str) -> list[Change]:
-    end, text = replacing(statement, "").end, indented(f"\n{code}", indent_of(statement))
-    if statement.parent is not None and statement.parent.is_a("Block", "Case"):
-        return [Change(end, end, text)]
-    opening = "{\n" if statement.pragmas else "{ "
-    return [Change(lead_of(statement), lead_of(statement), opening), Change(end, end, f"{text} }}")]
+def _followed(statements: list[Node], code: str) -> list[Change]:
+    """Puts code after each. Several may end at one place, and then the innermost goes first."""
+    changes, endings = [], defaultdict(str)
+    for statement in sorted(statements, key=lambda each: -each.start):
+        require_editable(statement)
+        endings[statement.end] += indented(f"\n{code}", indent_of(statement))
+        if statement.parent is not None and statement.parent.kind != "Block":
+            opening = indented("{\n", indent_of(statement)) + indent_of(statement)
+            changes.append(Change(lead_of(statement), lead_of(statement), opening))
+            endings[statement.end] += f"\n{indent_of(statement)}}}"
+    return [*changes, *(Change(end, end, text) for end, text in endings.items())]
 
 
 def _inside(body: Node, changes: list[Change]) -> str:
-    """A block's text without its braces."""
-    text = render(body, changes)[1:-1].rstrip()
-    first, _, rest = text.partition("\n")
+    """A block's text without its braces, and with each statement on a line of its own."""
+    assert body.file is not None
     indent = indent_of(body.children[0]) if body.children else ""
+    crowded = (each for each in body.children if each.editable and not body.file.starts_line(each.start))
+    gaps = [Change(len(body.file.data[: each.start].rstrip()), each.start, f"\n{indent}") for each in crowded]
+    first, _, rest = render(body, [*changes, *gaps])[1:-1].rstrip().partition("\n")
     return lines(first.strip(), dedented(f"\n{rest}", indent).strip("\n"))

@@ -181,6 +181,8 @@ def _lets_write(use: Node) -> bool:
     is_argument = (
         place.parent is not None and place.parent.kind == "Call" and not isinstance(place.type, Array)
     )
+    if place.parent is not None and place.parent.kind == "Braces" and is_number(place.type):
+        return isinstance(place.parent.type, Record) and not place.parent.type.is_plain
     return uses.escapes(use) and not (is_argument and place.converted.const and is_number(place.type))
 
 

@@ -7,7 +7,7 @@ Every answer is checked. The status is 1 if a target is missed.
 
 import sys
 
-from . import accelerators, cluster, cpu, hardware, languages, lenet, shell, sim
+from . import accelerators, cluster, cpu, hardware, languages, lenet, mapping, shell, sim
 
 PARTS = {
     "cpu": cpu.measure,
@@ -29,6 +29,8 @@ PARTS = {
     "lenet-sim": lenet.scaling,
     "accelerators": accelerators.beside_a_core,
     "accelerator-clock": accelerators.clock,
+    "mapping": mapping.beside_a_core,
+    "mapping-tuned": mapping.beside_tuned,
     "area": hardware.area,
     "clock": hardware.clock,
 }

@@ -12,7 +12,7 @@ from demac_hdl.accelerators.stores import DEPTH
 from demac_hdl.layouts import MERGED_BITS
 from demac_runtime.fpga.records import LINE_BYTES
 
-from .graph import Level, Node
+from .graph import Level, Node, signed
 from .kernel import Access, Kind, Memory, effects
 from .linking import Linking
 from .planning import Design, Repeat, Step
@@ -20,6 +20,7 @@ from .scheduling import Schedule
 
 _CALL, _ARGUMENT = 520, 3
 _MISS = 51
+_WIDEST_STREAM = 4 * LINE_BYTES
 _FILL, _WRITE_BACK = 9, 20  # for each line of a written buffer: writes wait while it comes, and it goes back
 _SETS_APART = 4  # a buffer's hash spreads a column over every fourth line, at worst
 _BYTES_A_CYCLE, _LINE_REQUEST = 8, 2.5
@@ -140,7 +141,14 @@ class _Model:
 
     def _jumps(self, access: Access) -> bool:
         moving = [slope for slope in self._slopes(access, access.level.path if access.level else []) if slope]
-        return bool(moving) and moving[-1] > LINE_BYTES
+        return bool(moving) and moving[-1] > max(LINE_BYTES, self._covered(access))
+
+    def _covered(self, access: Access) -> int:
+        """The bytes that it takes in one iteration, with the accesses that follow on from it."""
+        others = (each for each in self._accesses.values() if each.memory is access.memory)
+        gaps = (((each.formula - access.formula).constant, each.length) for each in others)
+        near = {(signed(gap, 32), length) for gap, length in gaps if gap is not None}
+        return sum(length for gap, length in near if abs(gap) <= _WIDEST_STREAM)
 
     def _touched(self, access: Access, levels: list[Level]) -> int:
         """The bytes of the lines that an access touches as some loops run."""

@@ -59,7 +59,7 @@ def command(
     from demac_mapper.flow import pages  # other commands do not pay for libclang and isl
     from demac_mapper.meta.project import Project
 
-    from ..mapping import map_program
+    from ..meta.mapping import map_program
 
     with progress.shown():
         with step("Reading the sources"):

@@ -16,6 +16,7 @@ from .shapes import Shape, Space
 
 _GAIN = 0.97
 """A step must bring the cycles down to this share."""
+_PATIENCE = 3
 _FINALISTS, _MEASURED, _NEAR = 3, 2, 1.1
 
 
@@ -39,6 +40,18 @@ def accelerator_designs(
             except RefusedError:
                 found[shape] = None
 
+    def climb(ladder: list[Shape]) -> None:
+        """Operators are shared in steps, so a rung that does not pay may be followed by one that does."""
+        least, patience = float("inf"), _PATIENCE
+        for shape in ladder:
+            visit(shape)
+            if (rung := found.get(shape)) is None or rung.claim > 1 or not patience:
+                return
+            least, patience = (
+                min(least, rung.cycles),
+                _PATIENCE if rung.cycles < _GAIN * least else patience - 1,
+            )
+
     def ranked() -> list[tuple[Shape, Candidate]]:
         fitting = [(shape, each) for shape, each in found.items() if each and each.claim <= 1]
         return sorted(fitting, key=lambda pair: _cost(pair[1]))
@@ -56,8 +69,8 @@ def accelerator_designs(
     reached = float("inf")
     while _cost((best := ranked()[0])[1]) < _GAIN * reached:
         reached = _cost(best[1])
-        for shape in space.neighbours(best[0]):
-            visit(shape)
+        for ladder in space.ladders(best[0]):
+            climb(ladder)
     finalists = [each for _, each in ranked()[: _FINALISTS if time.monotonic() < deadline else 1]]
     finalists = sorted((_settled(estimator, each) for each in finalists), key=_cost)
     return [each for each in finalists[:_MEASURED] if each.cycles <= _NEAR * finalists[0].cycles]

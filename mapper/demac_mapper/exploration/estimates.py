@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from demac_compiler.hls.outline import Outline, outline
 from demac_compiler.hls.refusal import Refusal
@@ -65,7 +66,9 @@ class Estimator:
 
         def candidate(copies: int) -> Candidate:
             computing = (whole.cycles - whole.overhead) * math.ceil(groups / copies) / groups
-            return self._candidate(design, whole, copies, max(computing, whole.traffic))
+            # Each copy fetches what they all read, and the last one waits for some of the others' fetching.
+            again = (copies - 1) * self._shared if copies > 1 else 0
+            return self._candidate(design, whole, copies, max(computing + again / 2, whole.traffic + again))
 
         found = [candidate(copies) for copies in range(1, max(most, 1) + 1)]
         fitting = [each for each in found if each.claim <= 1] or found[:1]
@@ -78,6 +81,12 @@ class Estimator:
         return self._candidate(
             design, piece, copies, max(piece.cycles - piece.overhead, copies * piece.traffic)
         )
+
+    @cached_property
+    def _shared(self) -> int:
+        """The cycles for which memory is busy with what every piece reads."""
+        whole, half = (self._outline(Design("accelerator"), pieces).traffic for pieces in (1, 2))
+        return max(2 * half - whole, 0)
 
     def _candidate(self, design: Design, made: Outline, copies: int, cycles: float) -> Candidate:
         lengths = (self._kernel.sections[array].extent for array in self._kernel.copied)

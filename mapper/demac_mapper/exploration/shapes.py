@@ -19,7 +19,7 @@ from ..plain.printing import label
 MOST_UNROLLED = 64
 """How many times the innermost statement may be repeated."""
 
-_LANES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+MOST_LANES, _LANES = 32, (2, 3, 4, 6, 8, 9, 12, 16, 24, 32)
 _WORTH_A_LOOK = 0.1
 LABEL = re.compile(r"\{ /\* ([\w.+-]+:[\d.]+) \*/")
 
@@ -57,15 +57,19 @@ class Space:
         loops = [
             each for each in tree.reach(kernel.region.body) if isinstance(each, tree.Loop) and each.origin
         ]
-        self._inside = {label_of(loop): _loops_in(loop) for loop in loops}
+        # What the user has unrolled is left as it is.
+        fixed = {label_of(loop) for loop in loops if any("unroll" in each for each in loop.pragmas)}
+        loops = [loop for loop in loops if label_of(loop) not in fixed or loop is kernel.region.body]
+        self._inside = {label_of(loop): _loops_in(loop) - fixed for loop in loops}
         self._counts = {label_of(loop): count_of(loop) for loop in loops}
         self.top = label_of(kernel.region.body)
         self._counts[self.top] = None
+        self._serial = set() if kernel.is_parallel else {self.top}
         self._nests = [
             (label_of(loop), label_of(only))
             for loop in loops
             for only in loop.body.statements
-            if len(loop.body.statements) == 1 and isinstance(only, tree.Loop) and only.origin
+            if len(loop.body.statements) == 1 and only in loops
         ]
 
     def starts(self) -> Iterator[Shape]:
@@ -73,7 +77,8 @@ class Space:
         for most in (1, 4, 16, MOST_UNROLLED):
             yield Shape(frozenset(name for name in self._counts if 0 < self._size(name) <= most))
 
-    def neighbours(self, shape: Shape) -> Iterator[Shape]:
+    def ladders(self, shape: Shape) -> Iterator[list[Shape]]:
+        """The steps that can be taken from a shape. Each of a list is larger than the one before."""
         rolled = [name for name in self._inside if name not in shape.whole]
         leaves = [name for name in rolled if shape.whole.issuperset(self._inside[name])]
         busiest = max((self._work.get(name, 0) for name in leaves), default=0)
@@ -82,24 +87,23 @@ class Space:
         for name in leaves:
             if 0 < self._size(name) <= 2 * MOST_UNROLLED and name not in lanes:
                 others = tuple(pair for pair in shape.unrolled if pair[0] != name)
-                yield replace(shape, whole=shape.whole | {name}, unrolled=others)
-            for factor in (2 * factors.get(name, 1), 4 * factors.get(name, 1)):
-                if factor <= min(self._trips.get(name, 0) / 2, MOST_UNROLLED):
-                    yield replace(shape, unrolled=tuple((factors | {name: factor}).items()))
+                yield [replace(shape, whole=shape.whole | {name}, unrolled=others)]
+            more = (factors.get(name, 1) * times for times in (2, 4))
+            more = (factor for factor in more if factor <= min(self._trips.get(name, 0) / 2, MOST_UNROLLED))
+            yield [replace(shape, unrolled=tuple((factors | {name: factor}).items())) for factor in more]
         holders = [name for name in rolled if not self._inside[name].isdisjoint(leaves)]
-        for name in lanes or holders:
-            more = [count for count in _LANES if lanes.get(name, 1) < count <= self._trips.get(name, 0)]
-            yield from (replace(shape, lanes=((name, count),)) for count in more[:3])
-        for outer, inner in self._nests if not lanes else ():
-            is_hot = inner in leaves or inner in holders
-            if is_hot and outer in rolled and not shape.swapped and not shape.windows:
-                yield replace(shape, swapped=((outer, inner),))
-            if is_hot and inner in leaves and not shape.swapped:
-                arrays = (
-                    each.name for each in self._kernel.arrays if self._kernel.sections[each].access == "in"
-                )
-                windows = ((outer, array) for array in arrays if (outer, array) not in shape.windows)
-                yield from (replace(shape, windows=(*shape.windows, window)) for window in windows)
+        for name in (each for each in lanes or holders if each not in self._serial):
+            trips = round(self._trips.get(name, 0))
+            counts = range(lanes.get(name, 1) + 1, min(trips, MOST_LANES) + 1)
+            # Iterations that are left over run one at a time.
+            even = (n for n in counts if trips % n == 0 or (n in _LANES and trips % n * (n - 1) <= trips / 8))
+            yield [replace(shape, lanes=((name, count),)) for count in even]
+        for outer, inner in self._nests if not lanes and not shape.swapped else ():
+            if inner in (*leaves, *holders) and outer in rolled and not shape.windows:
+                yield [replace(shape, swapped=((outer, inner),))]
+            for array in self._kernel.arrays if inner in leaves else ():
+                if self._kernel.sections[array].access == "in" and (outer, array.name) not in shape.windows:
+                    yield [replace(shape, windows=(*shape.windows, (outer, array.name)))]
 
     def text(self, shape: Shape) -> str:
         """Raises `RefusedError` if a step is not legal."""
@@ -125,7 +129,9 @@ class Space:
             callee = call.definition
             if callee is None or callee.kind != "Function" or depth > len(project.functions):
                 return False
-            own = any(_commented(loop) not in shape.whole for loop in callee.walk("Loop"))
+            own = any(
+                not loop.pragmas or _commented(loop) in dict(shape.unrolled) for loop in callee.walk("Loop")
+            )
             return own or any(holds_loop(each, depth + 1) for each in callee.walk("Call"))
 
         for _ in range(MOST_UNROLLED):

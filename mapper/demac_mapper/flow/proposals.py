@@ -16,6 +16,7 @@ from ..exploration.estimates import Estimator
 from ..generation.design import Design
 from ..generation.kernel import Kernel
 from ..platforms import Platform
+from ..transforms import copies_of
 from .choices import Choice
 
 CPU_GRAINS = (4, 1, 16)
@@ -23,6 +24,9 @@ FPGA_GRAINS = (1, 4)
 
 SIMULATED_HERTZ = 100_000
 """A cautious guess, to see whether a design can be tried in the time that is left."""
+
+LEAST_PORTION = 0.7
+"""A cool kernel gets this much of an equal share of the device."""
 
 DOUBT = 1.5
 """An estimate must lose by this much before a design goes unmeasured."""
@@ -47,6 +51,7 @@ def propose(
         for place, choice in enumerate(hardware):
             later = hardware[place:]
             portion = choice.before.seconds / (sum(each.before.seconds for each in later) or 1)
+            portion = max(portion, LEAST_PORTION / len(later))
             # Half of the time is for measuring what is found.
             until = time.monotonic() + max(deadline - time.monotonic(), 0) / 2 / len(later)
             with step(f"Exploring accelerators for {choice.kernel.name}"):
@@ -63,7 +68,13 @@ def propose(
 def _accelerators(
     choice: Choice, usage: Usage, budget: Budget, portion: float, platform: Platform, until: float
 ) -> list[Candidate]:
-    if not budget.utilisation().fits:
+    if (copies := copies_of(choice.kernel.loop)) > 1 and choice.kernel.is_parallel:  # `ndrange` has decided
+        try:
+            design = Design("accelerator", copies, copies)
+            return [Estimator(choice.kernel, usage, budget, platform.megahertz).exact(design, copies)]
+        except RefusedError as refusal:
+            reason = refusal.reason
+    elif not budget.utilisation().fits:
         reason = f"the machine already takes {budget.utilisation()}"
     else:
         try:

@@ -9,13 +9,17 @@ from pathlib import Path
 from demac_mapper import platforms
 from demac_mapper.flow import strategies
 from demac_mapper.flow.control import map_project
+from demac_mapper.flow.mapping import Mapping
 from demac_mapper.flow.options import Options
 from demac_mapper.flow.report import Report
+from demac_mapper.generation.design import Design
+from demac_mapper.meta.nodes import Node
 from demac_mapper.meta.project import Project
+from demac_mapper.platforms import KernelTime
 from demac_mapper.trials import Workload
 from demac_runtime.errors import RequestError
 
-from .mapped import run_folder
+from ..mapped import run_folder
 
 PathLike = str | os.PathLike[str]
 
@@ -55,3 +59,11 @@ def map_program(
     workload = Workload(tuple(map(str, argv)), stdin, Path.cwd(), timeout)
     folder = None if output is None else Path(output)
     return map_project(project, Platform(target), workload, options, function, folder, force=force)
+
+
+def time_kernel(
+    loop: Node, target: str = "cpu", design: Design | None = None, workload: Workload | None = None
+) -> KernelTime:
+    """AD-3: runs the program with just this loop moved, by default to the cores, and checks its results."""
+    mapping = Mapping(loop.project, Platform(target), workload or Workload(), Options())
+    return mapping.time_kernel(loop, design or Design("cores"))

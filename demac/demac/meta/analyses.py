@@ -1,0 +1,20 @@
+"""What can be found out about a program. None of these changes it."""
+
+from demac_mapper.analyses.dependence import dependences, parallel_loop
+from demac_mapper.analyses.resources import of_bundle as resource_utilisation
+from demac_mapper.analyses.synthesis import synthesisable
+from demac_mapper.analyses.timing import hotspots, time_function, time_functions, time_loops
+
+from .mapping import time_kernel
+
+__all__ = [
+    "dependences",
+    "hotspots",
+    "parallel_loop",
+    "resource_utilisation",
+    "synthesisable",
+    "time_function",
+    "time_functions",
+    "time_kernel",
+    "time_loops",
+]

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ...meta.types import Integer
 from .model import Assumption
 from .space import Space
-from .terms import ONE, ZERO, Kind, Poly, Set
+from .terms import ONE, ZERO, Kind, Operation, Poly, Set
 
 MAX_COST, MAX_TERMS, MAX_DEGREE = 10, 24, 4
 MAX_FACTOR = 1 << 24
 """A larger factor is a hash function's, and is meant to wrap around."""
+
+_BITWISE = {"&": int.__and__, "|": int.__or__, "^": int.__xor__}
 
 
 @dataclass(frozen=True)
@@ -39,13 +43,21 @@ class Arithmetic:
     def __init__(self, space: Space, assumptions: list[Assumption] | None) -> None:
         self.space, self._assumptions, self.hopeful = space, assumptions, False
 
+    @contextmanager
+    def hoping(self, hopeful: bool = True) -> Iterator[None]:
+        before, self.hopeful = self.hopeful, hopeful
+        yield
+        self.hopeful = before
+
     def any_number(self, c_type: Integer) -> Number:
         return Number(self.space.unknown(self.depth, c_type.range))
 
     def fits(self, value: Poly, c_type: Integer, domain: Set) -> bool:
         """Sums and products of 64 bits are taken not to grow too large, as no count or subscript does."""
         low, high = c_type.range
-        return self.stays(value, low, high if c_type.bits < 64 else None, domain)
+        if c_type.bits == 64:
+            return c_type.signed or self.stays(value, 0, None, domain)
+        return self.stays(value, low, high, domain)
 
     def stays(self, value: Poly, low: int, high: int | None, domain: Set) -> bool:
         space, limits = self.space, value.limits
@@ -53,9 +65,7 @@ class Arithmetic:
             return True
         if value.cost > MAX_COST or _is_hash(value):
             return False
-        outside = space.positive(-value + low)
-        if high is not None:
-            outside |= space.positive(value - high)
+        outside = space.outside(value, low, high)
         if not space.is_possible(domain & outside, 64):
             return True
         if not self.hopeful or self._assumptions is None or not value.is_known:
@@ -77,13 +87,20 @@ class Arithmetic:
             return value
         if (constant := value.constant) is not None:
             return Poly.of((constant - low) % (high - low + 1) + low)
-        if self.fits(value, c_type, self.domain):
-            return value
+        # A conversion to a narrow type is usually meant to wrap around.
+        with self.hoping(self.hopeful and c_type.bits >= 32):
+            if self.fits(value, c_type, self.domain):
+                return value
         if not (value.is_affine and value.is_known) or value.cost > MAX_COST or _is_hash(value):
             return self.space.unknown(value.depth, c_type.range, ("wrapped", value, c_type))
-        if c_type.bits == 64:
-            return self.choice(self.space.nonnegative(value), value, value + (1 << 64))
-        return self._modulo(value - low, high - low + 1) + low
+        size = high - low + 1
+        with self.hoping(False):
+            is_near = c_type.bits == 64 or (
+                c_type.bits == 32 and self.stays(value, low - size, high, self.domain)
+            )
+        if is_near:
+            return self.choice(self.space.nonnegative(value - low), value, value + size)
+        return self._modulo(value - low, size) + low
 
     def converted(self, number: Number, old: Integer, new: Integer) -> Number:
         value = self.exact(number, old) if new.bits > old.bits else number.poly
@@ -116,17 +133,21 @@ class Arithmetic:
         # Each `!=` on data would double the pieces of a domain, and tell nothing about subscripts.
         if gap.cost > MAX_COST or _is_hash(gap) or (operator == "==" and not gap.is_known):
             return space.maybe(gap.depth, (operator, a, b))
-        if operator == "==":
-            return space.zero(gap)
-        return space.nonnegative(gap) if len(operator) == 2 else space.positive(gap)
+        made = space.zero(gap) if operator == "==" else space.nonnegative(gap - (len(operator) == 1))
+        if not gap.cost or not gap.is_known:
+            return made
+        # A value that may wrap around has pieces that only numbers beyond their types' limits are in.
+        parts = (each.to_set() for each in made.get_basic_sets())
+        return space.union(part for part in parts if space.is_possible(self.domain & part, 64))
 
     def operation(self, operator: str, left: Number, right: Number, c_type: Integer) -> Number:
         """Both have the type of the result, except that a shift's count is exact."""
         shift = right.poly.constant if operator in ("<<", ">>") else None
         shift = shift if shift is not None and 0 <= shift < c_type.bits else None
         if operator == "<<" and shift is not None:
-            # Compilers let a signed shift wrap around, and programs rely on it.
-            return Number((left.poly * (1 << shift)), True)
+            # Compilers let a signed shift wrap around, and code that works on bits relies on it.
+            is_bitwise = shift >= 16 or not left.poly.is_known
+            return Number(left.poly * (1 << shift), left.loose or wraps(c_type) or is_bitwise)
         if operator in ("+", "-", "*"):
             a, b = left.poly, right.poly
             value = a + b if operator == "+" else a - b if operator == "-" else a * b
@@ -139,13 +160,19 @@ class Arithmetic:
                 if (bits := mask.poly.constant) is not None and 0 <= bits <= c_type.range[1]:
                     return Number(self._masked(masked.poly, bits))
         a, b = self.exact(left, c_type), self.exact(right, c_type)
+        if a.constant is not None and b.constant is not None and operator in _BITWISE:
+            return Number(Poly.of(_BITWISE[operator](a.constant, b.constant)))
         divisor = 1 << shift if shift is not None else b.constant if operator in ("/", "%") else None
         if divisor and a.is_affine and a.cost < MAX_COST:
             quotient = self.floor(a, divisor) if operator == ">>" else self._truncated(a, abs(divisor))
             return Number(
                 a - quotient * abs(divisor) if operator == "%" else quotient * (divisor // abs(divisor))
             )
-        key, depth = (operator, a, b, c_type), max(a.depth, b.depth)
+        key, depth = Operation(operator, a, b, c_type), max(a.depth, b.depth)
+        if not depth and a.is_known and b.is_known:
+            return Number(
+                Poly.of(self.space.symbol(Kind.PARAMETER, 0, key, meaning=key, limits=c_type.range))
+            )
         if operator == "%" and b.is_affine and b.cost < MAX_COST:
             return Number(self._remainder(a, b, key, c_type))
         return Number(self.space.unknown(depth, c_type.range, key))

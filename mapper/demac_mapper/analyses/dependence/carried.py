@@ -8,10 +8,9 @@ from ...plain.lowering import lower
 from ...plain.tree import Unsupported
 from . import relations
 from .loops import model_of
-from .model import Access, Memory, Model
+from .model import FAILURES, Access, Memory, Model, reason_for
 from .overlap import overlaps_in
 from .results import Dependence
-from .extents import FAILURES, reason_for
 from .views import views
 
 
@@ -41,6 +40,7 @@ def _carried(model: Model, loop: Node) -> list[Dependence]:
     for memory in model.written:
         if not inside[memory] or (counted and memory == Memory(counted.counter)):
             continue
+        space.isl.reset_operations()
         options = [view for view in views(model, memory, inside[memory]) if not view.requires]
         meetings = min((list(relations.carried(space, view)) for view in options), key=len)
         is_own = relations.exposed_read(space, options[0], 1) is None

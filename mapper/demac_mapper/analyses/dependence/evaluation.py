@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -26,12 +25,6 @@ T = TypeVar("T")
 class Evaluator(Storage):
     def call(self, made: tree.Call, callee: tree.Function) -> Value:
         raise NotImplementedError
-
-    @contextmanager
-    def hoping(self, hopeful: bool = True) -> Iterator[None]:
-        before, self.hopeful = self.hopeful, hopeful
-        yield
-        self.hopeful = before
 
     def number(self, made: Expression) -> Number:
         found = self.value(made)

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import islpy as isl
 
 from ...meta.types import Array, Pointer
-from ...plain.tree import Region, Variable
+from ...plain.tree import Expression, Region, Variable
 from .. import aliasing
 from . import relations
-from .hulls import Subscript, assumed, hull
+from .hulls import Subscript, assumed, extent_of, hull
 from .loops import model_of
-from .model import TOO_COMPLEX, Access, Memory, Model, Reach, Unanalysable
+from .model import FAILURES, Access, Memory, Model, Reach, Unanalysable, reason_for
 from .overlap import every_pair, overlaps_in
 from .results import Extent, Section
 from .space import OUT, Space
@@ -21,21 +21,14 @@ from .spelling import constant
 from .terms import ONE, ZERO, Kind, Poly, Set
 from .views import View, declared, splits
 
-FAILURES = (Unanalysable, isl.Error, RecursionError)
-
 _NOTHING = Extent(constant(0), constant(0))
-
-
-def reason_for(failure: Exception) -> str:
-    return str(failure) if isinstance(failure, Unanalysable) else TOO_COMPLEX
 
 
 def sections(region: Region) -> dict[Variable, Section]:
     """For each capture that is a pointer or an array."""
     arrays = [each for each in region.captures if isinstance(each.type, Pointer | Array)]
     try:
-        model = model_of(region, may_assume=True)
-        requires = tuple(assumed(model))
+        model, requires = _modelled(region)
     except FAILURES as failure:
         return dict.fromkeys(arrays, Section("inout", None, why=reason_for(failure)))
     made = {}
@@ -60,6 +53,14 @@ def overlaps(region: Region) -> tuple[tuple[Variable, Variable], ...]:
     except FAILURES:
         pairs = list(every_pair(region))
     return tuple(dict.fromkeys(pairs))
+
+
+def _modelled(region: Region) -> tuple[Model, tuple[Expression, ...]]:
+    try:
+        model = model_of(region, may_assume=True)
+        return model, tuple(assumed(model))
+    except FAILURES:
+        return model_of(region, may_assume=False), ()
 
 
 @dataclass(frozen=True)
@@ -124,13 +125,13 @@ def _extent(model: Model, memory: Memory, view: View) -> tuple[Extent, bool]:
             where &= space.positive(size * ratio - index)
             where &= space.nonnegative(index) if memory.reach is Reach.OWN else space.everything
         unsure.append((index, where))
-    found = hull(space, sure + unsure, ratio.constant)
+    found = hull(space, sure + unsure)
     if found is None:
         return _NOTHING, True
     certain = found.tight and (not unsure or _is_within(space, view, sure, unsure))
     if not certain and memory.reach is Reach.OWN and not all(index.is_affine for index, _ in sure + unsure):
         raise Unanalysable("it is not affine")
-    return Extent(found.low, found.length), certain
+    return extent_of(space, found, ratio.constant), certain
 
 
 def _is_within(space: Space, view: View, sure: Sequence[Subscript], unsure: Sequence[Subscript]) -> bool:

@@ -10,15 +10,14 @@ from itertools import pairwise, takewhile
 from ...meta.nodes import Node
 from ...meta.types import Integer, Real
 from ...plain import tree
-from ...plain.effects import changed
+from ...plain.effects import changed, named, owner
 from ...plain.lowering import lower
 from ...plain.tree import Unsupported
 from . import relations
 from .loops import model_of
-from .model import Access, Level, Memory, Model, Reach, Unanalysable
+from .model import FAILURES, Access, Level, Memory, Model, Reach, Unanalysable, reason_for
 from .overlap import overlaps_in
 from .reductions import reduction_in
-from .extents import FAILURES, reason_for
 from .terms import Poly
 from .verdicts import early_exit
 from .views import views
@@ -156,6 +155,7 @@ def _reversed(
         if memory in exempt or not inside or _commutes(model, memory):
             continue
         found = None
+        model.space.isl.reset_operations()
         for view in takewhile(lambda each: not each.requires, views(model, memory, inside)):
             found = next(relations.meetings(model.space, view, time, order), None)
             if found is None:
@@ -184,23 +184,21 @@ def _spelling(node: Node) -> object:
 def _keeping(model: Model, place: Node) -> str | None:
     space, loop, name, spelling = model.space, model.region.body, f"`{place.text}`", _spelling(place)
     assert loop.origin is not None
-    moving = {
-        each.origin.start for each in changed(loop) if each.origin and each.origin.file is loop.origin.file
-    }
-    holder = place
-    while holder.is_a("Member", "Index") and holder.base is not None and not hasattr(holder.base.type, "to"):
-        holder = holder.base
     for each in place.walk("Name"):
-        if each.target is None or each.target.file is not loop.origin.file:
-            continue
-        if loop.origin.start <= each.target.start < loop.origin.end:
+        if (
+            each.target
+            and each.target.file is loop.origin.file
+            and loop.origin.start <= each.target.start < loop.origin.end
+        ):
             return f"`{each.name}` is declared in the loop"
-        if each is not holder and each.target.start in moving and each.target.kind != "Function":
-            return f"{name} is not the same element throughout, as the loop changes `{each.name}`"
-    own = [a for each in model.accesses.values() for a in each if a.node and _spelling(a.node) == spelling]
-    own = [each for each in own if each.node and loop.origin.contains(each.node) and each.type == place.type]
+    nodes = {each for each in loop.origin.walk(place.kind) if _spelling(each) == spelling}
+    own = [access for accesses in model.accesses.values() for access in accesses if access.node in nodes]
     if not own:
         return f"the loop does not read or write {name} itself"
+    made = next(e for e in tree.reach(loop) if e.origin is own[0].node and isinstance(e, tree.Expression))
+    moving = changed(loop) - {owner(tree.bare(made))}
+    if variable := next((each for each in named(made) if each in moving), None):
+        return f"{name} is not the same element throughout, as the loop changes `{variable.name}`"
     spot = own[0].spot
     parts = (*spot.indices, spot.byte, spot.row)
     is_alike = all(e.spot.guard is None and replace(e.spot, trusted=spot.trusted) == spot for e in own)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from ...meta.types import BOOL, INT, Integer, Pointer
 from ...plain import tree
@@ -11,16 +12,38 @@ from ...plain.effects import changed, named
 from ...plain.tree import Expression, Loop, Region, Variable
 from .arithmetic import Number, wraps
 from .execution import Executor, Jumps
-from .model import TOO_COMPLEX, Level, Memory, Model, Unanalysable
-from .space import Space
+from .model import FAILURES, TOO_COMPLEX, Level, Memory, Model, Unanalysable, reason_for
+from .space import DIVISIONS, Space
 from .storage import Hindsight, State, Value
 from .terms import ZERO, Kind, Poly, Set
 
-MAX_RUNS = 8
+MAX_RUNS, MAX_EXITS = 8, 4
 
 
 def model_of(region: Region, *, may_assume: bool) -> Model:
-    """Raises `Unanalysable`, or `islpy.Error` at the limit of operations."""
+    """Raises `Unanalysable`. If it `may_assume`, the model may have `assumptions`."""
+    found = _remembered(region, may_assume or not assumes(region))
+    if isinstance(found, str):
+        raise Unanalysable(found)
+    found.space.isl.reset_operations()
+    return found
+
+
+def assumes(region: Region) -> bool:
+    found = _remembered(region, True)
+    return isinstance(found, Model) and bool(found.assumptions)
+
+
+@lru_cache(maxsize=8)
+def _remembered(region: Region, may_assume: bool) -> Model | str:
+    """Several questions are asked about one region in a row."""
+    try:
+        return _built(region, may_assume)
+    except FAILURES as failure:
+        return reason_for(failure)
+
+
+def _built(region: Region, may_assume: bool) -> Model:
     hindsight = Hindsight()
     for _ in range(MAX_RUNS):
         model = Model(region, Space())
@@ -169,9 +192,10 @@ class _Runner(Executor):
         if any(each in varying or not self.is_followed(self.memory_of(each)) for each in named(operand)):
             return None
         own, added = change.target.type, operand.type
-        if isinstance(own, Integer) and isinstance(added, Integer) and not wraps(own):
-            if added.bits > own.bits or (added.bits == own.bits and not added.signed):
-                return None
+        assert isinstance(added, Integer)
+        # The sum is made in the other type, and may wrap around when it is converted back.
+        if isinstance(own, Integer) and not wraps(own) and (added.bits, wraps(added)) > (own.bits, False):
+            return None
         return self.offset(operand) * (1 if change.operator[0] == "+" else -1)
 
     def _advance(self, starts: dict[Memory, Value], steps: dict[Variable, Poly], count: Poly) -> None:
@@ -194,17 +218,25 @@ class _Runner(Executor):
     def _cut(self, level: Level, exits: list[Set], first: int) -> None:
         """Takes the iterations after an exit out of the domains of a loop's accesses."""
         space, counter = self.space, level.iteration
-        sure, running = [], space.everything
+        stopped, running = space.nothing, space.everything
+        begun = space.nonnegative(Poly.of(counter))
         for part in (each.to_set() for where in exits for each in where.get_basic_sets()):
-            if all(symbol is counter or symbol.depth < counter.depth for symbol in space.inside(part)):
-                sure.append(part.drop_unused_params())
+            is_sure = all(s is counter or s.depth < counter.depth for s in space.inside(part))
+            part = part.gist(level.domain) & begun if is_sure else part
+            is_sure &= sum(each.dim(DIVISIONS) for each in part.get_basic_sets()) < 2
+            if is_sure and stopped.n_basic_set() < MAX_EXITS:
+                stopped = (stopped | space.after(part, counter)).coalesce()
             elif running is space.everything:
                 running = space.maybe(counter.depth)
-        stopped = space.after(space.union(sure), counter)
+        going = stopped.complement().gist(level.domain).coalesce()
+        running &= going if going.n_basic_set() <= MAX_EXITS else space.maybe(counter.depth)
+        cut: dict[int, tuple[Set, Set]] = {}
         for accesses in self.model.accesses.values():
             for access in accesses:
                 if access.order > first and level in access.levels:
-                    access.domain = ((access.domain & running) - stopped).coalesce()
+                    if id(access.domain) not in cut:
+                        cut[id(access.domain)] = access.domain, access.domain & running
+                    access.domain = cut[id(access.domain)][1]
 
     def _blurred(self, value: Value) -> Value:
         """What is left of a value from inside a loop."""

@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import Enum
 
+import islpy as isl
+
 from ...meta.nodes import Node
-from ...meta.types import Array, Type
+from ...meta.types import Array, Pointer, Type
 from ...plain.counting import Counted
 from ...plain.tree import Loop, Region, Tree, Variable
 from .space import Space
@@ -18,6 +20,11 @@ class Unanalysable(Exception):
 
 
 TOO_COMPLEX = "it is too complex to analyse"
+FAILURES = (Unanalysable, isl.Error, RecursionError)
+
+
+def reason_for(failure: Exception) -> str:
+    return str(failure) if isinstance(failure, Unanalysable) else TOO_COMPLEX
 
 
 class Reach(Enum):
@@ -41,6 +48,11 @@ class Memory:
         capture = self.variable.capture
         text = capture.text if capture and capture.path and not capture.container else None
         return text or self.variable.name
+
+    @property
+    def is_pointer(self) -> bool:
+        """Whether it is where a pointer is kept."""
+        return self.reach is Reach.OWN and isinstance(self.variable.type, Pointer)
 
     @property
     def is_array(self) -> bool:

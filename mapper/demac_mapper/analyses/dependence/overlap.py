@@ -29,7 +29,7 @@ class Overlap:
     @property
     def is_testable(self) -> bool:
         """The host can compare sections, but not what lies beyond them, nor where a pointer is kept."""
-        is_vague = any(each.reach is Reach.BEYOND or _is_a_pointer(each) for each in (self.a, self.b))
+        is_vague = any(each.reach is Reach.BEYOND or each.is_pointer for each in (self.a, self.b))
         return not is_vague and (self.a == self.b or self.a.variable is not self.b.variable)
 
     def __str__(self) -> str:
@@ -58,19 +58,17 @@ def overlaps_in(model: Model, *, with_reads: Memory | None = None) -> list[Overl
             found.append(Overlap(memory, memory))
     for a, b in combinations(memories, 2):
         # A program does not change a pointer that it is using, or a row's, by writing characters over it.
-        are_bytes_wild = not (_is_a_pointer(a) or _is_a_pointer(b))
+        are_bytes_wild = not (a.is_pointer or b.is_pointer)
         are_bytes_wild &= a.variable is not b.variable or Reach.BEYOND in (a.reach, b.reach)
         if not (
             _meet(written[a], touched[b], are_bytes_wild) or _meet(written[b], touched[a], are_bytes_wild)
         ):
             continue
-        if a.variable is b.variable:
-            may = Reach.OWN not in (a.reach, b.reach) or aliasing.may_overlap(
-                a.variable, b.variable, own=(_is_a_pointer(a), _is_a_pointer(b))
-            )
-            may |= Reach.BEYOND in (a.reach, b.reach) and not (_is_a_pointer(a) or _is_a_pointer(b))
+        if a.variable is not b.variable:
+            may = aliasing.may_overlap(a.variable, b.variable, own=(a.is_pointer, b.is_pointer))
         else:
-            may = aliasing.may_overlap(a.variable, b.variable, own=(_is_a_pointer(a), _is_a_pointer(b)))
+            capture = a.variable.capture
+            may = Reach.OWN not in (a.reach, b.reach) or bool(capture and capture.exposed)
         if may:
             found.append(Overlap(a, b))
     return found
@@ -89,10 +87,6 @@ def every_pair(region: Region) -> Iterator[tuple[Variable, Variable]]:
     for a, b in combinations(region.captures, 2):
         if (a in written or b in written) and aliasing.may_overlap(a, b):
             yield a, b
-
-
-def _is_a_pointer(memory: Memory) -> bool:
-    return memory.reach is Reach.OWN and isinstance(memory.variable.type, Pointer)
 
 
 def _classes(accesses: Sequence[Access]) -> set[object]:

@@ -39,12 +39,6 @@ def reduction_in(model: Model, memory: Memory) -> Reduction | None:
     return Reduction(memory.variable, operator, all(each.exact for each in updates), memory.is_array, ordered)
 
 
-def is_companion(model: Model, memory: Memory) -> bool:
-    update = model.accesses[memory][0].update
-    leader = Memory(update.leader) if update and update.leader else None
-    return leader in model.accesses and leader is not None and reduction_in(model, leader) is not None
-
-
 def _is_always_set(model: Model, memory: Memory, accesses: list[Access]) -> bool:
     """Combining with `&&` or `||` turns any other number into 0 or 1, which the loop must then do too."""
     level = model.outermost

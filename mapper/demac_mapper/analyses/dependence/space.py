@@ -10,12 +10,12 @@ import islpy as isl
 
 from .terms import Kind, Limits, Monomial, Poly, Set, Symbol
 
-MAX_OPERATIONS = 2_000_000
+MAX_OPERATIONS = 400_000
 MAX_ALTERNATIVES = 6
 WITHIN_ACCESS = 1000
 """The depth of a symbol that varies within a single access."""
 
-PARAM, OUT = isl.dim_type.param, isl.dim_type.set
+PARAM, OUT, DIVISIONS = isl.dim_type.param, isl.dim_type.set, isl.dim_type.div
 
 
 class Space:
@@ -84,7 +84,7 @@ class Space:
     def _product(self, monomial: Monomial) -> Symbol:
         value = Poly(((monomial, 1),))
         kind = Kind.PARAMETER if value.is_known and not value.depth else Kind.UNKNOWN
-        return self.symbol(kind, value.depth, ("product", monomial), meaning=value)
+        return self.symbol(kind, value.depth, ("product", monomial), meaning=value, limits=value.limits)
 
     def nonnegative(self, value: Poly) -> Set:
         if (constant := value.constant) is not None:
@@ -99,6 +99,10 @@ class Space:
 
     def below(self, index: Poly, length: Poly) -> Set:
         return self.nonnegative(index) & self.positive(length - index)
+
+    def outside(self, value: Poly, low: int, high: int | None) -> Set:
+        under = self.positive(-value + low)
+        return under if high is None else under | self.positive(value - high)
 
     def union(self, sets: Iterable[Set]) -> Set:
         return reduce(lambda a, b: a | b, sets, self.nothing).coalesce()

@@ -7,12 +7,12 @@ from typing import Any
 
 import islpy as isl
 
-from ...meta.types import BOOL, INT, INT64, Integer
+from ...meta.types import BOOL, INT, INT64, SIZE, Integer
 from ...plain import tree
-from ...plain.tree import Binary, Conditional, Constant, Expression, Variable
+from ...plain.tree import Binary, Conditional, Constant, Expression
 from .model import Unanalysable
 from .space import Space
-from .terms import Kind, Poly, Set, Symbol
+from .terms import Kind, Operation, Poly, Set, Symbol
 
 _OPERATORS = {
     **{"add": "+", "sub": "-", "mul": "*", "div": "/", "pdiv_q": "/", "pdiv_r": "%", "zdiv_r": "%"},
@@ -40,6 +40,8 @@ def binary(operator: str, a: Expression, b: Expression) -> Expression:
         return a
     if (operator == "+" and x == 0) or (operator == "*" and (x == 1 or y == 0)):
         return b
+    if operator == "-" and x == 0:
+        return tree.Unary(b.type, "-", b)
     if operator in ("&&", "||"):
         return Binary(BOOL, operator, a, b)
     if operator == "*" and INT64 not in (a.type, b.type):
@@ -75,7 +77,11 @@ class Speller:
         self._space, self._given = space, given
 
     def condition(self, where: Set) -> Expression:
-        where = where.gist(self._given).coalesce().compute_divs().params()
+        space, given = self._space, self._given
+        for symbol in space.inside(where):
+            if symbol.limits and not symbol.limits[0]:
+                given &= space.nonnegative(Poly.of(symbol))
+        where = where.gist(given).coalesce().compute_divs().params()
         return self._expression(self._build(where).expr_from_set(where))
 
     def function(self, value: Any) -> Expression:
@@ -84,26 +90,44 @@ class Speller:
 
     def poly(self, value: Poly) -> Expression:
         total = constant(0)
-        for monomial, factor in reversed(value.terms):
+        for monomial, factor in sorted(
+            value.terms, key=lambda term: (not term[0], term[1] < 0, -len(term[0]))
+        ):
             term = reduce(lambda a, b: binary("*", a, b), map(self._symbol, monomial), constant(abs(factor)))
             total = binary("+" if factor > 0 else "-", total, term)
         return total
 
     def _build(self, made: Any) -> Any:
-        return isl.AstBuild.from_context(isl.Set.universe(made.get_space().params()))
+        return isl.AstBuild.from_context(
+            self._given.params().simple_hull().to_set().remove_divs()
+            & isl.Set.universe(made.get_space().params())
+        )
 
     def _symbol(self, symbol: Symbol) -> Expression:
         if symbol.kind is Kind.DERIVED:
             return self.function(symbol.definition)
         if symbol.kind is not Kind.PARAMETER or symbol.meaning is None:
             raise Unanalysable("it depends on data")
-        if not isinstance(symbol.meaning, Variable):
+        if isinstance(symbol.meaning, Poly):
             return self.poly(symbol.meaning)
+        if isinstance(symbol.meaning, Operation):
+            return self._operation(symbol.meaning)
         value = tree.use(symbol.meaning)
         assert isinstance(value.type, Integer)
         if value.type.bits < 32:
             return tree.Cast(INT, value, implicit=True)
         return value if value.type == INT else wide(value)
+
+    def _operation(self, made: Operation) -> Expression:
+        """The program itself may never get to it, so it must not trap."""
+        a, b = wide(self.poly(made.left)), self.poly(made.right)
+        if made.operator in ("/", "%"):
+            return choice(binary("!=", b, constant(0)), binary(made.operator, a, b), constant(0))
+        if made.operator in ("<<", ">>"):
+            b = Binary(b.type, "&", b, tree.Cast(b.type, constant(63), implicit=True))
+        if made.operator == "<<":
+            return wide(tree.Cast(made.type, Binary(SIZE, "<<", tree.Cast(SIZE, a), b)))
+        return Binary(INT64, made.operator, *_balanced(a, b))
 
     def _expression(self, made: Any) -> Expression:
         if made.get_type() == isl.ast_expr_type.int:

@@ -178,9 +178,8 @@ class Storage(Arithmetic):
         memory, space = spot.memory, self.space
         if is_write:
             self.hindsight.tell(("written", memory), [memory])
-        elif not isinstance(c_type, Pointer) and memory.variable.capture and self._has_pointers(memory):
-            if holds_pointers(c_type) or size_of(c_type) == 1:
-                self.hindsight.tell("escaped", [Memory(memory.variable, Reach.BEYOND)])
+        elif not isinstance(c_type, Pointer) and (holds_pointers(c_type) or size_of(c_type) == 1):
+            self.hindsight.tell("escaped", self._held(memory))
         if memory.depth or memory.calls:
             return
         domain = self.domain if spot.guard is None else self.domain & spot.guard
@@ -210,10 +209,7 @@ class Storage(Arithmetic):
             return self._constant(spots[0], c_type)
         if not isinstance(c_type, Pointer):
             return self.any_value(c_type)
-        holders = [spot.memory for spot in spots]
-        found = [Memory(each.variable, Reach.BEYOND) for each in holders if each.variable.capture]
-        for memory in filter(self.is_followed, holders):
-            self.escape(self.current(memory))
+        found = [each for spot in spots for each in self._held(spot.memory)]
         return self.anywhere([*found, *self.hindsight.ask("escaped")], c_type.to)
 
     def store(self, spots: Spots, place: Expression, value: Value) -> None:
@@ -240,9 +236,16 @@ class Storage(Arithmetic):
         """A write under another name is an overlap, which every user of the model rules out."""
         return not self.hindsight.ask(("written", spot.memory))
 
-    def _has_pointers(self, memory: Memory) -> bool:
-        leaf = self.shape(memory).leaf
-        return memory.reach is Reach.BEYOND or (not isinstance(leaf, Void) and holds_pointers(leaf))
+    def _held(self, memory: Memory) -> list[Memory]:
+        """What the pointers in some memory lead to, other than those that the region has put there."""
+        variable, leaf = memory.variable, self.shape(memory).leaf
+        if self.is_followed(memory):
+            value = self.current(memory)
+            return [spot.memory for spot in value] if isinstance(value, tuple) else []
+        has_pointers = memory.reach is Reach.BEYOND or (not isinstance(leaf, Void) and holds_pointers(leaf))
+        if variable.capture is None or not has_pointers:
+            return []
+        return [Memory(variable, Reach.POINTEE if memory.is_pointer else Reach.BEYOND)]
 
     def _constant(self, spot: Spot, c_type: Type) -> Value:
         """What is in memory that never changes is a function of the address."""
@@ -254,6 +257,8 @@ class Storage(Arithmetic):
             return None
         if memory.variable.capture is None:
             return self.any_value(c_type)
+        if memory.is_pointer:
+            return (self.start(Memory(memory.variable, Reach.POINTEE)),)
         leaf = self.shape(memory).leaf
         is_table = memory.is_array and memory.reach is not Reach.ROWS and len(spot.indices) == 1
         if (

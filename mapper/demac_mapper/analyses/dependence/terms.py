@@ -9,6 +9,7 @@ from functools import cached_property
 from math import prod
 from typing import Any
 
+from ...meta.types import Integer
 from ...plain.tree import Variable
 
 Set = Any
@@ -18,7 +19,7 @@ Limits = tuple[int, int]
 
 
 class Kind(Enum):
-    PARAMETER = "a capture's first value, or a product of such"
+    PARAMETER = "a capture's first value, or what C's operators make of such"
     COUNTER = "the number of a loop's iteration from 0, or of a byte or an element that one access covers"
     UNKNOWN = "a value that depends on data"
     DERIVED = "a piecewise quasi-affine function of other symbols"
@@ -32,7 +33,7 @@ class Symbol:
     kind: Kind
     depth: int
     limits: Limits | None = None
-    meaning: Variable | Poly | None = None
+    meaning: Variable | Poly | Operation | None = None
     parts: frozenset[Symbol] = frozenset()
     """The symbols, none of them derived, that its definition or its fact is about."""
     define: Callable[[], Any] | None = field(default=None, repr=False)
@@ -146,9 +147,20 @@ class Poly:
             if len(ends) < len(monomial):
                 return None
             most = prod(max(-a, b) for a, b in ends)
-            least, most = ends[0] if len(ends) == 1 else (-most if ends else 1, most)
+            least = prod(a for a, _ in ends) if all(a >= 0 for a, _ in ends) else -most
+            least, most = ends[0] if len(ends) == 1 else (least, most)
             low, high = low + min(least * factor, most * factor), high + max(least * factor, most * factor)
         return low, high
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One that is not affine, on the exact values of its operands."""
+
+    operator: str
+    left: Poly
+    right: Poly
+    type: Integer
 
 
 ZERO, ONE = Poly(), Poly.of(1)

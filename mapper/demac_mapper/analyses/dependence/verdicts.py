@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import islpy as isl
+
 from ...meta.nodes import Node
 from ...meta.types import Pointer
 from ...plain import tree
@@ -14,13 +16,12 @@ from ...plain.printing import Printer
 from ...plain.tree import Expression, Loop, Region, Unsupported
 from . import relations
 from .hulls import assumed
-from .loops import model_of
-from .model import Access, Memory, Model, Reach, Unanalysable
+from .loops import assumes, model_of
+from .model import FAILURES, Access, Memory, Model, Reach, reason_for
 from .overlap import overlaps_in
-from .reductions import is_companion, reduction_in
+from .reductions import reduction_in
 from .relations import Meeting
 from .results import Private, Reduction, Verdict
-from .extents import FAILURES, reason_for
 from .spelling import Speller
 from .terms import Set
 from .views import View, views
@@ -51,16 +52,19 @@ def judge(region: Region, *, reorder_floats: bool = False) -> Verdict:
     assert isinstance(region.body, Loop)
     if (reason := early_exit(region.body)) is not None:
         return Verdict(False, reason)
-    verdict = None
+    verdict = _attempt(region, reorder_floats, may_assume=True)
+    if verdict.parallel:
+        return verdict
+    # Where something may wrap around, following that exactly can need fewer conditions, or be all that works.
+    exact = _attempt(region, reorder_floats, may_assume=False) if assumes(region) else verdict
+    return exact if exact.parallel or exact.conditional else verdict
+
+
+def _attempt(region: Region, reorder_floats: bool, *, may_assume: bool) -> Verdict:
     try:
-        model = model_of(region, may_assume=True)
-        verdict = _Judge(model, reorder_floats).verdict()
-        if model.assumptions:
-            exact = _Judge(model_of(region, may_assume=False), reorder_floats).verdict()
-            return exact if exact.parallel or exact.conditional else verdict
+        return _Judge(model_of(region, may_assume=may_assume), reorder_floats).verdict()
     except FAILURES as failure:
-        return Verdict(False, reason_for(failure)) if verdict is None else verdict
-    return verdict
+        return Verdict(False, reason_for(failure))
 
 
 def early_exit(loop: Loop) -> str | None:
@@ -110,9 +114,11 @@ class _Judge:
         if level.counted is None:
             return Verdict(False, level.why)
         rounding = []
-        for memory, accesses in model.written.items():
-            if memory == Memory(level.counted.counter) or is_companion(model, memory):
+        for memory, accesses in sorted(model.written.items(), key=lambda item: _has_leader(item[1][0])):
+            settled = [level.counted.counter, *(v for each in self.reductions for v in each.companions)]
+            if memory in map(Memory, settled):
                 continue
+            model.space.isl.reset_operations()
             reason = self._obstacle(memory, accesses)
             reduction = reduction_in(model, memory) if reason else None
             if reason and reduction is None:
@@ -159,14 +165,21 @@ class _Judge:
                     self.requires += view.requires
                     return None
                 meeting = found if meeting is None or view.floating else meeting
-        capture = memory.variable.capture
-        if capture is None:
-            raise Unanalysable(f"its header declares `{memory.name}`, which it changes")
-        is_live = capture.live or memory.reach is not Reach.OWN
-        reason = None
-        if len(inside) < len(accesses):
-            reason = f"its header reads `{memory.name}`, which it changes"
-        elif memory.reach in (Reach.OWN, Reach.POINTEE):
+        try:
+            return self._unshareable(memory, accesses, meeting)
+        except isl.Error:
+            if meeting is None:
+                raise
+            space.isl.reset_operations()
+            return described(memory, meeting)
+
+    def _unshareable(self, memory: Memory, accesses: Sequence[Access], meeting: Meeting | None) -> str | None:
+        """Makes some memory private, or says why it cannot be."""
+        model, space, capture = self.model, self.model.space, memory.variable.capture
+        inside = [each for each in accesses if each.levels]
+        is_live = capture is None or capture.live or memory.reach is not Reach.OWN
+        reason = f"its header uses `{memory.name}`, which it changes"
+        if capture and len(inside) == len(accesses) and memory.reach in (Reach.OWN, Reach.POINTEE):
             if not is_live and all(each.is_write or each.assigned > 0 for each in inside):
                 return self._privatise(memory, False, None)
             for view in views(model, memory, inside):
@@ -176,11 +189,12 @@ class _Judge:
                     return self._privatise(memory, is_live, view)
                 elif not memory.is_array:
                     line = next(each.line for each in inside if each.is_write)
-                    return f"`{memory.name}` is needed afterwards, and the last iteration may not set it (line {line})"
-        if not memory.is_array:
-            meeting = next(
-                relations.carried(space, next(views(model, memory, relations.distinct(inside)))), None
-            )
+                    return (
+                        f"`{memory.name}` (line {line}) is used later, and the last iteration may not set it"
+                    )
+            if not memory.is_array:
+                view = next(views(model, memory, relations.distinct(inside)))
+                meeting = next((m for m in relations.carried(space, view) if m.kind == "flow"), None)
         return reason if meeting is None else described(memory, meeting)
 
     def _privatise(self, memory: Memory, last: bool, view: View | None) -> str | None:
@@ -190,6 +204,10 @@ class _Judge:
         self.privates.append(Private(variable, last, memory.is_array))
         self.requires += view.requires if view else ()
         return None
+
+
+def _has_leader(access: Access) -> bool:
+    return access.update is not None and access.update.leader is not None
 
 
 def _unique(conditions: Sequence[Expression]) -> tuple[Expression, ...]:

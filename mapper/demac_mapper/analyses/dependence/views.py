@@ -74,6 +74,8 @@ def declared(model: Model, memory: Memory, accesses: Sequence[Access]) -> Iterat
         yield View(touches, shape.strides[0], lengths)
         return
     yield _flat(touches, shape, first, has_bytes)
+    if has_bytes and any(each.spot.byte.depth == 1 for each in accesses):
+        return  # the outermost loop goes through the object as if it had another type
     trouble = space.union(space.on_entry(space.informed(stray)) for stray in strays)
     if (needed := _avoiding(space, trouble, touches)) is not None:
         yield View(touches, shape.strides[0], lengths, (needed,))
@@ -151,7 +153,8 @@ def _split(space: Space, view: View, stride: Poly) -> View | None:
     parts = [divmod(touch.subscripts[place], stride) for touch in view.touches]
     if not all(column.is_affine for _, column in parts):
         return None
-    touches, columns, trouble = [], None, space.nothing
+    touches: list[Touch] = []
+    columns, trouble = None, space.nothing
     for touch, (row, column) in zip(view.touches, parts, strict=True):
         options = []
         for shift in (0, 1, -1) if touches else (0,):
@@ -184,7 +187,13 @@ def _too_wide(space: Space, columns: Set, stride: Poly) -> Set:
 def _avoiding(space: Space, trouble: Set, touches: Sequence[Touch]) -> Set | None:
     """A condition on the captures that rules some trouble out, unless it would also stop an access."""
     runs = [space.on_entry(space.informed(touch.allowed & space.context)) for touch in touches]
-    runs = [each for each in runs if not each.is_empty()]
-    if any(each.is_subset(trouble) for each in runs):
+    # A condition that only the shortest of loops meet is of no use.
+    late = [
+        t.allowed & space.nonnegative(Poly.of(t.access.levels[0].iteration) - 2)
+        for t in touches
+        if t.access.levels
+    ]
+    needed = (*runs, *(space.on_entry(space.informed(each & space.context)) for each in late[:1]))
+    if any(each.is_subset(trouble) and not each.is_empty() for each in needed):
         return None
     return trouble.complement().gist(space.union(runs)).coalesce()

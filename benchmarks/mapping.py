@@ -16,7 +16,7 @@ TUNED = {"nbody.cpp": "attract", "kmeans.cpp": "classify", "digits.c": "recognis
 
 @cache
 def mapped(name: str) -> Report:
-    return map_program(Project(EXAMPLES / "mapping" / name), TARGET, place="fpga")
+    return map_program(Project(EXAMPLES / "mapping" / name), TARGET)
 
 
 def on_one_core(name: str, lines: list[int]) -> dict[int, int]:
@@ -31,21 +31,21 @@ def on_one_core(name: str, lines: list[int]) -> dict[int, int]:
 
 
 def beside_a_core() -> Iterator[Figure]:
-    """The mean is over the applications, each with all its kernels together."""
+    """The kernels are those that the mapper moves unasked, because they beat the modelled host."""
     gains = []
     for name in (path.name for path in APPLICATIONS):
         report = mapped(name)
         slow = on_one_core(name, [loop.line for loop in report.kernels])
+        yield Figure(f"{name}: kernels", len(report.kernels), at_least=1)
         for loop in report.kernels:
             title = f"{name}:{loop.line}"
             assert loop.cycles and loop.gain
             yield Figure(f"{title}: cycles on one core", slow[loop.line])
             yield Figure(f"{title}: cycles on the {loop.placed}", loop.cycles)
-            yield Figure(f"{title}: times faster than one core", slow[loop.line] / loop.cycles, at_least=3)
+            gains.append(slow[loop.line] / loop.cycles)
+            yield Figure(f"{title}: times faster than one core", gains[-1], at_least=3)
             yield Figure(f"{title}: microseconds on the modelled host", 1e6 * loop.seconds)
             yield Figure(f"{title}: times faster than the modelled host, with transfers", loop.gain)
-        gains.append(sum(slow.values()) / sum(loop.cycles or 0 for loop in report.kernels))
-        yield Figure(f"{name}: times faster than one core, all kernels", gains[-1], at_least=3)
         yield Figure(
             f"{name}: times faster than the modelled host, whole", report.seconds / report.mapped_seconds
         )
@@ -71,7 +71,7 @@ def beside_tuned() -> Iterator[Figure]:
             Compiler().run(project).stdout,
             Compiler().run(Project(EXAMPLES / "mapping" / name)).stdout,
         )
-        reports = mapped(name), map_program(project, TARGET, place="fpga")
+        reports = mapped(name), map_program(project, TARGET)
         automatic, tuned = (
             sum(k.cycles or 0 for k in each.kernels if k.function == function) for each in reports
         )

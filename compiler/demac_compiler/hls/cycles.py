@@ -128,6 +128,10 @@ class _Model:
 
     def _leaps(self, access: Access) -> int:
         """How many times the data send an access somewhere new."""
+        by_data = access.formula.having(lambda atom: atom.op != "counter" and atom.level is not None)
+        low, high = by_data.bounds(self._design.induction.highest)
+        if high - low <= access.memory.size // 2:
+            return 0
         paths = (atom.level.path for atom in access.formula.atoms if atom.op != "counter" and atom.level)
         return max((prod(map(self._count, path)) for path in paths), default=0)
 

@@ -18,6 +18,9 @@ def command(
     words: Annotated[list[str], typer.Argument(metavar="SOURCE... [-- ARGS]", show_default=False)],
     on: options.On = "cpu",
     output: Annotated[str | None, typer.Option("-o", metavar="DIR", help="Write the mapped program.")] = None,
+    emit: Annotated[
+        str, typer.Option(metavar="KIND", help="codelets, or opencl for a host and kernels.")
+    ] = "codelets",
     place: Annotated[
         list[str] | None,
         typer.Option(metavar="[FILE:LINE=]PLACE", help="host, cores, accelerator or fpga, even if slower."),
@@ -84,6 +87,7 @@ def command(
             reorder_floats=reorder_floats,
             tolerance=tolerance,
             force=force,
+            emit=emit,
         )
     if as_json:
         print(json.dumps({**report.to_json(), "path": output}))

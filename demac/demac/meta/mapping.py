@@ -46,6 +46,7 @@ def map_program(
     reorder_floats: bool = False,
     tolerance: float = Options.tolerance,
     force: bool = False,
+    emit: str = "codelets",
 ) -> Report:
     """What `demac map` does. A strategy's edits stay in `project`. Without `output` it only reports."""
     if not isinstance(project, Project):
@@ -58,7 +59,7 @@ def map_program(
     function = strategy if strategy is None or callable(strategy) else strategies.load(Path(strategy))
     workload = Workload(tuple(map(str, argv)), stdin, Path.cwd(), timeout)
     folder = None if output is None else Path(output)
-    return map_project(project, Platform(target), workload, options, function, folder, force=force)
+    return map_project(project, Platform(target), workload, options, function, folder, force=force, emit=emit)
 
 
 def time_kernel(

@@ -6,17 +6,19 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from demac_runtime.errors import RequestError
+from demac_runtime.errors import RequestError, listing, suggest
 
 from .. import folder
 from ..meta.project import Project
 from ..platforms import Platform
 from ..trials import Workload
-from . import pages
+from . import opencl, pages
 from .mapping import Mapping
 from .options import Options
 from .report import Report
 from .strategies import Strategy
+
+KINDS = ("codelets", "opencl")
 
 
 def map_project(
@@ -28,20 +30,54 @@ def map_project(
     output: Path | None = None,
     *,
     force: bool = False,
+    emit: str = "codelets",
 ) -> Report:
     """Without `output` it only reports."""
+    if emit not in KINDS:
+        raise RequestError(f"the mapper cannot emit `{emit}`; it has {listing(KINDS)}.{suggest(emit, KINDS)}")
+    if emit == "opencl":
+        return _opencl(project, platform, workload, options, strategy, output)
     if output is not None:
         check_output(project, output, force=force)
     mapping = Mapping(project, platform, workload, options)
     (strategy or Mapping.automatic)(mapping)
     program, report = mapping.finish()
     if output is not None:
-        extras = {
-            "report.md": pages.markdown(report),
-            "report.json": json.dumps(report.to_json(), indent=2) + "\n",
-        }
-        folder.write(replace(program, extras=extras), output, force=force)
+        folder.write(replace(program, extras=_pages(report)), output, force=force)
     return report
+
+
+def _opencl(
+    project: Project,
+    platform: Platform,
+    workload: Workload,
+    options: Options,
+    strategy: Strategy | None,
+    output: Path | None,
+) -> Report:
+    if platform.is_fpga:
+        raise RequestError(
+            "an OpenCL project is for any OpenCL device, and is tried on PoCL; leave out `--on`"
+        )
+    if output is not None:
+        opencl.check(output)
+    everywhere = () if any("=" not in word for word in options.place) else ("cores",)
+    threshold = 0.05 if options.threshold is None else options.threshold
+    mapping = Mapping(
+        project,
+        platform,
+        workload,
+        replace(options, place=(*options.place, *everywhere), threshold=threshold),
+    )
+    (strategy or Mapping.automatic)(mapping)
+    files, report = opencl.finish(mapping)
+    if output is not None:
+        opencl.write(files | {name: text.encode() for name, text in _pages(report).items()}, output)
+    return report
+
+
+def _pages(report: Report) -> dict[str, str]:
+    return {"report.md": pages.markdown(report), "report.json": json.dumps(report.to_json(), indent=2) + "\n"}
 
 
 def check_output(project: Project, output: Path, *, force: bool) -> None:

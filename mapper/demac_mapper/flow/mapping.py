@@ -45,7 +45,7 @@ class Mapping:
         self._deadline = time.monotonic() + options.budget
         self._everywhere, single = requests(project, options.place)
         self._check(self._everywhere)
-        self._judge = Judge(project, platform, workload, options)
+        self.judge = Judge(project, platform, workload, options)
         self._profiled: tuple[dict[str, bytes], Profile] | None = None
         self._kernels: dict[Node, Kernel] = {}
         self._names: dict[tuple[Location, int], str] = {}
@@ -106,16 +106,15 @@ class Mapping:
         """Runs the program with just this loop moved, and checks it against the original."""
         kernel = self.kernel(loop)
         self._check(design.place)
-        return self._judge.run({kernel: design})[1].kernels[kernel.name]
+        return self.judge.run({kernel: design})[1].kernels[kernel.name]
 
     def usage(self, loop: Node) -> Usage:
         """What the profile says of a kernel, for a `Synthesiser`'s estimates."""
         kernel = self.kernel(loop)
-        return self._usage(kernel, self._judge.arguments([kernel]).get(kernel.name, {}))
+        return self._usage(kernel, self.judge.arguments([kernel]).get(kernel.name, {}))
 
-    def finish(self) -> tuple[Mapped, Report]:
-        """Searches, and gives the best program, which has been run against the original."""
-        expected = self._judge.expected
+    def choices(self) -> tuple[list[Choice], dict[Location, str]]:
+        """The loops that may move, and why others were passed over."""
         wishes = self._wishes | self._asked
         choices = [self._wished(wish) for wish in wishes.values() if wish.where != "host"]
         reasons = {place: "it was asked to stay" for place, wish in wishes.items() if wish.where == "host"}
@@ -125,16 +124,21 @@ class Mapping:
             staying = [each.location for wish in wishes.values() for each in wish.loop.current().walk("Loop")]
             found, passed_over = self._selected([*inside, *staying])
             choices, reasons = choices + found, passed_over | reasons
+        return choices, reasons
+
+    def finish(self) -> tuple[Mapped, Report]:
+        """Searches, and gives the best program, which has been run against the original."""
+        expected, (choices, reasons) = self.judge.expected, self.choices()
         hardware = [each.kernel for each in choices if "accelerator" in each.places]
-        arguments = self._judge.arguments(hardware)
+        arguments = self.judge.arguments(hardware)
         usages = {each: self._usage(each, arguments.get(each.name, {})) for each in hardware}
         propose(choices, self.platform, usages, self._deadline)
-        search(choices, self._judge, self._deadline)
+        search(choices, self.judge, self._deadline)
         if failed := next((each for each in choices if each.is_named and each.chosen is None), None):
             raise RefusedError(
                 failed.kernel.loop.location, f"this loop cannot go there: {'; '.join(failed.notes)}"
             )
-        program, _ = self._judge.run({each.kernel: each.chosen for each in choices if each.chosen})
+        program, _ = self.judge.run({each.kernel: each.chosen for each in choices if each.chosen})
         otherwise = (
             "it was asked to stay"
             if self._everywhere == "host"
@@ -142,7 +146,7 @@ class Mapping:
             if self._is_automatic
             else "the strategy left it"
         )
-        return program, report_of(self, choices, reasons, otherwise, expected, is_exact=self._judge.is_exact)
+        return program, report_of(self, choices, reasons, otherwise, expected, is_exact=self.judge.is_exact)
 
     @property
     def _threshold(self) -> float:

@@ -20,9 +20,8 @@ def summary(report: Report) -> str:
     for loop in report.loops:
         if loop.design is not None:
             cycles = f", {loop.cycles:,} cycles" if loop.cycles is not None else ""
-            lines.append(
-                f"{loop.file}:{loop.line}: on the {loop.design}: {_gain(loop)} the host's speed{cycles}"
-            )
+            speed = f": {_gain(loop)} the host's speed" if loop.gain else ""
+            lines.append(f"{loop.file}:{loop.line}: on the {loop.design}{speed}{cycles}")
         elif (
             loop.placed == "host"
             and loop.seconds >= 0.05 * report.seconds > 0
@@ -59,7 +58,9 @@ def _closing(report: Report) -> list[str]:
 
 def _times(report: Report) -> str:
     basis = "modelled on a 650 MHz Cortex-A9" if report.modelled else "measured"
-    after = f", and {seconds_text(report.mapped_seconds)} with its kernels' times" * bool(report.kernels)
+    after = f", and {seconds_text(report.mapped_seconds)} with its kernels' times" * (
+        report.mapped_seconds != report.seconds
+    )
     return f"The run takes {seconds_text(report.seconds)} on the host ({basis}){after}."
 
 

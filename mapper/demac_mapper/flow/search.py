@@ -52,13 +52,17 @@ class Judge:
             names = ", ".join(kernel.name for kernel in designs) or "the program"
             with step(f"Trying {names} on {self._platform}"):
                 trial = self._platform.run(program, workload)
-            tolerance = self._options.tolerance * self._options.reorder_floats
-            if (difference := trials.difference(expected, trial.behaviour, tolerance=tolerance)) is not None:
-                self._check_repeatable(tolerance)
-                raise MismatchError(f"the mapped program differs from the original: {difference}")
+            self.compare(trial.behaviour)
             self._passed.append((program, trial))
         self.is_exact = trials.difference(expected, trial.behaviour) is None
         return program, trial
+
+    def compare(self, behaviour: Behaviour) -> None:
+        tolerance = self._options.tolerance * self._options.reorder_floats
+        if (difference := trials.difference(self.expected, behaviour, tolerance=tolerance)) is not None:
+            self._check_repeatable(tolerance)
+            raise MismatchError(f"the mapped program differs from the original: {difference}")
+        self.is_exact = trials.difference(self.expected, behaviour) is None
 
     def arguments(self, kernels: Sequence[Kernel]) -> Mapping[str, Mapping[str, int]]:
         """Those of a typical call of each, which tell the estimates how long its loops are."""

@@ -38,7 +38,8 @@ class Behaviour:
 def difference(expected: Behaviour, actual: Behaviour, *, tolerance: float = 0.0) -> str | None:
     """The first, as a phrase. With a `tolerance`, printed fractions may differ by that relative error."""
     if expected.status != actual.status:
-        return f"its exit status is {actual.status}, not {expected.status}"
+        said = actual.stderr.strip()[-300:].decode(errors="replace") * (actual.stderr != expected.stderr)
+        return f"its exit status is {actual.status}, not {expected.status}" + f", after {said!r}" * bool(said)
     for name in sorted(expected.files.keys() ^ actual.files.keys()):
         return f"only one of them changes the file {name}"
     pairs = [

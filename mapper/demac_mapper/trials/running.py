@@ -59,7 +59,7 @@ def _sheltered() -> Iterator[_Shelter]:
     with tempfile.TemporaryDirectory(prefix="demac-trial-") as scratch:
         # LD_PRELOAD cannot name a path with a space, which the cache's may have.
         Path(scratch, "shelter.so").symlink_to(library / "shelter.so")
-        yield _Shelter(Path(scratch))
+        yield _Shelter(Path(scratch).resolve())
 
 
 @contextmanager
@@ -76,7 +76,7 @@ def built(
         for name, data in (files or project.files()).items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_bytes(data)
-        program = Path(scratch, "bin", _name(project))
+        program = Path(scratch, "bin", name_of(project))
         program.parent.mkdir()
         try:
             parts = native.objects(sources, include, project.defines, flags, folder=root)
@@ -89,7 +89,7 @@ def built(
         yield program
 
 
-def _name(project: Project) -> str:
+def name_of(project: Project) -> str:
     """A mapped program's `argv[0]` is the stem of the file that has `main`."""
     mains = (each for each in project.functions if each.name == "main" and each.file)
     return next((each.unit.path for each in mains), project.sources[0]).stem

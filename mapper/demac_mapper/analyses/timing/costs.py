@@ -7,8 +7,10 @@ from __future__ import annotations
 
 from ...meta.nodes import Node
 from ...meta.types import Array, Real, Record, Type, size_of
+from ...plain import uses
 
 SIMPLE, ACCESS, BRANCH, CALL = 0.5, 1.0, 1.5, 6.0
+_DEEPEST = 3
 _INTEGER = {"*": 2.0, "/": 30.0, "%": 32.0}
 _BY_CONSTANT = {"*": 1.0, "/": 4.0, "%": 6.0}
 _FLOAT = {"+": (2.5, 2.5), "-": (2.5, 2.5), "*": (3.0, 4.0), "/": (12.5, 22.5)}
@@ -75,8 +77,27 @@ def _operation(node: Node) -> float:
         return stored + _FLOAT.get(operator, (_FLOAT_TEST, _FLOAT_TEST))[any(map(_is_double, operands))]
     constant = node.right.value if operator in _INTEGER else None
     is_shift = isinstance(constant, int) and constant > 0 and constant & constant - 1 == 0
-    cycles = SIMPLE if is_shift else (_BY_CONSTANT if constant else _INTEGER).get(operator, SIMPLE)
-    return stored + cycles
+    table = _BY_CONSTANT if operator in _INTEGER and _folds(node.right) else _INTEGER
+    return stored + (SIMPLE if is_shift else table.get(operator, SIMPLE))
+
+
+def _folds(node: Node, depth: int = 0) -> bool:
+    """Whether a compiler that inlines would find an expression to be a constant."""
+    if node.value is not None:
+        return True
+    if node.is_a("Binary", "Cast"):
+        return all(_folds(child, depth) for child in node.children)
+    target = node.target if node.kind == "Name" and depth < _DEEPEST else None
+    if target is None or not target.is_automatic or not uses.is_fixed(target):
+        return False
+    function = target.function
+    if target.kind == "Variable" or function is None or target not in function.parameters:
+        return target.initialiser is not None and _folds(target.initialiser, depth + 1)
+    place = function.parameters.index(target)
+    calls = [call for call in node.unit.module.walk("Call") if call.target is function]
+    return bool(calls) and all(
+        place < len(c.arguments) and _folds(c.arguments[place], depth + 1) for c in calls
+    )
 
 
 def _access(node: Node) -> float:

@@ -25,6 +25,7 @@ enum { LONGEST = 2 * PATH_MAX, MOST_BYTES = 0x7fffffff };
 
 struct twins {
     char real[LONGEST], written[LONGEST], removed[LONGEST];
+    bool is_spared;
 };
 
 void *demac_next(const char *name)
@@ -71,10 +72,16 @@ __attribute__((constructor)) static void capture(int count, char **words)
         words[0] = getenv("DEMAC_TRIAL_NAME");
 }
 
-/* False for a device or a pipe, which is used as it is. */
+static bool is_under(const char *path, const char *folder)
+{
+    return folder && !strncmp(path, folder, strlen(folder));
+}
+
+/* False for what is used as it is: a device, a pipe, or a tool's cache under $DEMAC_TRIAL_SPARED. */
 static bool find(int folder, const char *path, struct twins *t)
 {
     char link[32], base[PATH_MAX] = "", real[LONGEST] = "";
+    t->is_spared = false;
     if (!path || !*path || strlen(path) >= PATH_MAX / 2 || !strncmp(path, "/proc/", 6))
         return false;
     snprintf(link, sizeof link, folder == AT_FDCWD ? "/proc/self/cwd" : "/proc/self/fd/%d", folder);
@@ -94,7 +101,8 @@ static bool find(int folder, const char *path, struct twins *t)
     strcat(strcat(strcpy(t->removed, root()), "/removed"), real);
     mode_t kind = kind_of(real);
     bool is_stream = !strncmp(real, "/dev/std", 8) || !strncmp(real, "/dev/fd/", 8);
-    return !is_stream && strncmp(real, root(), strlen(root())) && (!kind || kind == S_IFREG || kind == S_IFDIR);
+    t->is_spared = is_under(real, root()) || is_under(real, getenv("DEMAC_TRIAL_SPARED"));
+    return !is_stream && !t->is_spared && (!kind || kind == S_IFREG || kind == S_IFDIR);
 }
 
 /* Where the program sees a path now. */
@@ -192,9 +200,8 @@ PASSED(int, lstat, (const char *path, struct stat *about), O_RDONLY, about)
 int unlinkat(int folder, const char *path, int flags)
 {
     struct twins t;
-    (void)flags;
     if (!find(folder, path, &t))
-        return 0;
+        return t.is_spared ? syscall(SYS_unlinkat, folder, path, flags) : 0;
     mode_t kind = kind_of(seen(&t));
     if (!kind)
         return errno = ENOENT, -1;
@@ -213,7 +220,7 @@ int unlink(const char *path)
 
 int remove(const char *path)
 {
-    return unlinkat(AT_FDCWD, path, 0);
+    return unlinkat(AT_FDCWD, path, kind_of(path) == S_IFDIR ? AT_REMOVEDIR : 0);
 }
 
 int rmdir(const char *path)
@@ -224,7 +231,10 @@ int rmdir(const char *path)
 int rename(const char *from, const char *to)
 {
     struct twins a, b;
-    if (!find(AT_FDCWD, from, &a) || !find(AT_FDCWD, to, &b) || kind_of(a.real) == S_IFDIR)
+    bool is_ours = find(AT_FDCWD, from, &a) & find(AT_FDCWD, to, &b);
+    if (a.is_spared && b.is_spared)
+        return renameat(AT_FDCWD, from, AT_FDCWD, to);
+    if (!is_ours || kind_of(a.real) == S_IFDIR)
         return errno = EXDEV, -1;
     if (!kind_of(seen(&a)))
         return errno = ENOENT, -1;

@@ -16,6 +16,7 @@ POSITIONS = ("before", "after", "begin", "end", "replace")
 
 _CLOSES, _OPENS, _REPLACES = range(3)
 _LOOP = re.compile(r"\s*(for|while|do)\b")
+_COMMENTED_HEADER = re.compile(rb"([^/#\"']*(?:\)|\belse|\bdo))[ \t]*//")
 _REST_OF_LINE = re.compile(rb"[ \t]*(?://[^\r\n]*|/\*[^\r\n]*?\*/[ \t]*)?(?=\r|\n|\Z)")
 
 
@@ -143,7 +144,10 @@ def _braces(node: Node) -> list[Edit]:
     else:
         start = len(file.data[:lead].rstrip())
         opening, closing = " {", f"\n{outer}}}"
-        if start <= node.parent.start or _needs_lines(file.between(file.line_start(start), start)):
+        line = file.data[file.line_start(start) : start]
+        if start > node.parent.start and (header := _COMMENTED_HEADER.match(line)):
+            start = file.line_start(start) + header.end(1)
+        elif start <= node.parent.start or _needs_lines(line.decode(errors="replace")):
             opening, start = f"{{\n{inner}", lead
     return [
         _edit(node, start, start, opening, _OPENS, -0.5),

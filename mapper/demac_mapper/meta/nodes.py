@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,8 @@ from .texts import Text, dedented
 if TYPE_CHECKING:
     from .project import Project
     from .reading import Unit
+
+_RESTRICTED = re.compile(r"\[(\s*(const|static|volatile)\b)*\s*(__)?restrict(__)?\b")
 
 
 @dataclass(eq=False, repr=False)
@@ -96,7 +99,8 @@ class Node:
         declaration = self.target if self.kind == "Name" else self
         is_written_as_array = self.cursor.type.get_canonical().kind in libclang.ARRAYS
         if declaration and declaration.kind == "Parameter" and is_written_as_array:
-            return types.decayed(made)
+            spelt = f"{declaration.cursor.type.spelling} {declaration.text}"
+            return replace(types.decayed(made), restrict=bool(_RESTRICTED.search(spelt)))  # type: ignore[call-arg]
         return made
 
     @cached_property

@@ -114,7 +114,8 @@ class Project:
             for function in self.functions
             if function.file is node.file and function.start <= node.end and node.start <= function.end
             for each in function.walk(node.kind)
-            if (each.start, each.end) == (node.start, node.end)
+            # A function's instance starts after `template <...>`.
+            if each.end == node.end and (each.start == node.start or each is function)
         ]
 
     def forward(self, node: Node) -> Node:
@@ -134,7 +135,7 @@ class Project:
         self._add(node, edits_for(node, position, code))
 
     def splice(self, node: Node, start: int, end: int, code: str) -> None:
-        """Replaces bytes of a current node's file with exactly `code`, for text that is no node of its own."""
+        """Replaces bytes of a current node's file with exactly `code`, for text that is no node."""
         if node.current() is not node:
             raise RequestError("offsets are of the last commit's text; use the node's `current()`")
         self._add(node, [splice_for(node, start, end, code)])

@@ -1,4 +1,4 @@
-"""Source-to-source transforms. Each checks that it is legal, or else raises `RefusedError` and changes nothing."""
+"""Source-to-source transforms. One that would not be legal raises `RefusedError`, and changes nothing."""
 
 from .buffers import local_buffer
 from .extraction import extract

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +9,24 @@ from ..analyses import dependence
 from ..analyses.dependence.results import Section
 from ..errors import RefusedError
 from ..meta.nodes import Node
-from ..meta.types import Array, Pointer, Type, Vector, Void, holds_pointers, innermost, size_of
-from ..plain import uses
+from ..meta.types import (
+    INT,
+    INT64,
+    SIZE,
+    Array,
+    Pointer,
+    Type,
+    Vector,
+    Void,
+    holds_pointers,
+    innermost,
+    size_of,
+)
+from ..plain import tree, uses
 from ..plain.counting import constant
+from ..plain.effects import owner
 from ..plain.lowering import lower
-from ..plain.tree import Variable
+from ..plain.tree import Region, Variable
 from .support.captures import array_named, mentions, require_apart
 from .support.headers import exits, has_pragma
 from .support.rewriting import (
@@ -34,14 +46,13 @@ from .support.rewriting import (
     whole_number,
 )
 from .support.spelling import Names, declarator, operand, users_text
-from .support.touches import root_of
 
 MAX_BYTES = 1 << 18
 
 
 @dataclass(frozen=True)
 class _Span:
-    """`length` elements from `first`, as text. `size` is the length if it is a constant."""
+    """`length` elements from `first`, as text. `size` is the most that the length can be, if known."""
 
     first: str
     length: str
@@ -103,16 +114,17 @@ def _buffered(statement: Node, array_name: str, room: int | None, whole: bool) -
         )
     if capacity > (room or capacity) or capacity * (size_of(element) or 0) > MAX_BYTES:
         raise RefusedError(statement.location, f"{capacity} elements of `{array.name}` do not fit the buffer")
-    _check(statement, array, found, is_written, is_guarded=span.size is None or bool(span.requires))
+    _require_no_trace(region, found, statement)
+    _check(statement, array, is_written, is_guarded=span.size is None or bool(span.requires))
 
     names, level = Names(statement), one_level(statement)
     local, before = names.fresh(f"{array.name}_local"), []
     first, length = span.first, span.length
     # Their variables may change before the copy goes back.
-    if not re.fullmatch(r"\d+", first):
+    if not first.isdecimal():
         first = names.fresh(f"{array.name}_first")
         before.append(f"const long long {first} = {span.first};")
-    if span.size is None:
+    if not length.isdecimal():
         length = names.fresh(f"{array.name}_length")
         before.append(f"const long long {length} = {span.length};")
     changes = tuple(change for each in found for change in _redirected(each, local, first))
@@ -155,7 +167,7 @@ def _span(array: Variable, section: Section, statement: Node) -> _Span:
     if extent is not None and section.certain:
         first, length = (users_text(each, statement) for each in (extent.first, extent.length))
         requires = tuple(f"({users_text(each, statement)})" for each in section.requires)
-        span = _Span(first, length, constant(extent.length), requires, section.access == "out")
+        span = _Span(first, length, _most(extent.length), requires, section.access == "out")
     declared = array.type.length if isinstance(array.type, Array) else None
     if span is not None and span.size is not None and not span.requires:
         return span
@@ -165,6 +177,13 @@ def _span(array: Variable, section: Section, statement: Node) -> _Span:
         return span
     why = section.why or "data decides whether it touches them"
     raise RefusedError(statement.location, f"the elements of `{array.name}` that exist are not known: {why}")
+
+
+def _most(length: tree.Expression) -> int | None:
+    if not isinstance(length := tree.bare(length), tree.Conditional):
+        return constant(length)
+    left, right = _most(length.left), _most(length.right)
+    return None if left is None or right is None else max(left, right)
 
 
 def _element(array: Variable, statement: Node) -> Type:
@@ -215,15 +234,33 @@ def _redirected(mention: Node, local: str, first: str) -> list[Change]:
     return changes
 
 
-def _check(statement: Node, array: Variable, found: list[Node], is_written: bool, is_guarded: bool) -> None:
+def _require_no_trace(region: Region, found: list[Node], statement: Node) -> None:
+    """A pointer into the buffer must not outlive it, nor be compared with one into the array."""
+    elements = [each.parent for each in found if each.parent and each.parent.kind == "Index"]
+    if len(elements) == len(found) and not any(map(uses.escapes, elements)):
+        return
+    for each in tree.reach(region.body):
+        pointers = [c for c in tree.children(each) if isinstance(getattr(c, "type", None), Pointer | Array)]
+        if isinstance(each, tree.Assign):
+            target = owner(each.target)
+            leaks = holds_pointers(each.type) and (target is None or target.capture is not None)
+        elif isinstance(each, tree.Return):
+            is_own = each.origin is not None and statement.contains(each.origin)
+            leaks = is_own and each.value is not None and holds_pointers(each.value.type)
+        elif isinstance(each, tree.Binary):
+            leaks = len(pointers) == 2 and each.operator not in (",", "&&", "||")
+        else:
+            leaks = isinstance(each, tree.Cast) and bool(pointers) and each.type in (INT, INT64, SIZE)
+        if leaks:
+            place = each.origin or statement
+            raise RefusedError(
+                place.location, "it keeps or compares a pointer that might lead into the buffer"
+            )
+
+
+def _check(statement: Node, array: Variable, is_written: bool, is_guarded: bool) -> None:
     if is_guarded:
         require_repeatable(statement)
-    for node in statement.walk("Assignment", "Return"):
-        value = node.right if node.kind == "Assignment" else node.expression
-        root, hops = root_of(node.left) if node.kind == "Assignment" else (None, 0)
-        is_local = root is not None and not hops and statement.contains(root)
-        if value is not None and holds_pointers(value.converted) and not is_local:
-            raise RefusedError(node.location, "it keeps a pointer, which might lead into the buffer")
     if not is_written:
         return
     if any(has_pragma(each, "omp") for each in statement.ancestors("Loop")):

@@ -109,6 +109,8 @@ class Jam:
         assert declaration is not None
         if variable in self.privates or any(each.parts.get("init") is declaration for each in self.shared):
             return True
+        if isinstance(variable.type, Pointer) and any(declaration.walk("Braces")):
+            return False  # it may point to a literal, which each lane needs for itself
         is_top = any(declaration in run for run in self.runs)
         return is_top and touches(declaration).is_pure and self._is_uniform(declaration)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from demac_runtime.errors import RequestError
@@ -12,7 +11,7 @@ from ..errors import RefusedError
 from ..meta.nodes import Node
 from ..meta.texts import indented
 from .support.certainty import cannot_fail
-from .support.headers import Header, header_end, rectangle
+from .support.headers import LABEL, Header, header_end, rectangle
 from .support.rewriting import (
     Change,
     Rewrite,
@@ -32,8 +31,6 @@ from .support.spelling import Names, operand, plus
 
 MAX_TILE = 1 << 24
 
-_LABEL = re.compile(rb"\{([ \t]*(?:/\*[^\n]*?\*/|//[^\r\n]*)?)[ \t]*\r?\n")
-
 
 def interchange(outer: Node, inner: Node) -> Node:
     """Swaps the headers of two loops of a perfect nest. It gives the loop that is now outside."""
@@ -44,7 +41,7 @@ def interchange(outer: Node, inner: Node) -> Node:
 
 
 def tile(loops: Sequence[Node], sizes: Sequence[int] | int) -> Node:
-    """Goes through a perfect nest in blocks of `sizes` iterations. It gives the outermost loop over blocks."""
+    """Goes through a perfect nest in blocks of `sizes` iterations. It gives the new outermost loop."""
     loops = [loops] if isinstance(loops, Node) else list(loops)
     sizes = list(sizes) if isinstance(sizes, Sequence) else [sizes] * len(loops)
     if not loops or len(sizes) != len(loops):
@@ -91,7 +88,7 @@ def _moved(loop: Node, to: Node) -> list[Change]:
     pragmas = "\n" * (bool(pragmas) and not to.file.starts_line(lead_of(to))) + pragmas
     head = indented(f"{pragmas}for", indent_of(to)) + render(loop, span=(loop.start + 3, header_end(loop)))
     changes = [Change(lead_of(to), header_end(to), head)]
-    own, other = (_LABEL.match(loop.file.data, each.body.start) for each in (loop, to))
+    own, other = (LABEL.match(loop.file.data, each.body.start) for each in (loop, to))
     if own and other:
         changes.append(Change(*other.span(1), loop.file.between(*own.span(1))))
     return changes
@@ -112,9 +109,8 @@ def _tiled(headers: list[Header], sizes: list[int]) -> Rewrite:
         )
         kind = "int" if is_small else "long long"
         bound = f"({kind})" * (not getattr(header.bound.converted, "signed", True)) + operand(header.bound)
-        heads.append(
-            f"for ({kind} {name} = {header.first}; {name} {header.comparison} {bound}; {header.stepping(name, size)})"
-        )
+        test = f"{name} {header.comparison} {bound}"
+        heads.append(f"for ({kind} {name} = {header.first}; {test}; {header.stepping(name, size)})")
         end = plus(name, reach - header.is_inclusive * header.step)
         if header.count is None or header.count % size:
             end = f"({end} {header.comparison[0]} {bound} ? {end} : {bound})"

@@ -212,7 +212,7 @@ def _filled(name: str, fields: dict[str, object]) -> str:
 
 
 def _stepping_loops(accesses: list[Node]) -> list[Node]:
-    """The innermost loops that go through the array, where unrolling lets the elements of a word share an access."""
+    """The innermost loops through the array. Once unrolled, they read a word once for all its elements."""
     loops = []
     for access in accesses:
         loop = next(access.ancestors("Loop"), None)

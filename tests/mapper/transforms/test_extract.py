@@ -36,7 +36,8 @@ CASES = {
         ),
         extract(),
         (
-            "static void part(int n, int *i_io, int *last_io, const float *restrict x, float *sum_io, float scale)",
+            "static void part(int n, int *i_io, int *last_io, const float *restrict x, float *sum_io, float",
+            "int j;",
             "float sum = *sum_io; #pragma unroll 2 for (i = 0; i < n; i++) { // kept",
             "} /* About f. */ void f(int n)",
             "part(n, &i, &last, x, &sum, scale);",
@@ -72,6 +73,11 @@ CASES = {
         body("int t = 1;\nfor (int i = 0; i < n; i++)\n    do t = t * 3 % 17; while (t > 9);\nnote(t);"),
         extract(1),
         "i++) part(&t);",
+    ),
+    "pointer_made_from_a_restricted_one": Case(
+        body("float *restrict a = floats(n), *b = a + 1;\nfor (int i = 1; i < n; i++) b[i - 1] += a[i - 1];"),
+        extract(),
+        "part(int n, float *a, float *b)",
     ),
     "labels_inside": Case(
         body("for (int i = 0; i < n; i++) { if (i & 1) goto next; note(i); next:; }"), extract(), "part(n);"

@@ -32,7 +32,8 @@ CASES = {
         ("static inline float g", "while ((v * 2 + 1) < 40)", "2 * ((v * v) * (n + 4) + 1)"),
     ),
     "conversions": Case(
-        "static unsigned char g(short v) { return v * 100; }\nvoid run(int n) { note(g(n * 1000.5 + 7) + 1); }",
+        "static unsigned char g(short v) { return v * 100; }\n"
+        "void run(int n) { note(g(n * 1000.5 + 7) + 1); }",
         everywhere("g"),
         "short v = n * 1000.5 + 7;",
     ),
@@ -210,6 +211,9 @@ REFUSALS = {
     ),
     "in_a_macro": Case(
         COUNTER + "#define TICK (g(1) + 1)\nint f(void) { return TICK; }", first_call, "hidden in a macro"
+    ),
+    "repeated_by_a_macro": Case(
+        COUNTER + "#define TWICE(v) (v) + (v)\nint f(void) { return TWICE(g(1)); }", first_call, "repeats"
     ),
     "macro_redefined": Case(
         "#define K 1\nint g(void) { return K; }\n#undef K\n#define K 2\nint f(void) { return g(); }",

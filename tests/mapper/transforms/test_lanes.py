@@ -82,6 +82,17 @@ CASES = {
         widen(4),
         "i += 4",
     ),
+    "literal_is_each_lanes_own": Case(
+        kernel("""
+    for (int i = 0; i < n; i++) {
+        float *sum = (float[]){0};
+        for (int j = 0; j < n; j++)
+            *sum += a[i * n + j];
+        y[i] = *sum;
+    }"""),
+        widen(2),
+        "float *sum_1 = (float[]){0};",
+    ),
     "old_c_with_variables_outside": Case(
         kernel("""
     int i, j;
@@ -189,7 +200,8 @@ CASES = {
     ),
     "names_that_are_taken": Case(
         kernel(
-            "int t_1 = 3, i_rest = 2;\nfor (int i = 0; i < n; i++) { float t = x[i]; y[i] = t + t_1 + i_rest; }"
+            "int t_1 = 3, i_rest = 2;\nfor (int i = 0; i < n; i++) { float t = x[i]; "
+            "y[i] = t + t_1 + i_rest; }"
         ),
         widen(2),
         ("float t_1_2 =", "i_rest_2"),
@@ -229,7 +241,8 @@ REFUSALS = {
     "recurrence": Case(kernel("for (int i = 1; i < n; i++) y[i] = y[i - 1] * 2;"), widen(2), "parallel"),
     "float_sum_in_a_shared_loop": Case(
         kernel(
-            "float s = 0;\nfor (int i = 0; i < n; i++) for (int j = 0; j < n; j++) s += a[i * n + j];\nnote(s);"
+            "float s = 0;\nfor (int i = 0; i < n; i++) for (int j = 0; j < n; "
+            "j++) s += a[i * n + j];\nnote(s);"
         ),
         widen(2),
         "`s`",

@@ -68,7 +68,7 @@ CASES = {
         ),
         transforms.scopify,
         (
-            "// each { if (k[i] > 5) { BUMP(m[0][i]); }",
+            "{ // each if (k[i] > 5) { BUMP(m[0][i]); }",
             "else if (k[i] > 2) { m[1][i] = 0; } else { do { n--; }",
         ),
     ),
@@ -90,6 +90,9 @@ CASES = {
         on("normalise"),
         "i_step < 5; i_step++) { const short i = 3 + i_step * 2;",
     ),
+    "normal_form_of_a_narrow_counter": Case(
+        kernel("unsigned char i;\nfor (i = 1; i < n; i++) note(i);\nnote(i);"), on("normalise"), "i_step++"
+    ),
     "normal_form_of_unsigned": Case(
         kernel("for (unsigned long i = 3; i <= (unsigned)(n + 3); i += 2) note(i);"),
         on("normalise"),
@@ -97,14 +100,16 @@ CASES = {
     ),
     "normal_form_leaves_the_counter": Case(
         kernel(
-            "int i, from = 0;\nfor (i = from++ + 1; i < n; i++)\n    if (k[i] > 5) break;\nnote(i + 100 * from);"
+            "int i, from = 0;\nfor (i = from++ + 1; i < n; i++)\n    if (k[i] > 5) break;\n"
+            "note(i + 100 * from);"
         ),
         on("normalise"),
         ("const int i_first = from++ + 1;", "} i = i_first + i_step;"),
     ),
     "unrolling_replaces_its_pragma": Case(
         kernel(
-            "#pragma GCC unroll 2\n    // why\n    for (int i = 0; i < n; i++) for (int j = 0; j < 2; j++) note(i);"
+            "#pragma GCC unroll 2\n    // why\n"
+            "    for (int i = 0; i < n; i++) for (int j = 0; j < 2; j++) note(i);"
         ),
         in_turn(on("unroll", 8), on("unroll", 4), on("unroll", which=1)),
         "(void)k; // why #pragma unroll 4 for (int i = 0; i < n; i++) #pragma unroll for (int j",
@@ -116,7 +121,8 @@ CASES = {
     ),
     "interchange_across_a_third": Case(
         kernel(
-            "int i, j, c;\nfor (i = 0; i < n; i++) for (j = n; j > 0; j--) for (c = 0; c < n; c++) m[i][j] += x[c];"
+            "int i, j, c;\nfor (i = 0; i < n; i++) for (j = n; j > 0; j--) for (c = 0; c < n; "
+            "c++) m[i][j] += x[c];"
         ),
         swap(0, 2),
         "for (c = 0; c < n; c++) for (j = n; j > 0; j--) for (i = 0; i < n; i++)",
@@ -223,7 +229,8 @@ REFUSALS = {
     "threads_on_a_float_sum": Case(CASES["threads_reorder_floats_when_asked"].source, on("openmp"), "order"),
     "threads_on_the_place_of_a_minimum": Case(
         kernel(
-            "int least = 9, at = 0;\nfor (int i = 0; i < n; i++) if (k[i] < least) { least = k[i]; at = i; }\nnote(at);"
+            "int least = 9, at = 0;\nfor (int i = 0; i < n; i++) if (k[i] < least) { least = k[i]; "
+            "at = i; }\nnote(at);"
         ),
         on("openmp"),
         "no reduction like",

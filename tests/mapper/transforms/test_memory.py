@@ -62,7 +62,9 @@ GATHER = "for (int i = 0; i < n; i++) y[i] = x[k[i]];"
 
 CASES = {
     "buffer_of_a_constant_section": Case(
-        kernel(FILTER, x="n > 0 ? 6 : 0"), buffer("x", 4), ("float x_local[4];", "x_local[j + 2 - ")
+        kernel(FILTER, x="n > 0 ? 6 : 0"),
+        buffer("x"),
+        ("float x_local[4];", "x_local[j + 2 - 2] * i; } void run"),
     ),
     "buffer_that_may_be_too_small": Case(
         kernel("for (int i = 1; i < n; i++)\n    y[i] += y[i - 1];"),
@@ -181,7 +183,8 @@ CASES = {
         "(*f_out_at(out, i)) += in[i]",
     ),
     "before_the_pointer": Case(
-        "float f(int n, const float *x) { float s = 0; for (int i = -5; i < n - 5; i++) s += x[i]; return s; }\n"
+        "float f(int n, const float *x) { float s = 0; for (int i = -5; i < n - 5; i++) s += x[i]; "
+        "return s; }\n"
         "void run(int n) { note(f(n, floats(n < 5 ? 5 : n) + 5)); }",
         pack("x", 8),
         "(*f_x_at(x, i))",
@@ -221,7 +224,13 @@ REFUSALS = {
     "buffer_whose_address_is_kept": Case(
         "float *f(float *y) { float *p = 0; for (int i = 0; i < 4; i++) { y[i] = 0; p = &y[i]; } return p; }",
         buffer("y"),
-        "keeps a pointer",
+        "keeps or compares",
+    ),
+    "buffer_whose_address_is_compared": Case(
+        "int f(int *y, int *p) { int s = 0; for (int i = 0; i < 4; i++) s += y[i] * (&y[i] == p); "
+        "return s; }",
+        buffer("y"),
+        "keeps or compares",
     ),
     "register_that_may_be_overlapped": Case(ALIASED, keep("y[n]"), "overlap"),
     "register_for_a_moving_place": Case(kernel(FILTER), keep("y[i]", 0), "another place"),

@@ -9,7 +9,8 @@ from tests.mapper.transforms.rig import Batch, Case, check_refusal, loops
 def buffered(kind, name="a", **options):
     def transform(project):
         loop = getattr(transforms, f"{kind}_buffer")(loops(project)[0], name, **options)
-        assert len(loop.query("use:Name", lambda use: use.name == name)) == 1
+        uses = loop.query("use:Name", lambda use: use.name == name and not any(use.ancestors("Sizeof")))
+        assert len(uses) == 1
 
     return transform
 
@@ -43,6 +44,23 @@ BOX = flat("""float sum = 0;
 CROSS = flat(
     "const int at = y * w + x;\n            out[at] = a[at - w] + a[at - 1] - a[at + 1] * a[at + w];",
     size="w * h - 1",
+)
+
+EVERY = ("y = 0; y < h", "x = 0; x < w")
+
+BORDER = flat(
+    """int at = y * w + x;
+            if (y > 0 && x > 0 && x < w - 1)
+                out[y * w + x] = a[at - w - 1] + a[at + 1];""",
+    ranges=EVERY,
+)
+
+TESTED = flat(
+    """for (int i = -1; i <= 1; i++)
+                for (int j = -1; j <= 1; j++)
+                    if (y + i >= 0 && y + i < h && x + j >= 0 && x + j < w)
+                        out[y * w + x] += a[(y + i) * w + x + j];""",
+    ranges=EVERY,
 )
 
 FRAME = """
@@ -88,8 +106,10 @@ CASES = {
             {},
             (),
         ),
+        ("border_by_a_branch", BORDER, {}, ()),
+        ("neighbours_that_are_tested", TESTED, {}, ()),
         ("structs_under_a_condition", FRAME, {}, ("pair a_next = {0};",)),
-        ("one_column", ROWS % "a[y - 2][x] + 2 * a[y][x]", {}, ("[16][",)),
+        ("one_column", ROWS % "a[y - 2][x] + 2 * a[y][x]", {}, ("a_lines[16][",)),
         ("one_row", ROWS % "a[y][x] * a[y][x + 2]", {}, ()),
         (
             "constant_pitch",
@@ -100,7 +120,26 @@ CASES = {
     )
 }
 
+CASES["two_arrays"] = Case(
+    """
+    void f(const int *restrict a, const int *restrict b, int *restrict out)
+    {
+        for (int y = 1; y < 5; y++)
+            for (int x = 1; x < 7; x++)
+                out[y * 8 + x] = a[y * 8 + x - 9] * b[y * 8 + x + 1] + a[y * 8 + x] - b[y * 8 + x - 8];
+    }
+    void run(int n) { int *a = ints(39), *b = ints(40); f(a, b, ints(40)), note(n); }
+    """,
+    lambda project: (buffered("window")(project), buffered("window", "b")(project)),
+    "a_window[0][0] * b_window[1][1]",
+)
+
 REFUSALS = {
+    "stale_counter": Case(
+        flat("int i = 0, t = i;\nfor (i = 0; i < 2; i++) out[y * w + x] += a[(y + t) * w + x + i];"),
+        buffered("line"),
+        "not a sum",
+    ),
     "in_place": Case(ROWS % "a[y][x]++ + a[y - 1][x]", buffered("line"), "writes `a`"),
     "overlap": Case(
         BOX.replace("restrict", "").replace("void run", "static void run"), buffered("line"), "overlap"

@@ -8,7 +8,7 @@ from ..support.rewriting import agreed, apply, attempt
 from ..support.spelling import Names
 from .callees import callee_of, free_names, uncapture
 from .expansion import Expansion
-from .hoisting import hoisted
+from .hoisting import hoisted, statement_of
 
 MAX_CALLS = 500
 
@@ -68,17 +68,12 @@ def _inline(call: Node) -> None:
         call, holder = call.current(), holder.current()
     wanted = {key for each in call.instances for key in free_names(callee_of(each))}
     known = wanted | {key for each in holder.instances for key in free_names(each)}
-    statement = next(each for each in call.ancestors("Statement") if not _is_in_header(each))
-    span, rewrite = agreed(call, lambda each: hoisted(Expansion(each, callee_of(each), Names(each))))
-    apply(next(e for e in (statement, *statement.ancestors()) if (e.start, e.end) == span), rewrite)
+    rewrite = agreed(call, lambda each: hoisted(Expansion(each, callee_of(each), Names(each))))
+    apply(statement_of(call), rewrite)
     project.commit()
     found = {key: name for each in holder.current().instances for key, name in free_names(each).items()}
     if stray := next((name for key, name in found.items() if key not in known), None):
         raise RefusedError(call.location, f"`{stray}` would mean something else there")
-
-
-def _is_in_header(statement: Node) -> bool:
-    return statement.parent is not None and statement.parent.parts.get("init") is statement
 
 
 def _excuse(callee: Node) -> None:
@@ -88,5 +83,10 @@ def _excuse(callee: Node) -> None:
     function = callee.current()
     head = function.text[: function.body.start - function.start].split()
     is_named = project.query("use:Name | Call", lambda use: use.target and use.target.key == function.key)
-    if head[0] == "static" and "inline" not in head and not is_named and function.parent.kind != "Record":  # type: ignore[union-attr]
+    if (
+        head[0] == "static"
+        and "inline" not in head
+        and not is_named
+        and not any(function.ancestors("Record"))
+    ):
         project.splice(function, function.start + len("static"), function.start + len("static"), " inline")

@@ -9,7 +9,7 @@ from demac_compiler.libclang import Kind
 
 from ...errors import RefusedError
 from ...meta.nodes import Node
-from ...meta.types import Opaque, Record, Reference, Vector, Void
+from ...meta.types import Opaque, Record
 from ...plain import uses
 from ..support.rewriting import Change, replacing, require_editable, require_repeatable
 from ..support.spelling import Names, renaming, template_parameters, words
@@ -53,8 +53,6 @@ def callee_of(call: Node) -> Node:
         and not _is_simple(result)
     ):
         raise refusal("its result has a constructor or a destructor, which would run at other times")
-    if isinstance(result, Void | Vector | Reference) and any(call.ancestors("Sizeof")):
-        raise refusal("the call is never evaluated")
     if word := _redefined(call, callee) or _ambiguous(call, callee):
         raise refusal(f"`{word}` may mean something else where it is called")
     return callee
@@ -163,8 +161,10 @@ def _redefined(call: Node, callee: Node) -> str | None:
     used = words(callee.text)
     texts = {*call.unit.files.values(), *callee.unit.files.values()}
     sources = {text: text.between(0, len(text.data)) for text in texts}
-    for text in sources.values():
-        for name, body in re.findall(r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:\\\r?\n|.)*)", text, re.MULTILINE):
+    for source in sources.values():
+        for name, body in re.findall(
+            r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:\\\r?\n|.)*)", source, re.MULTILINE
+        ):
             used |= words(body) if name in used else set()
     suspects: set[str] = set()
     for text, source in sources.items():

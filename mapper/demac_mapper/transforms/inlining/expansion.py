@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
 from ...errors import RefusedError
 from ...meta.nodes import Node
-from ...meta.texts import dedented, indented
+from ...meta.texts import dedented
 from ...meta.types import Array, Pointer, Reference, Void, is_number
 from ...plain import uses
 from ..support.certainty import cannot_fail
@@ -17,7 +16,6 @@ from ..support.rewriting import (
     Change,
     braced,
     indent_of,
-    lead_of,
     lines,
     one_level,
     render,
@@ -35,6 +33,7 @@ from ..support.spelling import (
     words,
 )
 from ..support.touches import is_writable_elsewhere, may_write, touches
+from .bodies import followed, inside, is_last
 from .callees import scope_bindings
 
 
@@ -46,8 +45,9 @@ class Expansion:
         self._spelt: dict[str, str] = {}
         self._arguments = dict(zip(callee.parameters, call.arguments, strict=True))
         for parameter, argument in self._arguments.items():
-            if argument.start == argument.end or (not argument.editable and parameter.initialiser):
+            if parameter.initialiser and (argument.start == argument.end or not argument.editable):
                 raise RefusedError(call.location, f"it leaves `{parameter.name}` to its default")
+            require_editable(argument)
         given = [*call.arguments, *filter(None, [call.receiver])]
         if any(touches(a).conflicts(touches(b)) for a, b in combinations(given, 2)):
             raise RefusedError(
@@ -68,6 +68,9 @@ class Expansion:
         has_comment = re.search(r"/[/*]", callee.body.text)
         if has_comment or self._uses_this() or scope_bindings(callee) or not touches(value).is_pure:
             return None
+        members = (each.target for node in (value, self.call) for each in node.walk("Member"))
+        if any(each is not None and each.kind == "Field" and each.cursor.is_bitfield() for each in members):
+            return None  # its type is not the one that it was declared with
         changes = []
         for parameter, argument in self._arguments.items():
             mentions = uses.uses(parameter)
@@ -88,15 +91,15 @@ class Expansion:
         is_wanted = is_used and not isinstance(callee.type, Void)
         result = self.names.fresh(f"{callee.name if callee.name.isidentifier() else 'operator'}_result")
         returns = list(callee.body.walk("Return"))
-        early = [each for each in returns if not _is_last(each, callee.body)]
+        early = [each for each in returns if not is_last(each, callee.body)]
         deep = [each for each in early if any(each.ancestors("Loop", "Switch"))]
         flag = self.names.fresh("returned") if deep else ""
         changes = [
             self._return(each, result * is_wanted, each in early, flag * (each in deep)) for each in returns
         ]
         owners = dict.fromkeys(owner for each in deep for owner in each.ancestors("Loop", "Switch"))
-        changes += _followed(list(owners), f"if ({flag})\n{self.level}break;")
-        body = _inside(callee.body, [*self._changes, *changes])
+        changes += followed(list(owners), f"if ({flag})\n{self.level}break;")
+        body = inside(callee.body, [*self._changes, *changes])
         if early:
             body = lines(f"int {flag} = 0;" * bool(flag), braced("do", body, self.level) + " while (0);")
         has_scope = head or any(each.kind == "Declare" for each in callee.body.children) or flag
@@ -128,7 +131,7 @@ class Expansion:
     def _can_stand(self, parameter: Node, argument: Node) -> bool:
         """Whether an argument's text has a parameter's type, and the parameter is only read."""
         mentions = uses.uses(parameter)
-        if not all(each.editable and each.text == each.name for each in mentions):
+        if not all(each.editable for each in mentions):
             return False
         if isinstance(parameter.type, Reference):
             is_same = argument.kind == "Name" and argument.type == parameter.type.to
@@ -164,7 +167,7 @@ class Expansion:
                 continue
             mentions = uses.uses(each)
             is_declared = each.kind == "Parameter" or name_offset(each) is not None
-            if is_declared and all(use.editable and use.text == use.name for use in mentions):
+            if is_declared and all(use.editable for use in mentions):
                 argument = self._arguments.get(each)
                 if argument is None or not (
                     self._is_fixed(each, argument) and self._can_stand(each, argument)
@@ -269,37 +272,3 @@ def _is_of_this(node: Node) -> bool:
         and not target.cursor.is_static_method()
     )
     return node.kind == "Member" or is_method
-
-
-def _is_last(statement: Node, body: Node) -> bool:
-    """Whether nothing more of a function would run if a statement fell through."""
-    while statement is not body:
-        parent = statement.parent
-        assert parent is not None
-        if not (parent.kind == "If" or (parent.kind == "Block" and parent.children[-1] is statement)):
-            return False
-        statement = parent
-    return True
-
-
-def _followed(statements: list[Node], code: str) -> list[Change]:
-    """Puts code after each. Several may end at one place, and then the innermost goes first."""
-    changes, endings = [], defaultdict(str)
-    for statement in sorted(statements, key=lambda each: -each.start):
-        require_editable(statement)
-        endings[statement.end] += indented(f"\n{code}", indent_of(statement))
-        if statement.parent is not None and statement.parent.kind != "Block":
-            opening = indented("{\n", indent_of(statement)) + indent_of(statement)
-            changes.append(Change(lead_of(statement), lead_of(statement), opening))
-            endings[statement.end] += f"\n{indent_of(statement)}}}"
-    return [*changes, *(Change(end, end, text) for end, text in endings.items())]
-
-
-def _inside(body: Node, changes: list[Change]) -> str:
-    """A block's text without its braces, and with each statement on a line of its own."""
-    assert body.file is not None
-    indent = indent_of(body.children[0]) if body.children else ""
-    crowded = (each for each in body.children if each.editable and not body.file.starts_line(each.start))
-    gaps = [Change(len(body.file.data[: each.start].rstrip()), each.start, f"\n{indent}") for each in crowded]
-    first, _, rest = render(body, [*changes, *gaps])[1:-1].rstrip().partition("\n")
-    return lines(first.strip(), dedented(f"\n{rest}", indent).strip("\n"))

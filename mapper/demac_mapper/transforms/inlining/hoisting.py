@@ -22,28 +22,28 @@ from ..support.rewriting import (
     require_editable,
 )
 from ..support.spelling import declarator, is_cpp, name_offset, operand, without_comments
-from ..support.touches import targets, touches
+from ..support.touches import is_steady, targets, touches
 from .expansion import Expansion
 
 
-def hoisted(expansion: Expansion) -> tuple[tuple[int, int], Rewrite]:
-    """The span of the statement to rewrite, and how."""
+def statement_of(call: Node) -> Node:
+    """The one whose evaluation makes a call. A declaration in a loop's header is part of the loop."""
+    statement = next(call.ancestors("Statement"), None)
+    if statement is None or any(call.ancestors("Sizeof")):
+        raise RefusedError(call.location, "this call is not run as part of a statement")
+    parent = statement.parent
+    statement = parent if parent is not None and parent.parts.get("init") is statement else statement
+    require_editable(statement)
+    return statement
+
+
+def hoisted(expansion: Expansion) -> Rewrite:
+    """The changes to `statement_of` the call."""
     call = top = expansion.call
     while top.parent is not None and top.parent.is_a("Expression"):
         top = top.parent
-    holder = top.parent
+    holder, statement = top.parent, statement_of(call)
     assert holder is not None
-    statement = next(top.ancestors("Statement"), None)
-    if statement is None or any(each.contains(call) for each in top.walk("Sizeof")):
-        raise RefusedError(call.location, "this call is not run as part of a statement")
-    if statement.parent is not None and statement.parent.parts.get("init") is statement:
-        statement = statement.parent
-    require_editable(statement)
-    return (statement.start, statement.end), _rewrite(expansion, top, holder, statement)
-
-
-def _rewrite(expansion: Expansion, top: Node, holder: Node, statement: Node) -> Rewrite:
-    call = expansion.call
     is_whole = statement.kind == "Evaluate" and top is call
     if not is_whole and (text := expansion.as_expression()) is not None:
         return Rewrite((replacing(call, text),))
@@ -51,6 +51,9 @@ def _rewrite(expansion: Expansion, top: Node, holder: Node, statement: Node) -> 
     is_constant = holder.kind == "Variable" and not holder.is_automatic
     if statement.parts.get("irregular") or statement.is_a("Case", "OtherStatement") or is_size or is_constant:
         raise RefusedError(call.location, "no statement can be put before this call")
+    twins = [each for each in statement.walk("Call") if (each.start, each.end) == (call.start, call.end)]
+    if len(twins) > 1 and not (touches(call).is_pure and is_steady(call, *top.children)):
+        raise RefusedError(call.location, "a macro repeats this call")
     if is_whole:
         code = expansion.as_statements(is_used=False)[0]
         is_bare = statement.parent is not None and statement.parent.kind != "Block"
@@ -132,6 +135,9 @@ def _require_free(part: Node, top: Node) -> None:
         is_sequenced = parent.is_a("Conditional", "Braces") or parent.operator in ("&&", "||", ",")
         if is_sequenced or (is_cpp(part) and parent.kind == "Call" and parent.name == "operator<<"):
             others = parent.children[: parent.children.index(node)]
+        is_assignment = parent.kind == "Assignment" or parent.name == "operator="
+        if is_cpp(part) and is_assignment and node is parent.children[-1]:
+            others = []
         if any(own.conflicts(touches(each)) for each in others):
             raise RefusedError(
                 part.location, "the result depends on the order in which this expression is evaluated"

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product as combinations
 
 from ...analyses import dependence
+from ...analyses.dependence.results import Section
 from ...errors import RefusedError
 from ...meta.nodes import Node
 from ...meta.types import Array, Pointer, Vector, holds_pointers
@@ -14,7 +16,7 @@ from ...plain.lowering import lower
 from ..support.captures import array_named, mentions, require_apart
 from ..support.certainty import cannot_fail, loops_before
 from ..support.headers import Header, exits, rectangle, try_header
-from ..support.spelling import operand
+from ..support.spelling import operand, users_text
 from ..support.touches import is_steady
 from .polynomials import Polynomial, added, polynomial, product, split
 
@@ -31,7 +33,7 @@ class Tap:
     loops: tuple[Header, ...]
     is_sure: bool
 
-    @property
+    @cached_property
     def offsets(self) -> set[tuple[int, int]]:
         ranges = [
             [(each.name, (each.low or 0) + n * each.step) for n in range(each.count or 0)]
@@ -53,10 +55,26 @@ class Stencil:
     taps: tuple[Tap, ...]
     pitch: Polynomial | None
     base: tuple[Polynomial, ...]
-    declared: tuple[int, ...]
-    """The array's own lengths, if it is not reached through a pointer."""
+    limits: tuple[tuple[str, str], ...] | None = None
+    """If some reads are under conditions, the first value and the count that are safe for each subscript."""
 
     @property
+    def top(self) -> int:
+        return min(down for down, _ in self.offsets)
+
+    @property
+    def left(self) -> int:
+        return min(across for _, across in self.offsets)
+
+    @property
+    def height(self) -> int:
+        return max(down for down, _ in self.offsets) - self.top + 1
+
+    @property
+    def breadth(self) -> int:
+        return max(across for _, across in self.offsets) - self.left + 1
+
+    @cached_property
     def offsets(self) -> set[tuple[int, int]]:
         return {offset for tap in self.taps for offset in tap.offsets}
 
@@ -68,27 +86,32 @@ def stencil_of(loop: Node, array_name: str) -> Stencil:
     region = lower(loop)
     array = array_named(array_name, region, loop)
     found = mentions(array, region, loop)
-    if dependence.sections(region)[array].access != "in":
+    section = dependence.sections(region)[array]
+    if section.access != "in":
         raise RefusedError(loop.location, f"it writes `{array.name}`")
     require_apart(array, region, loop)
     matcher = _Matcher(rows, columns)
     taps = tuple(map(matcher.tap, found))
-    lengths, c_type = [], found[0].type
-    while isinstance(c_type, Array) and c_type.length:
-        lengths.append(c_type.length)
-        c_type = c_type.of
-    made = Stencil(rows, columns, found[0], taps, matcher.pitch, matcher.base or (), tuple(lengths))
-    sure = {offset for tap in taps if tap.is_sure for offset in tap.offsets}
-    if sure != made.offsets and len(made.declared) != len(made.base):
-        doubtful = next(tap.node for tap in taps if not sure.issuperset(tap.offsets))
-        raise RefusedError(
-            doubtful.location, f"`{doubtful.text}` is read only under a condition, so it may not exist"
-        )
+    made = Stencil(rows, columns, found[0], taps, matcher.pitch, matcher.base or ())
     if len(made.offsets) < 2:
         raise RefusedError(loop.location, f"it reads each element of `{array.name}` only once already")
-    if any(max(side) - min(side) >= MAX_SIDE for side in zip(*made.offsets, strict=True)):
+    if max(made.height, made.breadth) > MAX_SIDE:
         raise RefusedError(loop.location, f"its window has more than {MAX_SIDE} rows or columns")
-    return made
+    sure = {offset for tap in taps if tap.is_sure for offset in tap.offsets}
+    doubtful = next((tap.node for tap in taps if not sure.issuperset(tap.offsets)), None)
+    return made if doubtful is None else replace(made, limits=_limits(made, section, doubtful))
+
+
+def _limits(stencil: Stencil, section: Section, doubtful: Node) -> tuple[tuple[str, str], ...]:
+    c_type, name = stencil.array.type, operand(stencil.array)
+    if isinstance(c_type, Array) and c_type.length:
+        rows = "0", str(c_type.length)
+    elif section.extent is not None and section.certain and not section.requires:
+        rows = users_text(section.extent.first, doubtful), users_text(section.extent.length, doubtful)
+    else:
+        reason = f"`{doubtful.text}` is read only under a condition, so it may not exist"
+        raise RefusedError(doubtful.location, reason)
+    return (rows,) if stencil.pitch is not None else (rows, ("0", f"sizeof {name}[0] / sizeof {name}[0][0]"))
 
 
 class _Matcher:
@@ -98,7 +121,8 @@ class _Matcher:
         self.base: tuple[Polynomial, ...] | None = None
 
     def tap(self, mention: Node) -> Tap:
-        access, subscripts = mention, []
+        access = mention
+        subscripts: list[Node] = []
         while (parent := access.parent) is not None and parent.kind == "Index" and parent.base is access:
             if len(subscripts) == 2 or (subscripts and not isinstance(access.type, Array)):
                 break
@@ -121,13 +145,13 @@ class _Matcher:
             if body.contains(each) and each.body.contains(access)
         )
         small = [each for each in around if each is not None and each.count and each.count <= MAX_SIDE]
-        counters = {each.counter: each.name for each in (self.rows, self.columns, *small)}
-        if len(set(counters.values())) != len(counters):
+        counters = {each.counter: each for each in (self.rows, self.columns, *small)}
+        if len({each.name for each in counters.values()}) != len(counters):
             raise refusal("two of the counters around it have the same name")
 
         def atom(node: Node) -> str | None:
             if node.kind == "Name" and node.target in counters:
-                return counters[node.target]
+                return node.name if counters[node.target].loop.body.contains(node) else None
             return (
                 operand(node)
                 if node.editable and is_steady(node, self.rows.loop) and cannot_fail(node)

@@ -16,7 +16,7 @@ Polynomial = dict[Term, int]
 
 
 def polynomial(node: Node, atom: Callable[[Node], str | None]) -> Polynomial | None:
-    """`atom` gives the text of an expression that may be a factor. Variables that are set once are followed."""
+    """`atom` gives the text of an expression that may be a factor. It sees through variables set once."""
     if isinstance(node.value, int):
         return _tidy({(): node.value})
     if node.kind == "Binary" and node.operator in ("+", "-", "*") and isinstance(node.type, Integer):

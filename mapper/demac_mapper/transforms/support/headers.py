@@ -11,14 +11,17 @@ from ...meta.types import INT, INT64, Integer
 from ...plain import uses
 from .rewriting import require_editable
 from .spelling import declarator, integer_type, operand, plus, times, words
-from .touches import is_steady, may_meet, touches
+from .touches import is_steady, may_meet, targets, touches
+
+LABEL = re.compile(rb"\{([ \t]*(?:/\*[^\n]*?\*/|//[^\r\n]*)?)[ \t]*\r?\n")
+"""The brace that opens a loop's body, with the comment that ends its line."""
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
 
 
 @dataclass(frozen=True)
 class Header:
-    """`for (counter = start; counter COMPARISON bound; counter += step)`, with a bound that stays the same."""
+    """`for (counter = start; counter COMPARISON bound; counter += step)`, with a fixed bound."""
 
     loop: Node
     counter: Node
@@ -97,9 +100,11 @@ class Header:
         stride, compared = abs(self.step), self.bound.converted
         assert isinstance(compared, Integer)
         far, near = (operand(self.bound), self.first)[:: 1 if self.step > 0 else -1]
-        if self.step > 0 and self.low == 0 and stride == 1 and not self.is_inclusive:
+        # A negative number must not take a narrower counter out of its range.
+        may_be_negative = self.type.bits == compared.bits
+        if may_be_negative and self.step == 1 and self.low == 0 and not self.is_inclusive:
             return far
-        if compared == INT:
+        if may_be_negative and compared == INT:
             # In 64 bits, since an empty range may be one from INT_MAX to INT_MIN.
             span = f"(long long){far}" + f" - {near}" * (near != "0")
             return f"({plus(span, stride - 1 + self.is_inclusive)})" + f" / {stride}" * (stride > 1)
@@ -114,7 +119,7 @@ class Header:
         assert isinstance(compared, Integer)
         if self.count is not None:
             return integer_type(INT if self.count <= INT.range[1] else INT64)
-        return integer_type(Integer(compared.bits, compared == INT))
+        return integer_type(Integer(compared.bits, compared == INT and self.type.bits == 32))
 
     def after(self, steps: str) -> str:
         """The counter's value after some steps."""
@@ -208,7 +213,8 @@ def rectangle(outer: Node, count: int) -> list[Header]:
     if jump := next((each for each in exits(loops[-1].body) if each.kind != "Continue"), None):
         raise RefusedError(jump.location, f"this `{jump.kind.lower()}` leaves the loop")
     counters = [each.name for each in headers]
-    mentioned = words(" ".join(f"{each.start.text} {each.bound.text}" for each in headers))
+    parts = [part for each in headers for part in (each.start, each.bound)]
+    mentioned = words(" ".join(part.text for part in parts)) | {each.name for each in targets(parts)}
     if clash := next((name for name in counters if counters.count(name) > 1 or name in mentioned), None):
         raise RefusedError(outer.location, f"`{clash}` names two things in the headers")
     return headers
@@ -228,7 +234,7 @@ def has_pragma(loop: Node, pattern: str) -> bool:
 
 
 def exits(statement: Node) -> list[Node]:
-    """The jumps that leave a statement. For a loop's body, they include that loop's `break` and `continue`."""
+    """The jumps that leave a statement. A loop's `break` and `continue` leave its body."""
     found = []
     for jump in statement.walk("Break", "Continue", "Return", "Goto"):
         catchers = {"Break": ("Loop", "Switch"), "Continue": ("Loop",)}.get(jump.kind, ("Lambda",))

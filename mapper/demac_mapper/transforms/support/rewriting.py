@@ -84,7 +84,7 @@ def whole_number(name: str, value: object, most: int) -> int:
 def require_editable(node: Node) -> None:
     if node.is_library:
         raise RefusedError(node.location, f"`{node.name}` is in a system header")
-    if not node.editable or (node.kind == "Name" and not node.text.endswith(node.name)):
+    if not node.editable:
         what = f"`{node.name}`" if node.kind == "Name" else f"this {node.kind}"
         raise RefusedError(node.location, f"{what} is hidden in a macro")
 
@@ -98,8 +98,14 @@ def require_repeatable(statement: Node) -> None:
             raise RefusedError(node.location, f"it has the label `{node.name}`")
         if node.kind == "Case" and not any(map(statement.contains, node.ancestors("Switch"))):
             raise RefusedError(node.location, "a `switch` jumps into it")
-        if node.kind == "Variable" and not node.is_automatic and not node.type.const:
+        if node.kind == "Variable" and not node.is_automatic and not _is_constant(node):
             raise RefusedError(node.location, f"it declares the static variable `{node.name}`")
+
+
+def _is_constant(variable: Node) -> bool:
+    """C++ gives a static constant the value that it first meets."""
+    varying = (each for each in variable.walk("Name", "Call", "This") if each.value is None)
+    return variable.type.const and not any(varying)
 
 
 def replacing(node: Node, text: str) -> Change:

@@ -85,7 +85,7 @@ def is_virtual(function: Node) -> bool:
 
 
 def is_steady(expression: Node, *regions: Node | None) -> bool:
-    """Whether an expression changes nothing, and has the same value before the regions and all through them."""
+    """Whether an expression changes nothing, and has one value before the regions and all through them."""
     own = touches(expression)
     names = (name.target for name in expression.walk("Name") if name.target and name.value is None)
     if not own.is_pure or any(region and region.contains(name) for name in names for region in regions):

@@ -68,7 +68,7 @@ def test_a_program_of_several_files_is_mapped_listed_and_run():
 
 
 def test_an_opencl_project_is_checked_and_written_once():
-    words = ("map", *PROGRAM, "--emit", "opencl", "--threshold", "0", "-o", "out")
+    words = ("map", *PROGRAM, "--emit", "opencl", "-o", "out")
 
     (status, report), (again, refusal) = demac(*words), demac(*words)
 

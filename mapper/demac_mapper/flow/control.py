@@ -62,13 +62,7 @@ def _opencl(
     if output is not None:
         opencl.check(output)
     everywhere = () if any("=" not in word for word in options.place) else ("cores",)
-    threshold = 0.05 if options.threshold is None else options.threshold
-    mapping = Mapping(
-        project,
-        platform,
-        workload,
-        replace(options, place=(*options.place, *everywhere), threshold=threshold),
-    )
+    mapping = Mapping(project, platform, workload, replace(options, place=(*options.place, *everywhere)))
     (strategy or Mapping.automatic)(mapping)
     files, report = opencl.finish(mapping)
     if output is not None:

@@ -1,5 +1,7 @@
 // Ways for two pointers to be the same, or provably apart, in C++.
 #include <algorithm>
+#include <array>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -50,11 +52,20 @@ struct Bound {
     float &cell;
 };
 
-static float spare[4], *noted;
+static float spare[4], *noted, *kept;
 
 struct Noter {
     void operator()(float &cell) const { noted = &cell; }
 };
+
+template <typename T> struct Keeper {
+    void operator()(T &cell) const { kept = &cell; }
+};
+
+template <typename T> struct Shared {
+    static T *start;
+};
+template <typename T> T *Shared<T>::start = spare;
 
 static Floats made(int count) { Floats all(count); return all; }
 static Floats told(float *&where) { Floats all(4); where = all.data(); return all; }
@@ -93,6 +104,18 @@ PROBE(same_through_a_binding)
 PROBE(same_through_an_exception)
 PROBE(same_through_placement)
 PROBE(same_through_a_pair)
+PROBE(same_through_a_template_variable)
+PROBE(same_through_a_template_functor)
+PROBE(same_through_std_function)
+PROBE(same_through_a_member_pointer)
+PROBE(same_through_a_chosen_reference)
+PROBE(same_through_a_cast_reference)
+PROBE(same_through_a_shared_pointer)
+PROBE(same_through_std_array)
+PROBE(same_through_std_copy)
+PROBE(same_in_elements_built_unseen)
+PROBE(same_in_a_new_array)
+PROBE(same_through_a_base)
 
 /* Each case has arrays of its own, since what escapes in one would blur the next. */
 #define ARRAYS float x[4] = {0}, y[4] = {0}
@@ -246,6 +269,70 @@ int main(void)
         ARRAYS;
         auto both = std::make_pair(&x[0], 1);
         same_through_a_pair(both.first, x);
+    }
+    {
+        ARRAYS;
+        same_through_a_template_variable(Shared<float>::start, spare);
+    }
+    {
+        ARRAYS;
+        std::for_each(y, y + 1, Keeper<float>());
+        same_through_a_template_functor(kept, y);
+    }
+    {
+        ARRAYS;
+        std::function<float *(float *)> get = [](float *p) { return p; };
+        same_through_std_function(get(x), x);
+    }
+    {
+        ARRAYS;
+        Wrapped w(x);
+        float *Wrapped::*member = &Wrapped::held;
+        same_through_a_member_pointer(w.*member, x);
+    }
+    {
+        ARRAYS;
+        float *p = y, *q = y;
+        (x[0] ? p : q) = x;
+        same_through_a_chosen_reference(q, x);
+    }
+    {
+        ARRAYS;
+        void *p = y;
+        reinterpret_cast<float *&>(p) = x;
+        same_through_a_cast_reference((float *)p, x);
+    }
+    {
+        ARRAYS;
+        auto p = std::make_shared<Matrix>(4), q = p;
+        same_through_a_shared_pointer(p->data(), q->data());
+    }
+    {
+        ARRAYS;
+        std::array<float *, 2> a{x, y}, b = a;
+        b.fill(a.at(1));
+        same_through_std_array(b[0], y);
+    }
+    {
+        ARRAYS;
+        std::vector<float *> a(1, x), b(1, y);
+        std::copy(a.begin(), a.end(), b.begin());
+        same_through_std_copy(b[0], x);
+    }
+    {
+        ARRAYS;
+        std::vector<Inward> all(2);
+        same_in_elements_built_unseen(all[1].start, all[1].cells);
+    }
+    {
+        ARRAYS;
+        Inward *all = new Inward[2];
+        same_in_a_new_array(all[1].start, all[1].cells);
+    }
+    {
+        ARRAYS;
+        struct Child : Wrapped { using Wrapped::Wrapped; } child(x);
+        same_through_a_base(child.held, x);
     }
     return 0;
 }

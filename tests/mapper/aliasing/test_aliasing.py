@@ -70,6 +70,15 @@ def test_callers_that_cannot_be_seen_may_pass_anything(text, expected):
     assert aliasing.may_overlap(found["a"], found["b"]) == expected
 
 
+def test_a_call_without_a_declaration_reaches_the_other_source():
+    texts = {
+        "a.c": COPY + "void f(void) { copy(x, y); }",
+        "b.c": "float z[4]; int main() { f(); copy(z, z); }",
+    }
+    found = captures(Project(texts=texts), "copy")
+    assert aliasing.may_overlap(found["a"], found["b"])
+
+
 def test_a_pointer_reaches_its_rows_and_perhaps_a_variable():
     text = """#include <stdlib.h>
     int n = 4, m = 4;

@@ -129,7 +129,7 @@ def _is_restricted(pointer: Variable, other: Variable) -> bool:
 
 
 def _is_as_given(capture: Capture | None) -> bool:
-    declaration = capture and capture.declaration
+    declaration = capture.declaration if capture else None
     if capture is None or declaration is None or capture.path or declaration.kind != "Parameter":
         return False
     return not isinstance(declaration.type, Reference) and uses.is_fixed(declaration)

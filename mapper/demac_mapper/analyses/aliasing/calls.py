@@ -32,6 +32,7 @@ def call(run: Evaluator, node: Node, into: Locations | None = None) -> Locations
         if len(node.arguments) == 1 and node.arguments[0].type == node.type:
             return run.place(node.arguments[0])
         return library.unknown(run, node) if node.arguments else run.temporary(node)
+    target = run.program.external.get(target.cursor.get_usr(), target) if target.is_library else target
     callee = target.definition
     if target.is_library or target.kind != "Function":
         return library.call(run, node, into)
@@ -44,6 +45,11 @@ def call(run: Evaluator, node: Node, into: Locations | None = None) -> Locations
         this = (run.program.this(run.frame) if node.receiver is None else run.value(node.receiver)) - {NULL}
     if target.is_implicit:
         return _implicit(run, node, this, is_constructor)
+    if is_constructor and "(" not in target.text:  # inherited, and libclang does not show what it passes on
+        run.memory.escape(this)
+        run.program.open("hooks")
+        library.unknown(run, node, target)
+        return this
     callees = [callee] if callee is not None and callee.parts.get("body") else []
     if target.cursor.is_virtual_method():
         callees = run.program.virtual["~" if target.name.startswith("~") else target.name]

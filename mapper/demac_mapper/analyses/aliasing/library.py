@@ -34,7 +34,8 @@ _TRANSIENT = {
     for roles, names in {
         "R": "printf fprintf puts fputs perror strlen strcmp strncmp memcmp atoi atol atoll atof fopen "
         "__assert_fail strchr strrchr strstr memchr getenv",
-        "-": "free fclose fflush fputc putc fgetc getc feof ferror fseek ftell rewind prefetch assume_aligned",
+        "-": "free fclose fflush fputc putc fgetc getc feof ferror fseek ftell rewind prefetch "
+        "assume_aligned",
         "WR": "sprintf snprintf strcpy strncpy fgets fread",
         "RW": "scanf",
         "RRW": "fscanf sscanf",
@@ -104,6 +105,10 @@ def unknown(run: Evaluator, node: Node, callee: Node | None = None) -> Locations
         run.memory.define(set() if is_read_only else found)
     if node.receiver is not None:
         run.memory.escape(run.value(node.receiver))
+    for functor in (each.type for each in node.arguments if isinstance(each.type, Record)):
+        methods = (m for m in functor.raw.get_methods() if m.spelling == "operator()")
+        bodies = [each for each in map(node.unit.declaration, methods) if each and each.kind == "Function"]
+        run.memory.escape(map(run.program.function, bodies))
     spellings = (each.cursor.type.get_canonical().spelling for each in (node, *node.children))
     if is_cpp and not run.program.record_names.isdisjoint(re.findall(r"\w+", " ".join(spellings))):
         run.program.open("hooks")

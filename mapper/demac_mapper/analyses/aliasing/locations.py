@@ -137,6 +137,6 @@ def is_numbers(c_type: Type) -> bool:
     """Whether a value of the type surely holds no pointer."""
     c_type = innermost(c_type)
     if isinstance(c_type, Record):
-        is_closure = c_type.spelling.startswith("(lambda")
-        return not is_closure and all(is_numbers(convert(each.type)) for each in fields(c_type.raw))
+        is_hidden = c_type.spelling.startswith("(lambda") or c_type.size < 0
+        return not is_hidden and all(is_numbers(convert(each.type)) for each in fields(c_type.raw))
     return is_number(c_type)

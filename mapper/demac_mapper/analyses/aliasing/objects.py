@@ -131,6 +131,7 @@ def run_parts(
             run_unseen(run, node, objects, convert(base), what, sources, within)
         else:
             run.memory.escape(objects)
+            run.program.open("hooks")
     for member in record.raw.get_fields():
         if member.spelling in built:
             continue

@@ -70,7 +70,14 @@ class Program:
             if defined is None:
                 self.open("external")
                 return UNKNOWN
-            return self.block("variable", defined, None, defined.type, defined.key)
+            if defined.parent is None and defined not in self.globals:  # an instance of a template
+                self.globals.append(defined)
+                self.memory.pending[self.root] = None
+            # Each source has its own nodes for an inline function, but they share its static variables.
+            key = (
+                (defined.file, defined.start, defined.name, defined.type) if defined.function else defined.key
+            )
+            return self.block("variable", defined, None, defined.type, key)
         owner = next(declaration.ancestors("Function", "Lambda"), None)
         found: Frame | None = frame
         while found is not None and found.node is not owner:
@@ -129,6 +136,11 @@ class Program:
         self.memory.escape(map(self.function, (*mains, *early, *self.allocators)))
         if not mains:
             self.open("external")
+
+    @cached_property
+    def external(self) -> dict[object, Node]:
+        """Another source may know a function only from a system header, or call it undeclared."""
+        return {function.key: function for function in self.project.functions}
 
     @cached_property
     def allocators(self) -> list[Node]:

@@ -77,7 +77,7 @@ def reached(program: Program, start: Iterable[Location], c_type: Type) -> set[Lo
             continue
         if isinstance(c_type, Vector):
             stack.append((location.at(ELEMENTS), c_type.of, True))
-        elif isinstance(c_type, Record):
+        elif isinstance(c_type, Record) and c_type.size >= 0:
             stack += [(location.at(s), s.type, False) for s in map(step_of, fields(c_type.raw))]
         elif isinstance(c_type, Pointer | Reference):
             stack += [(each, c_type.to, True) for each in pointed(program, [location], c_type.to)]

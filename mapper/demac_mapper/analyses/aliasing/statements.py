@@ -97,7 +97,9 @@ def _range(evaluator: Evaluator, node: Node) -> None:
             evaluator.program.open("hooks")
         found = {UNKNOWN}
     own = {evaluator.program.storage(variable, evaluator.frame)}
-    if isinstance(variable.type, Reference) or (isinstance(variable.type, Pointer) and isinstance(getattr(container.type, "of", None), Array)):
+    if isinstance(variable.type, Reference) or (
+        isinstance(variable.type, Pointer) and isinstance(getattr(container.type, "of", None), Array)
+    ):
         evaluator.memory.store(own, found)
     else:
         objects.copy(evaluator, container, own, found, variable.type)

@@ -106,6 +106,18 @@ static void histogram(const int *from, int *into)
         into[from[i] % 16]++;
 }
 
+static void table(int m, int counts[4][m], const int *limits)
+{
+    float most = -1;
+    int i = 1;
+    for (; i <= limits[1]; i += 2) { /* pieces */
+        for (int j = 0; j < m; j++)
+            counts[keys[i] & 3][j] ^= i + j;
+        most = fmaxf(most, x[i]);
+    }
+    printf("%g %d\n", most, i);
+}
+
 static void temporary(int *scratch)
 {
     for (int i = 1; i < 20; i++) { /* pieces */
@@ -157,6 +169,7 @@ int main(void)
     bins[3] = 100;
     histogram(keys, bins);
     SHOW(bins);
+    table(30, grid, (int[]){0, 700});
     temporary(sums);
     SHOW(grid);
     SHOW(sums);

@@ -52,9 +52,11 @@ class _Launch:
         self._plan, self._kernel, self._printer = plan, plan.kernel, printer
         self._locals: dict[str, Variable] = {}
         self._captures = {capture: given for given, capture in entry_parameters(plan.kernel)}
-        # What the loop's header reads is wanted with its type, under its own name.
-        counted = plan.kernel.range.counted if plan.kernel.range else None
-        read = [each for part in (counted.start, counted.bound) for each in named(part)] if counted else []
+        # What the loop's header or a section reads is wanted with its type, under its own name.
+        parts = [part for e in map(plan.extent, plan.kernel.arrays) for part in (e.first, e.length)]
+        if plan.kernel.range is not None:
+            parts += [plan.kernel.range.counted.start, plan.kernel.range.counted.bound]
+        read = {each for part in parts for each in named(part)}
         self._typed = [each for each in self._captures if each in read and each not in plan.kernel.values]
 
     def text(self) -> str:

@@ -86,7 +86,7 @@ def guard_of(kernel: Kernel) -> Guard:
         ]
         return f"{'rows' if is_table else 'elements'}({', '.join([name, *bounds, size(inner)])})"
 
-    conditions = [show(each, 5) for each in (kernel.verdict.requires if kernel.is_parallel else ())]
+    conditions = [show(each, 5) for each in kernel.requires]
     conditions += [
         f"rows_apart({area(a)})" if a is b else f"apart({area(a)}, {area(b)})" for a, b in kernel.apart
     ]

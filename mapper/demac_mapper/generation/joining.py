@@ -49,7 +49,8 @@ def numbers(c_type: Type) -> list[tuple[str, Type]]:
 def check(kernel: Kernel) -> None:
     """Refuses a kernel whose pieces cannot have copies."""
     for array in kernel.copied:
-        if kernel.sections[array].extent is None or isinstance(pointer_type(array).to, Pointer):
+        section = kernel.sections[array]
+        if section.extent is None or not section.certain or isinstance(pointer_type(array).to, Pointer):
             reason = f"each piece needs a copy of `{array.name}`, whose size is not known"
             raise RefusedError(kernel.loop.location, reason)
     for reduction in kernel.verdict.reductions if kernel.is_parallel else ():

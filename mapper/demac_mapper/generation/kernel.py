@@ -8,20 +8,21 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..analyses import aliasing, dependence
-from ..analyses.dependence.results import Extent, Section, Verdict
+from ..analyses.dependence.results import Section, Verdict
 from ..errors import RefusedError
 from ..meta.nodes import Node
 from ..meta.project import Project
-from ..meta.types import INT, INT64, Array, Integer, Pointer, Record, holds_pointers, is_number, size_of
+from ..meta.types import Array, Integer, Pointer, Record, holds_pointers, is_number, size_of
 from ..plain import tree
 from ..plain.counting import counted
 from ..plain.effects import changed, in_lengths, named
 from ..plain.lowering import lower
 from ..plain.printing import Printer, label
-from ..plain.tree import Loop, Region, Unsupported, Variable, use
+from ..plain.tree import Loop, Region, Unsupported, Variable
 from ..plain.uses import reads_first
 from . import functions
-from .pieces import Range, localised, made_up, ranged
+from .bounding import Bounds
+from .pieces import Range, localised, ranged
 from .stages import Stage, is_chain, stages_of
 
 MAX_LOCAL_BYTES = 2048
@@ -53,7 +54,7 @@ class Kernel:
     piece_sections: Mapping[Variable, Section]
     """The same for one call of the function."""
     apart: tuple[tuple[Variable, Variable], ...]
-    """What must not overlap. Before each call the host tests this, `known` and the verdict's `requires`."""
+    """What must not overlap. Before each call the host tests this, `known` and `requires`."""
     known: Mapping[str, int]
     """The values that it was specialised for, by the host's expressions."""
     stages: tuple[Stage, ...] = ()
@@ -111,7 +112,21 @@ class Kernel:
                 return f"the elements of `{variable.name}` that it touches are not known" + f": {why}" * bool(
                     why
                 )
+            if variable in self.arrays and not self.sections[variable].certain:
+                return f"the data decide how far it goes in `{variable.name}`, whose size is not known"
         return None
+
+    @property
+    def requires(self) -> list[tree.Expression]:
+        """What must be true of the captures for the verdict and the sections to hold."""
+        sections = (*self.sections.values(), *(s for stage in self.stages for s in stage.sections.values()))
+        found = [
+            *(self.verdict.requires if self.is_parallel else ()),
+            *(r for s in sections for r in s.requires),
+        ]
+        return [
+            each for place, each in enumerate(found) if not any(tree.same(each, e) for e in found[:place])
+        ]
 
     @property
     def text(self) -> str:
@@ -185,16 +200,14 @@ def _kernel(loop: Node, name: str, reorder_floats: bool, specialise: bool) -> Ke
     _check(loop, region)
     verdict = dependence.judge(region, reorder_floats=reorder_floats)
     written = {v for v in changed(whole).intersection(region.captures) if not isinstance(v.type, Array)}
-    extents: dict[Variable, Variable] = {}
-    sections = _bounded(dependence.sections(region), extents, whole)
+    bounds = Bounds(whole)
+    sections = bounds.of(dependence.sections(region))
     found = counted(whole) if verdict.parallel or verdict.conditional else None
     piece, span, piece_sections = whole, None, sections
     if found is not None:
         piece, span = ranged(whole, found)
         captures = (*region.captures, *span.variables)
-        piece_sections = _bounded(
-            dependence.sections(replace(region, body=piece, captures=captures)), extents, whole
-        )
+        piece_sections = bounds.of(dependence.sections(replace(region, body=piece, captures=captures)))
         temporaries = [
             each.variable
             for each in verdict.privates
@@ -217,7 +230,7 @@ def _kernel(loop: Node, name: str, reorder_floats: bool, specialise: bool) -> Ke
         region,
         verdict,
         span,
-        (*values, *(extent for array, extent in extents.items() if array in arrays)),
+        (*values, *(extent for array, extent in bounds.sizes.items() if array in arrays)),
         arrays,
         tuple(each for each in kept if each not in values and each not in arrays),
         frozenset(written),
@@ -231,7 +244,7 @@ def _kernel(loop: Node, name: str, reorder_floats: bool, specialise: bool) -> Ke
         return kernel
 
     def sections_of(part: tree.Statement) -> Mapping[Variable, Section]:
-        return _bounded(dependence.sections(replace(region, body=part)), extents, whole)
+        return bounds.of(dependence.sections(replace(region, body=part)))
 
     return replace(kernel, stages=stages_of(kernel, temporaries, sections_of))
 
@@ -271,22 +284,3 @@ def _is_temporary(variable: Variable, loop: Loop) -> bool:
     assert loop.origin is not None
     parts = loop.origin.body.children if is_chain(loop.origin) else [loop.origin]
     return not any(reads_first(part, capture.declaration) for part in parts)
-
-
-def _bounded(
-    sections: Mapping[Variable, Section], extents: dict[Variable, Variable], loop: Loop
-) -> dict[Variable, Section]:
-    """Where the subscripts are not known, a section is all of its object."""
-    made = dict(sections)
-    for array, section in sections.items():
-        if section.extent is None and (text := aliasing.extent(array)) is not None:
-            if array not in extents:
-                extents[array] = made_up(f"{array.name}_extent", INT64, loop, text)
-            length = (
-                tree.Constant(INT, int(text))
-                if text.isdecimal() and int(text) <= INT.range[1]
-                else use(extents[array])
-            )
-            access = "in" if section.access == "in" else "inout"
-            made[array] = replace(section, access=access, extent=Extent(tree.Constant(INT, 0), length))
-    return made

@@ -37,7 +37,7 @@ class Procedure:
         kernel, clauses = self.kernel, []
         for array in filter(sections.__contains__, kernel.arrays):
             extent = sections[array].extent
-            if extent is not None and not holds_pointers(pointer_type(array).to):
+            if extent is not None and sections[array].certain and not holds_pointers(pointer_type(array).to):
                 first, length = (self.value(each) for each in (extent.first, extent.length))
                 clauses.append(f"{sections[array].access}({self.name(array)}[{first}:{length}])")
         for cell in cells:

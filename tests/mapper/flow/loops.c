@@ -68,7 +68,7 @@ int main(int argc, char **argv)
         last = weighted(i);
         sum -= last;
         seen.count += last > 50;
-        counts[data[i] & 15]++;
+        counts[abs(data[i]) % 16]++;
     }
     printf("%lld %d %d\n", sum, last, seen.count);
     show(counts, 16);

@@ -60,6 +60,8 @@ def value(scope: Scope, node: Node) -> Value:
             operand = value(scope, node.operand)
             if isinstance(operand, Place) and isinstance(operand.type, Record | Vector):
                 return Pointing(operand)
+            if node.operand.kind == "Cast" and is_number(node.operand.type):  # `&(int){i}` is not `&i`
+                return tree.Temporary(node.type, scope.force(operand, node), origin=node)
             return address(scope.force(operand, node), const=False)
         case "Unary" if node.operator == "__extension__":
             return value(scope, node.operand)

@@ -22,10 +22,10 @@ static void exchange(float **x, float **y) { float *kept = *x; *x = *y; *y = kep
 """
 
 C_PARAMETERS = (
-    "int n, int m, int k, unsigned un, unsigned um, size_t zn, size_t zm, float *restrict a, float *restrict b, "
-    "int *restrict h, const int *restrict idx, const unsigned char *restrict bytes, struct point *restrict pts, "
-    "float *p, float *q, int *ip, char *cp, float **rows, struct item *items, volatile int *port, "
-    "float (*restrict M)[m], float s, float t, int c, int w"
+    "int n, int m, int k, unsigned un, unsigned um, size_t zn, size_t zm, float s, float t, int c, int w, "
+    "float *restrict a, float *restrict b, int *restrict h, const int *restrict idx, float (*restrict M)[m], "
+    "const unsigned char *restrict bytes, struct point *restrict pts, "
+    "float *p, float *q, int *ip, char *cp, float **rows, struct item *items, volatile int *port"
 )
 
 CPP_PRELUDE = "#include <algorithm>\n#include <vector>\nusing std::vector;\n"

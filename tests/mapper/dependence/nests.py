@@ -46,7 +46,8 @@ HELPERS = lines(
         ),
         code("static void row(int *to, int k) {{ while (k-- > 0) {} }}", write("*to++", "k")),
         code(
-            "static int find(const int *in, int k) {{ for (int z = 0; z < k; z++) if ({} == 1) return z; return 0; }}",
+            "static int find(const int *in, int k) "
+            "{{ for (int z = 0; z < k; z++) if ({} == 1) return z; return 0; }}",
             read("in[z]"),
         ),
     ]
@@ -55,7 +56,7 @@ HELPERS = lines(
 
 @dataclass
 class Nest:
-    """`paths` has the inner loops around each site. `signs` are of the steps of its perfectly nested loops."""
+    """`paths` has the inner loops around each site. `signs` are of the steps of its perfect nest."""
 
     seed: int
     paths: dict = field(default_factory=dict)
@@ -120,7 +121,7 @@ class Nest:
         shapes = [
             *(x, x, f"2 * {x} + 1", f"n - {x}", y, f"{x} * 8 + {y}", f"{x} * m + {y}", f"{x} * m + {y}"),
             *(f"{y} * n + {x}", f"({x} * m + {y}) * n + {z}", f"{x} * (m + 1) + {y}", f"{x} * p + {y}"),
-            *(f"p + {x} * m + m - 1 - {y}", f"{x} * n + {x}"),
+            *(f"p + {x} * m + m - 1 - {y}", f"{x} * n + {x}", f"{x} / (n | 1) * (n | 1) + {x} % (n | 1)"),
         ]
         habit = self._habits.setdefault(array, self._random.randrange(len(shapes)))
         return code(shapes[habit] + self._pick(*[""] * 10, " + 1", " - 1", " + m", " - n"))

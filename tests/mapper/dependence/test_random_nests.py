@@ -70,10 +70,8 @@ def traced(claims, runs):
     values += [show(part) for extent in extents for part in (extent.first, extent.length)]
     head = f'printf("run {nest.seed} %d %d %d{" %lld" * len(values)}\\n", n, m, p'
     head += "".join(f", (long long)({value})" for value in values)
-    calls = "".join(
-        f"fill({number}); {nest.name}({n}, {m}, {p}, MIDDLE(0), MIDDLE(1), MIDDLE(2), MIDDLE(3), MIDDLE(4));\n"
-        for number, (n, m, p) in enumerate(runs)
-    )
+    arrays = ", ".join(f"MIDDLE({number})" for number in range(len(WORDS)))
+    calls = "".join(f"fill({k}); {nest.name}({n}, {m}, {p}, {arrays});\n" for k, (n, m, p) in enumerate(runs))
     parameters = PARAMETERS.replace("restrict", "")
     return (
         f"static void {nest.name}({parameters})\n{{\nint i0, i1, i2, i3;\n{head});\n{nest.body.traced}\n}}\n",

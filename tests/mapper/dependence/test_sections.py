@@ -83,18 +83,15 @@ def sections_of(region):
 
 def evaluated(extents, folder):
     """As the C compiler has them. One that is empty is (0, 0)."""
-    show = Printer().expression
-    prints = (
-        f'printf("%lld %lld\\n", (long long)({show(e.first)}), (long long)({show(e.length)}));'
-        for e in extents
-    )
+    parts = (Printer().expression(part) for extent in extents for part in (extent.first, extent.length))
+    prints = (f'printf("%lld\\n", (long long)({part}));' for part in parts)
     (folder / "extents.c").write_text(f"#include <stdio.h>\nint main(void) {{ {VALUES} {' '.join(prints)} }}")
     subprocess.run(["gcc", "extents.c", "-o", "extents"], cwd=folder, check=True, timeout=60)
     output = subprocess.run(
         [folder / "extents"], check=True, capture_output=True, text=True, timeout=60
     ).stdout
-    pairs = [tuple(map(int, line.split())) for line in output.splitlines()]
-    return [pair if pair[1] > 0 else (0, 0) for pair in pairs]
+    numbers = [*map(int, output.split())]
+    return [pair if pair[1] > 0 else (0, 0) for pair in zip(numbers[::2], numbers[1::2], strict=True)]
 
 
 def test_a_section_is_exactly_what_is_touched(regions, tmp_path):

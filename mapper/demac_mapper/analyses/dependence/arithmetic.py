@@ -42,6 +42,8 @@ class Arithmetic:
 
     def __init__(self, space: Space, assumptions: list[Assumption] | None) -> None:
         self.space, self._assumptions, self.hopeful = space, assumptions, False
+        self._divisions: dict[Poly, Poly] = {}
+        """For each remainder by a variable, a polynomial with it that is always 0."""
 
     @contextmanager
     def hoping(self, hopeful: bool = True) -> Iterator[None]:
@@ -116,7 +118,9 @@ class Arithmetic:
         cost = a.cost + b.cost + condition.n_basic_set()
         ends = [*(a.limits or ()), *(b.limits or ())]
         limits = (min(ends), max(ends)) if len(ends) == 4 else None
-        if cost > MAX_COST or not gap.is_affine:
+        # A choice between data is data. Limiting one datum to a range says something about a subscript.
+        is_data = sum(symbol.kind is Kind.UNKNOWN for symbol in a.bases | b.bases) > 1
+        if cost > MAX_COST or is_data or not gap.is_affine:
             return space.unknown(self.depth, limits)
 
         def define() -> object:
@@ -131,7 +135,8 @@ class Arithmetic:
         if operator == "!=":
             return self.comparison("==", a, b).complement()
         # Each `!=` on data would double the pieces of a domain, and tell nothing about subscripts.
-        if gap.cost > MAX_COST or _is_hash(gap) or (operator == "==" and not gap.is_known):
+        is_vague = not gap.is_known and (operator == "==" or not gap.is_affine)
+        if gap.cost > MAX_COST or _is_hash(gap) or is_vague:
             return space.maybe(gap.depth, (operator, a, b))
         made = space.zero(gap) if operator == "==" else space.nonnegative(gap - (len(operator) == 1))
         if not gap.cost or not gap.is_known:
@@ -151,6 +156,7 @@ class Arithmetic:
         if operator in ("+", "-", "*"):
             a, b = left.poly, right.poly
             value = a + b if operator == "+" else a - b if operator == "-" else a * b
+            value = self._rejoined(value) if value.degree > 1 else value
             is_huge = c_type.bits == 64 and _is_hash(value, 1 << 40)
             if len(value.terms) > MAX_TERMS or value.degree > MAX_DEGREE or is_huge:
                 return self.any_number(c_type)
@@ -174,7 +180,10 @@ class Arithmetic:
                 Poly.of(self.space.symbol(Kind.PARAMETER, 0, key, meaning=key, limits=c_type.range))
             )
         if operator == "%" and b.is_affine and b.cost < MAX_COST:
-            return Number(self._remainder(a, b, key, c_type))
+            remainder = self._remainder(a, b, key, c_type)
+            quotient = self.space.unknown(depth, c_type.range, Operation("/", a, b, c_type))
+            self._divisions[remainder] = quotient * b + remainder - a
+            return Number(remainder)
         return Number(self.space.unknown(depth, c_type.range, key))
 
     def floor(self, value: Poly, divisor: int) -> Poly:
@@ -189,6 +198,14 @@ class Arithmetic:
             lambda: space.function(value).scale_down_val(space.number(divisor)).floor(),
             limits=limits and (limits[0] // divisor, limits[1] // divisor),
         )
+
+    def _rejoined(self, value: Poly) -> Poly:
+        """`i / n * n + i % n` is `i`."""
+        for monomial, factor in value.terms:
+            zero = self._divisions.get(Poly(((monomial, 1),)))
+            if zero and (simpler := value - zero * factor).is_affine:
+                return simpler
+        return value
 
     def _is_natural(self, value: Poly) -> bool:
         limits = value.limits

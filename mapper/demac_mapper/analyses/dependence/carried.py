@@ -15,7 +15,7 @@ from .views import views
 
 
 def dependences(loop: Node) -> list[Dependence]:
-    """All that it may carry, other than on its counter. Raises `RefusedError` if they cannot be worked out."""
+    """All that it may carry, other than on its counter. Raises `RefusedError` if that is not known."""
     loop = loop.current()
     if not loop.is_a("Loop"):
         raise RefusedError(loop.location, f"only a loop carries dependences, and this is a {loop.kind}")
@@ -40,7 +40,7 @@ def _carried(model: Model, loop: Node) -> list[Dependence]:
     for memory in model.written:
         if not inside[memory] or (counted and memory == Memory(counted.counter)):
             continue
-        space.isl.reset_operations()
+        space.begin_task()
         options = [view for view in views(model, memory, inside[memory]) if not view.requires]
         meetings = min((list(relations.carried(space, view)) for view in options), key=len)
         is_own = relations.exposed_read(space, options[0], 1) is None

@@ -64,7 +64,7 @@ class Evaluator(Storage):
             case tree.Address(place=place):
                 return self.place(place)
             case tree.Temporary(value=value):
-                return self._temporary(value)
+                return self._temporary(value, is_const=isinstance(c_type, Pointer) and c_type.to.const)
             case tree.Unary(operator="!") | tree.Binary() if made.operator in ("!", *_TESTS):
                 return Number(self.choice(self.test(made), ONE, ZERO))
             case tree.Unary(operator=operator, operand=operand):
@@ -238,9 +238,11 @@ class Evaluator(Storage):
             return length if self.is_avoidable(outside, self.domain) else None
         return length
 
-    def _temporary(self, made: Expression) -> Spots:
+    def _temporary(self, made: Expression, *, is_const: bool = True) -> Spots:
         value = None if isinstance(made, tree.String) else self.value(made)
         variable = self.hindsight.temporaries.setdefault(made, Variable("temporary", made.type))
+        if not is_const:
+            self.addressed.add(variable)
         memory = Memory(variable, Reach.OWN, (*self.calls, made), self.depth)
         spots = (self.start(memory),)
         self.store(spots, made, value)

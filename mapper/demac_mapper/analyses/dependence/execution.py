@@ -10,9 +10,10 @@ from ...plain import tree
 from ...plain.effects import named
 from ...plain.tree import Expression, Statement
 from . import updates
-from .evaluation import Evaluator
+from .evaluation import MAX_PIECES, Evaluator
 from .model import TOO_COMPLEX, Model, Unanalysable
 from .storage import Hindsight, State, Value
+from .terms import Set
 
 MAX_STATEMENTS = 4000
 
@@ -45,6 +46,7 @@ class Executor(Evaluator):
         self._count += 1
         if self._count > MAX_STATEMENTS:
             raise Unanalysable(TOO_COMPLEX)
+        self.space.step()
         self.next_statement()
         match made:
             case tree.Declare(variable=variable, value=value):
@@ -82,12 +84,13 @@ class Executor(Evaluator):
         self.value(made)
         self.marks = before
 
-    def gather(self, states: Sequence[State]) -> bool:
-        """Goes on from any of some states."""
+    def gather(self, states: Sequence[State], whole: Set = None) -> bool:
+        """Goes on from any of some states. `whole` is the union of their domains, if that is known."""
         if states:
-            self.state = states[-1].under(states[-1].domain)
+            self.state = states[-1].under(states[-1].domain if whole is None else whole)
         for other in reversed(states[:-1]):
-            domain = (other.domain | self.domain).coalesce()
+            self.space.step()
+            domain = (other.domain | self.domain).coalesce() if whole is None else whole
             self.state = self.joined(other.domain.gist(domain), other, self.state, domain)
         return bool(states)
 
@@ -114,7 +117,7 @@ class Executor(Evaluator):
             result = self.merged(state.domain.gist(before[3]), value, result)
         for state, _ in ends:
             state.values = {m: value for m, value in state.values.items() if m.calls != self.calls}
-        self.gather([state for state, _ in ends])
+        self.gather([state for state, _ in ends], before[3])
         self._functions.pop()
         self.calls, self.jumps, self.marks, self.state.domain = before
         return result
@@ -134,8 +137,12 @@ class Executor(Evaluator):
             is_whole &= self.domain is domain
         self.marks = {}
         if len(ends) < 2:
+            if ends and ends[0].domain.n_basic_set() > MAX_PIECES:
+                ends[0].domain = entry.domain & self.space.maybe(self.depth)
             return self.gather(ends)
         domain = entry.domain if is_whole else (ends[0].domain | ends[1].domain).coalesce()
+        if not is_whole and domain.n_basic_set() > MAX_PIECES:
+            domain = entry.domain & self.space.maybe(self.depth)
         self.state = self.joined(test, ends[0], ends[1], domain)
         return True
 

@@ -78,7 +78,7 @@ def _part(model: Model, memory: Memory) -> _Part:
     access = "inout" if memory in model.written else "in"
     shape = model.shapes[memory]
     whole = shape.lengths[0].constant if shape.lengths[0] else None
-    space.isl.reset_operations()
+    space.begin_task()
     try:
         view = next(declared(model, memory, relations.distinct(accesses)))
         extent, certain = _extent(model, memory, view)

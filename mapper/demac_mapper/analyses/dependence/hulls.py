@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import product
 from typing import Any
@@ -39,13 +39,13 @@ def hull(space: Space, subscripts: Sequence[Subscript]) -> Hull | None:
     subscripts = [(value, where) for value, where in subscripts if space.is_possible(where)]
     if not subscripts:
         return None
-    made = _by_digits(space, subscripts)
+    made = _hull(space, subscripts)
     groups: dict[Poly | None, list[Subscript]] = {}
     for value, where in subscripts:
         groups.setdefault(None if value.is_affine else value, []).append((value, where))
     if made.tight or not 1 < len(groups) <= MAX_PARTS:
         return made
-    return _joined(space, [_by_digits(space, each) for each in groups.values()])
+    return _joined(space, [_hull(space, each) for each in groups.values()])
 
 
 def extent_of(space: Space, found: Hull, unit: int) -> Extent:
@@ -85,6 +85,7 @@ def assumed(model: Model) -> list[Expression]:
 
 def _named(space: Space, function: Any, present: Set) -> Poly:
     """One of isl's functions of the captures, as a polynomial that equals it where it is present."""
+    space.step()
     function = function.gist(present).coalesce()
     pieces = function.get_pieces()
     if len(pieces) == 1:
@@ -98,11 +99,11 @@ def _named(space: Space, function: Any, present: Set) -> Poly:
     return space.derived(None, frozenset(), 1, lambda: function)
 
 
-def _points(space: Space, tuples: Sequence[tuple[Sequence[Poly], Set]]) -> Set:
+def _points(space: Space, tuples: Sequence[tuple[Sequence[Poly], Set]], is_rough: bool) -> Set:
     """The limits of a narrow type are left out, since an object need not be as long as they allow."""
     points = reduce(isl.Set.union, (space.points(where, values, 0) for values, where in tuples))
     points = space.on_entry(points.intersect_params(space.on_entry(space.context).params()))
-    points = points.compute_divs().coalesce()
+    points = (points.remove_divs() if is_rough else points.compute_divs()).coalesce()
     if not points.is_bounded():
         raise Unanalysable("it depends on data")
     return points
@@ -127,9 +128,19 @@ def _digits(values: Sequence[Poly]) -> tuple[list[list[Poly]], list[Poly]]:
     return digits, strides
 
 
-def _by_digits(space: Space, subscripts: Sequence[Subscript]) -> Hull:
+def _hull(space: Space, subscripts: Sequence[Subscript]) -> Hull:
+    try:
+        return _by_digits(space, subscripts, is_rough=False)
+    except isl.Error:
+        space.step()
+        return replace(_by_digits(space, subscripts, is_rough=True), tight=False)
+
+
+def _by_digits(space: Space, subscripts: Sequence[Subscript], *, is_rough: bool) -> Hull:
     digits, strides = _digits([value for value, _ in subscripts])
-    points = _points(space, [(each, where) for each, (_, where) in zip(digits, subscripts, strict=True)])
+    points = _points(
+        space, [(each, where) for each, (_, where) in zip(digits, subscripts, strict=True)], is_rough
+    )
     present = points.project_out(OUT, 0, points.dim(OUT)).coalesce()
     is_ordered = all(_is_narrow(space, points, place, stride) for place, stride in enumerate(strides, 1))
     sides = [points.lexmin(), points.lexmax()] if is_ordered and strides else [points, points]

@@ -53,6 +53,12 @@ def obstacle_to_jamming(loop: Node) -> str | None:
 
     def check(model: Model) -> str | None:
         exempt = {_counter(model.outermost), *(m for m in model.written if _is_common_counter(model, m))}
+        for memory, accesses in model.written.items():
+            if memory.is_array and all(each.levels for each in accesses):
+                model.space.begin_task()
+                view = next(views(model, memory, accesses))
+                if not view.requires and relations.is_plainly_free(model.space, view):
+                    exempt.add(memory)
         return _reversed(
             model, exempt, lambda access: [Poly.of(each.iteration) for each in own(access)], order
         )
@@ -61,7 +67,7 @@ def obstacle_to_jamming(loop: Node) -> str | None:
 
 
 def obstacle_to_keeping(loop: Node, place: Node) -> str | None:
-    """Whether a place is the same storage throughout a loop, which nothing that is spelt otherwise touches."""
+    """Whether a place is the same storage throughout a loop, which nothing spelt otherwise touches."""
     loop, place = loop.current(), place.current()
     return _for_instances(loop, lambda model: _keeping(model, place))
 
@@ -155,7 +161,7 @@ def _reversed(
         if memory in exempt or not inside or _commutes(model, memory):
             continue
         found = None
-        model.space.isl.reset_operations()
+        model.space.begin_task()
         for view in takewhile(lambda each: not each.requires, views(model, memory, inside)):
             found = next(relations.meetings(model.space, view, time, order), None)
             if found is None:

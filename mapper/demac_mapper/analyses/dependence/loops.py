@@ -25,7 +25,7 @@ def model_of(region: Region, *, may_assume: bool) -> Model:
     found = _remembered(region, may_assume or not assumes(region))
     if isinstance(found, str):
         raise Unanalysable(found)
-    found.space.isl.reset_operations()
+    found.space.begin_task()
     return found
 
 
@@ -96,8 +96,10 @@ class _Runner(Executor):
         loop = level.loop
         if not (level.counted or loop.tests_last):
             self._leave_unless(loop.condition)
+        begun, tests = self.domain, len(self.jumps.breaks)
         ends = [self.state] if self.run(loop.body) else []
-        if self.gather(self.jumps.continues + ends):
+        may_leave = self.jumps.returns or len(self.jumps.breaks) > tests
+        if self.gather(self.jumps.continues + ends, None if may_leave else begun):
             self.next_statement()
             if loop.step:
                 self.discard(loop.step)
@@ -235,6 +237,7 @@ class _Runner(Executor):
             for access in accesses:
                 if access.order > first and level in access.levels:
                     if id(access.domain) not in cut:
+                        space.step()
                         cut[id(access.domain)] = access.domain, access.domain & running
                     access.domain = cut[id(access.domain)][1]
 

@@ -12,6 +12,8 @@ from .space import OUT, PARAM, WITHIN_ACCESS, Space
 from .terms import Kind, Poly, Set
 from .views import Touch, View
 
+FEW = 12
+
 
 @dataclass(frozen=True)
 class Meeting:
@@ -43,12 +45,8 @@ def meetings(
     time: Callable[[Access], Sequence[Poly]],
     order: Callable[[Access, Access], str],
 ) -> Iterator[Meeting]:
-    """Those in which one writes, and `order` holds of the source's time `a0, a1...` and the sink's `b0...`."""
-    maps = []
-    for touch in view.touches:
-        when = time(touch.access)
-        points = space.points(touch.allowed & space.context, [*when, *touch.subscripts])
-        maps.append(isl.Map.from_range(points).move_dims(isl.dim_type.in_, 0, OUT, 0, len(when)))
+    """Those with a write, where `order` holds of the source's time `a0, a1...` and the sink's `b0...`."""
+    maps = [_touched(space, touch, time(touch.access)) for touch in view.touches]
     pairs = [
         (a, b) for a in zip(view.touches, maps, strict=True) for b in zip(view.touches, maps, strict=True)
     ]
@@ -61,6 +59,7 @@ def meetings(
         text = f"{{ [{a}] -> [{b}] : {order(source.access, sink.access)} }}"
         if text not in orders:
             orders[text] = isl.Map.read_from_str(space.isl, text)
+        space.step()
         times = first.apply_range(second.reverse()) & orders[text]
         if not times.is_empty():
             yield Meeting(source.access, sink.access, times)
@@ -68,7 +67,31 @@ def meetings(
 
 def carried(space: Space, view: View) -> Iterator[Meeting]:
     """From one iteration of the outermost loop to a later one. Flow comes first."""
-    return meetings(space, view, lambda access: [Poly.of(access.levels[0].iteration)], lambda *_: "a0 < b0")
+    return iter(()) if is_plainly_free(space, view) else meetings(space, view, _turn, lambda *_: "a0 < b0")
+
+
+def is_plainly_free(space: Space, view: View) -> bool:
+    """Whether many accesses carry nothing. Those of an unrolled loop merge, and have too many pairs."""
+    if len(view.touches) <= FEW:
+        return False
+    writes = every = None
+    for touch in view.touches:
+        made = _touched(space, touch, _turn(touch.access))
+        every = made if every is None else (every | made).coalesce()
+        if touch.access.is_write:
+            writes = made if writes is None else (writes | made).coalesce()
+    same = isl.Map.read_from_str(space.isl, "{ [a] -> [a] }")
+    return writes is None or every is None or writes.apply_range(every.reverse()).is_subset(same)
+
+
+def _turn(access: Access) -> list[Poly]:
+    return [Poly.of(access.levels[0].iteration)]
+
+
+def _touched(space: Space, touch: Touch, when: Sequence[Poly]) -> Set:
+    """A map from times to coordinates."""
+    points = space.points(touch.allowed & space.context, [*when, *touch.subscripts])
+    return isl.Map.from_range(points).move_dims(isl.dim_type.in_, 0, OUT, 0, len(when))
 
 
 def distinct(accesses: Sequence[Access]) -> list[Access]:
@@ -82,7 +105,7 @@ def distinct(accesses: Sequence[Access]) -> list[Access]:
 
 
 def surely_written(space: Space, touches: Sequence[Touch], depth: int) -> Set:
-    """The coordinates that some writes surely reach, in one iteration of the `depth` loops around them all."""
+    """The coordinates that writes surely reach, in one iteration of the `depth` loops around them all."""
     parts = []
     inner: dict[Level, list[Touch]] = {}
     for touch in touches:

@@ -10,7 +10,8 @@ import islpy as isl
 
 from .terms import Kind, Limits, Monomial, Poly, Set, Symbol
 
-MAX_OPERATIONS = 400_000
+MAX_OPERATIONS, MAX_STEPS = 40_000, 30_000
+"""isl's operations in a step, and the steps in a task. One long call is far slower than many short ones."""
 MAX_ALTERNATIVES = 6
 WITHIN_ACCESS = 1000
 """The depth of a symbol that varies within a single access."""
@@ -19,16 +20,26 @@ PARAM, OUT, DIVISIONS = isl.dim_type.param, isl.dim_type.set, isl.dim_type.div
 
 
 class Space:
-    """Past its limit of operations, isl raises `islpy.Error`. `context` holds whenever the region starts."""
+    """Past its limits, it raises `islpy.Error`. `context` holds whenever the region starts."""
 
     def __init__(self) -> None:
         self.isl = isl.Context()
         self.isl.set_max_operations(MAX_OPERATIONS)
+        self._steps = 0
         self.everything, self.nothing = self.parse("{ [] }"), self.parse("{ [] : false }")
         self.context = self.everything
         self.symbols: dict[str, Symbol] = {}
         self._shared: dict[object, Symbol] = {}
         self._functions: dict[Poly, Any] = {}
+
+    def begin_task(self) -> None:
+        self._steps = 0
+        self.step()
+
+    def step(self) -> None:
+        self._steps += 1
+        if self._steps <= MAX_STEPS:
+            self.isl.reset_operations()
 
     def parse(self, text: str) -> Set:
         return isl.Set.read_from_str(self.isl, text)
@@ -64,6 +75,7 @@ class Space:
 
     def function(self, value: Poly) -> Any:
         """A polynomial as a piecewise affine function, in which each product is a symbol of its own."""
+        self.step()
         if value not in self._functions:
             terms = [(m[0] if len(m) == 1 else self._product(m), factor) for m, factor in value.terms if m]
             plain = [(symbol.name, factor) for symbol, factor in terms if symbol.kind is not Kind.DERIVED]
@@ -105,6 +117,7 @@ class Space:
         return under if high is None else under | self.positive(value - high)
 
     def union(self, sets: Iterable[Set]) -> Set:
+        self.step()
         return reduce(lambda a, b: a | b, sets, self.nothing).coalesce()
 
     def inside(self, where: Set) -> list[Symbol]:
@@ -114,6 +127,7 @@ class Space:
 
     def informed(self, where: Set, bits: int = 16) -> Set:
         """With what is known of its symbols. Limits that need more than `bits` bits only slow isl down."""
+        self.step()
         found = self.inside(where)
         for symbol in found:
             if symbol.kind is Kind.UNKNOWN and symbol.define:
@@ -131,6 +145,7 @@ class Space:
         return not self.informed(where & self.context, bits).is_empty()
 
     def for_some(self, where: Set, chosen: Callable[[Symbol], object]) -> Set:
+        self.step()
         for place in reversed(range(where.dim(PARAM))):
             if chosen(self.symbols[where.get_dim_name(PARAM, place)]):
                 where = where.project_out(PARAM, place, 1)

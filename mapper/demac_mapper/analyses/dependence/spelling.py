@@ -78,6 +78,7 @@ class Speller:
 
     def condition(self, where: Set) -> Expression:
         space, given = self._space, self._given
+        space.step()
         for symbol in space.inside(where):
             if symbol.limits and not symbol.limits[0]:
                 given &= space.nonnegative(Poly.of(symbol))
@@ -85,6 +86,7 @@ class Speller:
         return self._expression(self._build(where).expr_from_set(where))
 
     def function(self, value: Any) -> Expression:
+        self._space.step()
         value = value.gist(self._given).coalesce().project_domain_on_params()
         return self._expression(self._build(value).expr_from_pw_aff(value))
 

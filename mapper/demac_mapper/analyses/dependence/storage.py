@@ -23,7 +23,7 @@ Value = Number | Spots | None
 
 
 class Hindsight:
-    """What a run needs to know of code that it has not reached. It is repeated until all answers were right."""
+    """What a run needs to know of code that it has not reached. Runs repeat until all answers were right."""
 
     def __init__(self) -> None:
         self.temporaries: dict[Expression, Variable] = {}
@@ -70,14 +70,14 @@ class Storage(Arithmetic):
         self.unsteady = 0
         """Counts the stores, and the loads of what is ever stored to."""
         addresses = (each for each in tree.reach(model.region.body) if isinstance(each, tree.Address))
-        self._addressed = {
+        self.addressed = {
             owner(each.place)
             for each in addresses
             if not (isinstance(each.type, Pointer) and each.type.to.const)
         }
 
     @property
-    def domain(self) -> Set:  # type: ignore[override]
+    def domain(self) -> Set:
         return self.state.domain
 
     @property
@@ -98,7 +98,7 @@ class Storage(Arithmetic):
     def is_followed(self, memory: Memory) -> bool:
         variable = memory.variable
         is_scalar = memory.reach is Reach.OWN and isinstance(variable.type, Integer | Pointer)
-        return is_scalar and variable not in self._addressed
+        return is_scalar and variable not in self.addressed
 
     def size(self, c_type: Type) -> Poly:
         if isinstance(c_type, Array):

@@ -118,7 +118,7 @@ class _Judge:
             settled = [level.counted.counter, *(v for each in self.reductions for v in each.companions)]
             if memory in map(Memory, settled):
                 continue
-            model.space.isl.reset_operations()
+            model.space.begin_task()
             reason = self._obstacle(memory, accesses)
             reduction = reduction_in(model, memory) if reason else None
             if reason and reduction is None:
@@ -170,7 +170,7 @@ class _Judge:
         except isl.Error:
             if meeting is None:
                 raise
-            space.isl.reset_operations()
+            space.begin_task()
             return described(memory, meeting)
 
     def _unshareable(self, memory: Memory, accesses: Sequence[Access], meeting: Meeting | None) -> str | None:

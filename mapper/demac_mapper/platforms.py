@@ -92,8 +92,13 @@ class Platform:
         return cycles / (self.megahertz * 1e6)
 
     def run(self, program: Mapped, workload: Workload) -> Trial:
+        """On a CPU, a short run is made several times, and each kernel's least time counts."""
         behaviour, run = trials.mapped(program, str(self.target), workload, self._runner)
-        return Trial(behaviour, {each.name: self._time(each) for each in run.stats.kernels or ()})
+        runs = [run.stats]
+        while program.kernels and not self.is_fpga and trials.is_worth_repeating([s.seconds for s in runs]):
+            runs.append(trials.mapped(program, str(self.target), workload, self._runner)[1].stats)
+        kernels = sorted((each for stats in runs for each in stats.kernels or ()), key=lambda k: -k.seconds)
+        return Trial(behaviour, {each.name: self._time(each) for each in kernels})
 
     def arguments(self, program: Mapped, workload: Workload) -> dict[str, dict[str, int]]:
         """The median of each kernel's integer arguments, from a run on this computer."""

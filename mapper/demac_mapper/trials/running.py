@@ -6,7 +6,7 @@ import os
 import signal
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -124,6 +124,11 @@ def executed(
         cause = signal.strsignal(-result.returncode) or f"signal {-result.returncode}"
         raise FaultError(f"the program crashes on this input: {cause}" + f", after `{last}`" * bool(last))
     return made
+
+
+def is_worth_repeating(seconds: Sequence[float]) -> bool:
+    """Whether runs that took so long are short enough for one interruption to spoil their times."""
+    return len(seconds) < 3 and sum(seconds) < 0.5
 
 
 def original(project: Project, workload: Workload) -> Behaviour:

@@ -100,11 +100,18 @@ def _profile(project: Project, nodes: Sequence[Node], workload: Workload, modell
 
 
 def _run(project: Project, nodes: Sequence[Node], workload: Workload, modelled: bool) -> Profile:
+    """A short run is made several times, and each timer's least reading counts."""
     files = timers.with_timers(project, nodes, modelled=modelled)
-    with (
-        trials.built(project, files, (timers.RUNTIME,)) as program,
-        tempfile.TemporaryDirectory(prefix="demac-profile-") as scratch,
-    ):
+    with trials.built(project, files, (timers.RUNTIME,)) as program:
+        runs = [_once(program, nodes, workload, modelled)]
+        while not modelled and trials.is_worth_repeating([each.seconds for each in runs]):
+            runs.append(_once(program, nodes, workload, modelled))
+    times = {node: min((run.times[node] for run in runs), key=lambda time: time.seconds) for node in nodes}
+    return Profile(min(run.seconds for run in runs), times, modelled)
+
+
+def _once(program: Path, nodes: Sequence[Node], workload: Workload, modelled: bool) -> Profile:
+    with tempfile.TemporaryDirectory(prefix="demac-profile-") as scratch:
         results = Path(scratch, "totals")
         results.write_bytes(bytes(_TOTAL.size * (len(nodes) + 1)))
         environment = {"DEMAC_PROFILE": str(results)} | ({"DEMAC_MODELLED": "1"} if modelled else {})

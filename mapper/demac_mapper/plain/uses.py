@@ -73,7 +73,9 @@ def escapes(use: Node) -> bool:
 def is_exposed(declaration: Node) -> bool:
     if not declaration.is_automatic or isinstance(declaration.type, Reference):
         return True
-    return any(map(escapes, uses(declaration)))
+    if "is_exposed" not in declaration.parts:
+        declaration.parts["is_exposed"] = any(map(escapes, uses(declaration)))
+    return bool(declaration.parts["is_exposed"])
 
 
 def is_fixed(declaration: Node) -> bool:

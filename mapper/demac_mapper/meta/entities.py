@@ -1,5 +1,7 @@
 """The kinds of node, by the names that queries use, each with the parts that are its attributes."""
 
+from functools import cache
+
 DECLARATIONS = {
     "Module": (),
     "Namespace": (),
@@ -67,5 +69,6 @@ GROUPS = {
 }
 
 
-def is_a(kind: str, entity: str) -> bool:
-    return kind == entity or kind in GROUPS.get(entity, ())
+@cache
+def kinds_of(entities: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(kind for entity in entities for kind in GROUPS.get(entity, (entity,)))

@@ -12,7 +12,7 @@ from demac_compiler import libclang
 from demac_runtime.errors import Location
 
 from . import types
-from .entities import is_a
+from .entities import kinds_of
 from .query import Table, query
 from .texts import Text, dedented
 
@@ -56,7 +56,7 @@ class Node:
             raise AttributeError(f"a {self.__dict__.get('kind')} has no `{name}`") from None
 
     def is_a(self, *entities: str) -> bool:
-        return any(is_a(self.kind, entity) for entity in entities)
+        return self.kind in kinds_of(entities)
 
     @property
     def project(self) -> Project:

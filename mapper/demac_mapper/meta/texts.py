@@ -136,4 +136,6 @@ def dedented(text: str, indent: str) -> str:
 
 def indented(text: str, indent: str) -> str:
     """`text` with `indent` on its later lines, except where a backslash continues one."""
-    return re.sub(r"(?<!\\)\n(?=[^\n])", lambda _: "\n" + indent, text)
+    # Spaces before a tab would not move the line.
+    tabs = "" if "\t" in indent else r"\t*"
+    return re.sub(rf"(?<!\\)\n(?=[^\n]){tabs}", lambda found: found[0] + indent, text)

@@ -9,7 +9,7 @@ from ..analyses.dependence.results import Reduction, Verdict
 from ..errors import RefusedError
 from ..meta.nodes import Node
 from ..meta.texts import dedented
-from ..meta.types import Integer, Pointer, innermost, size_of
+from ..meta.types import Integer, Pointer, innermost, is_number, size_of
 from ..plain.lowering import lower
 from .jamming import Jam
 from .support.captures import own_variable, parallel_verdict
@@ -98,7 +98,7 @@ def _widened(loop: Node, count: int) -> Rewrite:
     _check_order(jam, verdict)
     changes = [*jam.changes(), replacing(loop.step, header.stepping(header.name, count))]
     before = [
-        f"{declarator(each, name, mutable=True)};"
+        f"{declarator(each, name, mutable=True)}{' = 0' * is_number(each.type)};"
         for each in privates
         for name in jam.names.get(each, [])[:-1]
     ]

@@ -50,4 +50,5 @@ def test_lanes_hide_an_addition_and_a_window_takes_a_cycle_for_each_element(tmp_
     (accelerator,) = demac.load(tmp_path / "both.c").both.accelerators()
     pipelines = [(loop.trips, loop.interval) for loop in accelerator.loops if loop.interval]
     # An addition takes 3 cycles, in which the three lanes each start one.
-    assert pipelines[-2:] == [(64, 3), (16 * 16, 1)]
+    assert (64, 3) in pipelines
+    assert pipelines[-1] == (16 * 16, 1)

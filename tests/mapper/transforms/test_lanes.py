@@ -105,7 +105,7 @@ CASES = {
     }
     note(i), note(w);"""),
         widen(2),
-        ("float w_0;", "for (j = 0; j < n; j++) { w_0 += a[i * n + j]; w += a[(i + 1) * n + j]; }"),
+        ("float w_0 = 0;", "for (j = 0; j < n; j++) { w_0 += a[i * n + j]; w += a[(i + 1) * n + j]; }"),
     ),
     "structs_arrays_calls_and_branches": Case(
         kernel(

@@ -60,12 +60,7 @@ class Buffering:
         room = columns.count if columns.count is not None else width or self._row_length() or DEFAULT_WIDTH
         if (room + stencil.breadth) * self.depth * (size_of(self.element.type) or 0) > MAX_BYTES:
             raise RefusedError(rows.loop.location, f"{stencil.height} rows of {room} do not fit a buffer")
-        declarations = lines(
-            f"{self._typed(self.lines)}[{max(room + stencil.breadth - 1, 1)}][{self.depth}] = {self.empty};"
-            * bool(self.depth),
-            f"{self._typed(self.window)}[{stencil.height}][{stencil.breadth}] = {self.empty};"
-            * self.has_window,
-        )
+        declarations = lines(*self._declarations(room))
         changes = (*(_counting(*side) for side in self.sides), self._body())
         tests, closing = [each.enters for each in (rows, columns) if not each.count], "}"
         if not tests:
@@ -76,6 +71,18 @@ class Buffering:
             closing = braced("} else", code_of(rows.loop), level)
         opening = lines(f"if ({' && '.join(tests)}) {{", nested(declarations, level))
         return Rewrite(changes, opening, closing, depth=1)
+
+    def _declarations(self, room: int) -> Iterator[str]:
+        """The first rows shift what the lines held before them, so that must be defined."""
+        stencil = self.stencil
+        declaration = f"{self._typed(self.lines)}[{max(room + stencil.breadth - 1, 1)}][{self.depth}]"
+        if self.depth and stencil.columns.count is not None:
+            yield f"{declaration} = {self.empty};"
+        elif self.depth:
+            used = plus(count_of(stencil.columns), stencil.breadth - 1)
+            yield f"{declaration};\n__builtin_memset((void *){self.lines}, 0, ({used}) * sizeof *{self.lines});"
+        if self.has_window:
+            yield f"{self._typed(self.window)}[{stencil.height}][{stencil.breadth}] = {self.empty};"
 
     def _typed(self, name: str) -> str:
         return declarator(self.element, name, mutable=True)

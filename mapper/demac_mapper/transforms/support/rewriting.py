@@ -17,7 +17,7 @@ from ...plain.tree import Unsupported
 
 T = TypeVar("T")
 
-_LATER_LINE = re.compile(rb"(?<!\\)(?<!\\\r)\n(?=[ \t]*[^ \t\r\n])")
+_LATER_LINE = re.compile(rb"(?<!\\)(?<!\\\r)\n\t*(?=[ \t]*[^ \t\r\n])")
 _COMMENT_ABOVE = re.compile(rb"(//[^\n]*|/\*(?:(?!\*/).)*\*/[ \t\r]*)\n[ \t]*\Z", re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(?!pragma\b)(\w+)", re.MULTILINE)
 

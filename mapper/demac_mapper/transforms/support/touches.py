@@ -103,7 +103,7 @@ def is_writable_elsewhere(declaration: Node) -> bool:
     if declaration.type.const:
         return False
     is_local = declaration.is_automatic and not isinstance(declaration.type, Reference)
-    return not is_local or any(map(_lets_write, uses.uses(declaration)))
+    return not is_local or (uses.is_exposed(declaration) and any(map(_lets_write, uses.uses(declaration))))
 
 
 def root_of(place: Node) -> tuple[Node | None, int]:

@@ -1,6 +1,6 @@
 /* Replaces `recognise`. Many bitmaps share each known one as it is read, bits are counted by a tree of adders,
  * and distances and labels have no more bits than they need. */
-enum { LANES = 22, GROUPS = (UNKNOWN + LANES - 1) / LANES };
+enum { LANES = 32, GROUPS = (UNKNOWN + LANES - 1) / LANES };
 
 static bitmap padded[GROUPS][LANES];
 static uint8_t found[GROUPS][LANES];

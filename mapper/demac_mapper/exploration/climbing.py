@@ -36,7 +36,9 @@ def accelerator_designs(
             try:
                 group = dict((*shape.lanes, *shape.unrolled)).get(space.top, 1)
                 design = Design("accelerator", text=space.text(shape), steps=shape.steps, lanes=group)
-                found[shape] = estimator.best(design)
+                found[shape] = estimator.best(
+                    replace(design, repeats=bool(shape.lanes) and estimator.repeats(group))
+                )
             except RefusedError:
                 found[shape] = None
 

@@ -58,6 +58,10 @@ class Estimator:
         assert isinstance(whole, Loop)
         self._count = max(round(usage.trips.get(label_of(whole)) or count_of(whole) or _UNKNOWN_TRIPS), 1)
 
+    def repeats(self, lanes: int) -> bool:
+        """Whether a whole group is the best way to do what is left over."""
+        return self._kernel.is_repeatable and self._count > lanes and self._count % lanes > 1
+
     def best(self, design: Design) -> Candidate:
         """With the best number of copies, judging by one that does all the work."""
         whole = self._outline(design)
@@ -65,7 +69,8 @@ class Estimator:
         most = min(groups, self._budget.free_units) if self._kernel.is_parallel else 1
 
         def candidate(copies: int) -> Candidate:
-            computing = (whole.cycles - whole.overhead) * math.ceil(groups / copies) / groups
+            turns = math.ceil((groups - design.repeats) / copies) + design.repeats
+            computing = (whole.cycles - whole.overhead) * turns / groups
             # Each copy fetches what they all read, and the last one waits for some of the others' fetching.
             again = (copies - 1) * self._shared if copies > 1 else 0
             return self._candidate(design, whole, copies, max(computing + again / 2, whole.traffic + again))
@@ -92,6 +97,7 @@ class Estimator:
         lengths = (self._kernel.sections[array].extent for array in self._kernel.copied)
         copied = sum(constant(each.length) or _TYPICAL_LENGTH for each in lengths if each)
         cycles += made.overhead + (copies - 1) * (_DISPATCH + _COPYING * copied)
+        cycles += 3 * _DISPATCH + self._shared / 2 if design.repeats else 0
         claim = self._budget.claim(made.footprint, copies)
         return Candidate(
             replace(design, copies=copies, pieces=copies), cycles, made.footprint, claim, made.loops
@@ -101,9 +107,12 @@ class Estimator:
         kernel, usage, arguments = self._kernel, self._usage, dict(self._usage.arguments)
         text = kernel_file(kernel, design).text
         if kernel.range is not None:
-            size = min(math.ceil(self._count / design.lanes / pieces) * design.lanes, self._count)
+            size = math.ceil(self._count / design.lanes / pieces) * design.lanes
+            if design.repeats:
+                size = (math.ceil(self._count // design.lanes / pieces) + 1) * design.lanes
+            size = size if design.repeats else min(size, self._count)
             start = constant(kernel.range.counted.start) or 0
-            first = start * (kernel.range.start is None) + (self._count - size) // 2
+            first = start * (kernel.range.start is None) + max(self._count - size, 0) // 2
             with kernel.printer().names.function():
                 names = [kernel.printer().names.of(each) for each in kernel.parameters]
             arguments |= dict(

@@ -95,8 +95,13 @@ class Space:
         for name in (each for each in lanes or holders if each not in self._serial):
             trips = round(self._trips.get(name, 0))
             counts = range(lanes.get(name, 1) + 1, min(trips, MOST_LANES) + 1)
-            # Iterations that are left over run one at a time.
-            even = (n for n in counts if trips % n == 0 or (n in _LANES and trips % n * (n - 1) <= trips / 8))
+            # Iterations that are left over run one at a time, unless some may run again.
+            may_repeat = name == self.top and self._kernel.is_repeatable
+            even = (
+                n
+                for n in counts
+                if trips % n == 0 or (n in _LANES and (may_repeat or trips % n * (n - 1) <= trips / 8))
+            )
             yield [replace(shape, lanes=((name, count),)) for count in even]
         for outer, inner in self._nests if not lanes and not shape.swapped else ():
             if inner in (*leaves, *holders) and outer in rolled and not shape.windows:

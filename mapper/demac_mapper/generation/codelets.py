@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from ..errors import RefusedError
 from ..folder import KernelFile, Parameter
-from ..meta.types import INT64, Integer, Type, innermost, size_of
+from ..meta.types import Integer, Type, innermost
 from ..plain.printing import Printer, label
 from ..plain.tree import Variable
 from . import joining
-from .copies import Copies
-from .design import Design
+from .design import MAX_PIECES, Design
 from .functions import pointer_type
 from .kernel import Kernel
-from .layout import block, wrapped
+from .layout import wrapped
 from .procedures import Procedure
-
-MAX_PIECES = {"cores": 256, "accelerator": 64}
+from .spreading import Spreader
 
 
 def entry_parameters(kernel: Kernel) -> list[tuple[Variable, Variable]]:
@@ -76,6 +74,8 @@ def _check(kernel: Kernel, design: Design) -> None:
         raise RefusedError(place, f"a design has from 1 to {MAX_PIECES[design.place]} pieces")
     if design.place == "accelerator" and kernel.obstacle:
         raise RefusedError(place, kernel.obstacle)
+    if design.repeats and not kernel.is_repeatable:
+        raise RefusedError(place, "an iteration that runs twice would change its results")
     joining.check(kernel)
 
 
@@ -114,87 +114,4 @@ def _entry(writer: Procedure, design: Design) -> str:
     if kernel.range is None:
         call = wrapped(f"{kernel.piece}(", [*map(writer.name, variables), "done"], ");")
         return writer.text(clauses, head, [call])
-    copies = Copies(writer, MAX_PIECES["cores"] if design.place == "cores" else design.pieces)
-    ends = copies.join()
-    if (counter := kernel.final_counter) is not None:
-        step = kernel.range.counted.step
-        final = f"{writer.local('start')} + {writer.local('count')}" + f" * {step}" * (step != 1)
-        ends.append(f"*{writer.name(kernel.pointer_to(counter))} = {final};")
-    lines = [
-        *_counts(writer, design),
-        *copies.frame(),
-        "",
-        f"#pragma codir cod id({writer.local('spread')}) dep(0, 0)",
-        *block("", _spread(writer, copies, design.lanes)),
-        "",
-        f"#pragma codir cod id({writer.local('join')}) dep({writer.local('pieces')} + 1, 0)",
-        *block("", [*ends, "SIGNAL(done);"]),
-    ]
-    return writer.text(clauses, head, lines)
-
-
-def _counts(writer: Procedure, design: Design) -> list[str]:
-    """Declares the number of iterations, and of pieces."""
-    assert writer.kernel.range is not None
-    counted, wide = writer.kernel.range.counted, writer.declare(INT64)
-    start, bound, count, wanted, pieces = map(writer.local, ("start", "bound", "count", "wanted", "pieces"))
-    low, high = (start, bound) if counted.step > 0 else (bound, start)
-    span = f"({wide}){high} - {low}"
-    if abs(counted.step) > 1:
-        span = f"({span}{' - 1' * (len(counted.comparison) == 1)}) / {abs(counted.step)} + 1"
-    elif len(counted.comparison) == 2:
-        span += " + 1"
-    if design.place == "cores":
-        each, most = "codir_cores()" + f" * {design.pieces}" * (design.pieces > 1), MAX_PIECES["cores"]
-        choice = f"{each} < {most} ? {each} : {most}"
-    else:  # the sections of pieces may overlap, which matters if they move between nodes
-        choice = f"codir_nodes() > 1 ? 1 : {design.pieces}" if design.pieces > 1 else "1"
-    groups = writer.local("groups") if design.lanes > 1 else count
-    grouping = f"{wide} {groups} = {count} ? ({_narrow(writer)})({count} - 1) / {design.lanes} + 1 : 0;"
-    return [
-        f"{writer.declare(counted.counter.type, start)} = {writer.value(counted.start)};",
-        f"{writer.declare(counted.bound.type, bound)} = {writer.value(counted.bound)};",
-        f"{wide} {count} = {start} {counted.comparison} {bound} ? {span} : 0;",
-        *[grouping] * (design.lanes > 1),
-        f"int {wanted} = {choice};",
-        f"int {pieces} = {groups} < {wanted} ? {groups} : {wanted};",
-    ]
-
-
-def _narrow(writer: Procedure) -> str:
-    """A type that holds the count. Division in 64 bits is a long routine on the FPGA's cores."""
-    assert writer.kernel.range is not None
-    return "unsigned" if size_of(writer.kernel.range.first.type) == 4 else writer.declare(INT64)
-
-
-def _spread(writer: Procedure, copies: Copies, lanes: int) -> list[str]:
-    kernel = writer.kernel
-    assert kernel.range is not None
-    start, count, pieces, p, join = map(writer.local, ("start", "count", "pieces", "p", "join"))
-    first, last, size, extra = map(writer.local, ("first", "last", "size", "extra"))
-    c_type, is_direct = writer.declare(kernel.range.first.type), kernel.range.start is None
-    arguments = [
-        *map(writer.name, kernel.values),
-        *copies.arguments(),
-        *[start] * (not is_direct),
-        first,
-        last,
-    ]
-    groups, width = count, f"{size} + ({p} < {extra})"
-    if lanes > 1:
-        rest = f"{start} + {count} - {first}" if is_direct else f"{count} - {first}"
-        groups, width = writer.local("groups"), f"{p} == {pieces} - 1 ? {rest} : ({width}) * {lanes}"
-    wide = writer.declare(INT64)
-    turn = [
-        f"{c_type} {last} = {first} + ({width});",
-        *copies.start(),
-        wrapped(f"{kernel.piece}(", [*arguments, join], ");"),
-        f"{first} = {last};",
-    ]
-    return [
-        f"{c_type} {first} = {start if is_direct else 0};",
-        f"{wide} {size} = {pieces} ? ({_narrow(writer)}){groups} / {pieces} : 0;",
-        f"{wide} {extra} = {groups} - {size} * {pieces};",
-        *block(f"for (int {p} = 0; {p} < {pieces}; {p}++)", turn),
-        f"SIGNAL({join});",
-    ]
+    return writer.text(clauses, head, Spreader(writer, design).lines())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-PLACES = ("host", "cores", "accelerator")
+MAX_PIECES = {"cores": 256, "accelerator": 64}
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,7 @@ class Design:
 
     `text` is the kernel's, after `steps`, which are phrases for the report. It keeps the function's name and
     parameters, and stays within its sections. Each piece but the last has a multiple of `lanes` iterations.
+    One that `repeats` fills up the last group with iterations that have already run.
     """
 
     place: str
@@ -21,6 +22,7 @@ class Design:
     text: str | None = None
     steps: tuple[str, ...] = ()
     lanes: int = 1
+    repeats: bool = False
 
     def __str__(self) -> str:
         counts = [f"{self.copies} copies"] * (self.copies > 1)

@@ -12,7 +12,7 @@ from ..analyses.dependence.results import Section, Verdict
 from ..errors import RefusedError
 from ..meta.nodes import Node
 from ..meta.project import Project
-from ..meta.types import Array, Integer, Pointer, Record, holds_pointers, is_number, size_of
+from ..meta.types import BOOL, Array, Integer, Pointer, Record, holds_pointers, is_number, size_of
 from ..plain import tree
 from ..plain.counting import counted
 from ..plain.effects import changed, in_lengths, named
@@ -78,6 +78,14 @@ class Kernel:
     @property
     def is_parallel(self) -> bool:
         return self.range is not None
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether an iteration may run twice, as it reads nothing that the loop changes."""
+        changes = any(cell in self.written for cell in self.cells) or self.copied
+        return (
+            self.is_parallel and not changes and all(self.sections[a].access != "inout" for a in self.arrays)
+        )
 
     @property
     def copied(self) -> tuple[Variable, ...]:
@@ -207,7 +215,11 @@ def _kernel(loop: Node, name: str, reorder_floats: bool, specialise: bool) -> Ke
     if found is not None:
         piece, span = ranged(whole, found)
         captures = (*region.captures, *span.variables)
-        piece_sections = bounds.of(dependence.sections(replace(region, body=piece, captures=captures)))
+        # No piece is empty, so what they all read has a constant size, and gets no more memory than it needs.
+        facts = (*region.facts, tree.Binary(BOOL, "<", tree.use(span.first), tree.use(span.last)))
+        piece_sections = bounds.of(
+            dependence.sections(replace(region, body=piece, captures=captures, facts=facts))
+        )
         temporaries = [
             each.variable
             for each in verdict.privates

@@ -87,6 +87,26 @@ def test_pointers_that_overlap_on_a_later_input_run_the_original_loop(tmp_path):
     assert (overlapping.printed, overlapping.stats.kernels[0].calls) == ("100\n", 0)
 
 
+@pytest.mark.parametrize("repeats", [False, True])
+def test_pieces_in_groups_of_lanes_cover_any_count(repeats, tmp_path):
+    text = """#include <stdio.h>
+    #include <stdlib.h>
+    int a[99];
+    int main(int argc, char **argv) {
+        for (int n = 0; n < 30; n++) {
+            for (int i = 2; i < n; i++) a[i] = i * n;
+            for (int i = 0; i < 32; i++) printf("%d ", a[i]);
+        }
+    }"""
+
+    def strategy(mapping):
+        mapping.place(mapping.project.query("For").nodes()[1], Design("cores", lanes=4, repeats=repeats))
+
+    report = map_program(Project(texts={"app.c": text}), "cpu:workers=2", strategy=strategy)
+
+    assert [loop.line for loop in report.kernels] == [6] and "are the same" in report.check
+
+
 SUM = """\
 #include <stdio.h>
 int main(void) {

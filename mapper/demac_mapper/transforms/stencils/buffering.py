@@ -80,7 +80,8 @@ class Buffering:
             yield f"{declaration} = {self.empty};"
         elif self.depth:
             used = plus(count_of(stencil.columns), stencil.breadth - 1)
-            yield f"{declaration};\n__builtin_memset((void *){self.lines}, 0, ({used}) * sizeof *{self.lines});"
+            yield f"{declaration};"
+            yield f"__builtin_memset((void *){self.lines}, 0, ({used}) * sizeof *{self.lines});"
         if self.has_window:
             yield f"{self._typed(self.window)}[{stencil.height}][{stencil.breadth}] = {self.empty};"
 

@@ -1,6 +1,9 @@
 """The ways in which a meta-program says no."""
 
-from demac_runtime.errors import Location, RequestError, RunError
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from demac_runtime.errors import Error, Location, RequestError, RunError
 
 
 class RefusedError(RequestError):
@@ -17,3 +20,15 @@ class MismatchError(RunError):
     """A mapped program does not do what the original does."""
 
     kind = "mismatch"
+
+
+@contextmanager
+def contained(location: Location) -> Iterator[None]:
+    """Turns a fault of the mapper's own on one loop into a refusal, so that the other loops still move."""
+    try:
+        yield
+    except (Error, OSError, MemoryError):
+        raise
+    except Exception as error:
+        reason = f"the mapper failed on it, which is a bug in demac ({type(error).__name__}: {error})"
+        raise RefusedError(location, reason) from error

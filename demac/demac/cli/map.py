@@ -93,6 +93,7 @@ def command(
         print(json.dumps({**report.to_json(), "path": output}))
     else:
         print(pages.summary(report))
-        print(
-            f"Wrote {output}; report.md there lists every loop." if output else "-o DIR writes the program."
-        )
+        if output:
+            print(f"Wrote {output}; report.md there lists every loop.")
+        elif report.seconds:
+            print("-o DIR writes the program.")

@@ -2,7 +2,14 @@
 
 from demac_mapper.analyses.calls import call_graph
 from demac_mapper.analyses.dataflow import data_flow
-from demac_mapper.analyses.dependence import dependences, parallel_loop
+from demac_mapper.analyses.dependence import (
+    dependences,
+    obstacle_to_interchange,
+    obstacle_to_jamming,
+    obstacle_to_keeping,
+    obstacle_to_tiling,
+    parallel_loop,
+)
 from demac_mapper.analyses.resources import of_bundle as resource_utilisation
 from demac_mapper.analyses.synthesis import synthesisable
 from demac_mapper.analyses.timing import hotspots, time_function, time_functions, time_loops
@@ -15,6 +22,10 @@ __all__ = [
     "data_flow",
     "dependences",
     "hotspots",
+    "obstacle_to_interchange",
+    "obstacle_to_jamming",
+    "obstacle_to_keeping",
+    "obstacle_to_tiling",
     "parallel_loop",
     "resource_utilisation",
     "synthesisable",

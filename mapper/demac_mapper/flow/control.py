@@ -12,7 +12,7 @@ from .. import folder
 from ..meta.project import Project
 from ..platforms import Platform
 from ..trials import Workload
-from . import opencl, pages
+from . import opencl, pages, verdicts
 from .mapping import Mapping
 from .options import Options
 from .report import Report
@@ -35,6 +35,13 @@ def map_project(
     """Without `output` it only reports."""
     if emit not in KINDS:
         raise RequestError(f"the mapper cannot emit `{emit}`; it has {listing(KINDS)}.{suggest(emit, KINDS)}")
+    if not any(function.name == "main" for function in project.functions):
+        if output is not None or strategy is not None or options.place:
+            raise RequestError(
+                "the sources have no `main`, and a loop is moved only if a run can check it. Add a file "
+                "whose `main` calls them. Without -o, --place and --strategy you get the loops' verdicts"
+            )
+        return verdicts.only(project, platform, options)
     if emit == "opencl":
         return _opencl(project, platform, workload, options, strategy, output)
     if output is not None:

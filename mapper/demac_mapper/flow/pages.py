@@ -22,6 +22,8 @@ def summary(report: Report) -> str:
             cycles = f", {loop.cycles:,} cycles" if loop.cycles is not None else ""
             speed = f": {_gain(loop)} the host's speed" if loop.gain else ""
             lines.append(f"{loop.file}:{loop.line}: on the {loop.design}{speed}{cycles}")
+        elif not report.seconds:
+            lines.append(f"{loop.file}:{loop.line}: {'not ' * (not loop.parallel)}parallel: {loop.reason}")
         elif (
             loop.placed == "host"
             and loop.seconds >= 0.05 * report.seconds > 0
@@ -31,7 +33,7 @@ def summary(report: Report) -> str:
             lines.append(f"{loop.file}:{loop.line}: stays on the host: {why}")
     parallel = sum(loop.parallel for loop in report.loops)
     counts = f"{_count(len(report.loops), 'loop')}, {parallel} parallel, {_count(len(kernels), 'kernel')}"
-    return "\n".join([*lines, f"{counts} on {report.target}. {_times(report)}", *_closing(report)])
+    return "\n".join([*lines, f"{counts} on {report.target}. {_times(report)}".rstrip(), *_closing(report)])
 
 
 def markdown(report: Report) -> str:
@@ -57,6 +59,8 @@ def _closing(report: Report) -> list[str]:
 
 
 def _times(report: Report) -> str:
+    if not report.seconds:
+        return ""
     basis = "modelled on a 650 MHz Cortex-A9" if report.modelled else "measured"
     after = f", and {seconds_text(report.mapped_seconds)} with its kernels' times" * (
         report.mapped_seconds != report.seconds

@@ -10,6 +10,9 @@ from demac_runtime.errors import Location
 from demac_toolchain.progress import step
 
 from ..analyses import dependence, resources
+from ..analyses.timing.profiles import LoopTime
+from ..analyses.timing.timers import can_time
+from ..errors import RefusedError, contained
 from ..meta.nodes import Node
 from ..trials import Behaviour
 from .choices import Choice
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from .mapping import Mapping
 
 VERSION = 1
+_UNTIMED = {False: "it is inside a macro", True: "it is `constexpr`, or something jumps into it"}
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,8 @@ def report_of(
     loops = []
     with step("Judging every loop"):
         for loop in mapping.project.query("Loop").nodes():
-            made = _as_found(mapping, loop)
+            why = "it never ran" if can_time(loop) else _UNTIMED[loop.editable]
+            made = as_found(loop, profile.of(loop), mapping.options.reorder_floats, why)
             if loop in own:
                 made = _as_chosen(made, own[loop])
             elif (holder := inside.get((loop.file, loop.start))) is not None:
@@ -111,18 +116,21 @@ def report_of(
     return Report(str(platform), platform.is_fpga, profile.seconds, after, check, tuple(loops), used)
 
 
-def _as_found(mapping: Mapping, loop: Node) -> LoopReport:
-    verdict = dependence.parallel_loop(loop, reorder_floats=mapping.options.reorder_floats)
-    place, time, function = loop.location, mapping.profile.of(loop), loop.function
-    name = function.name if function else ""
-    why = "it never ran" if loop.editable else "it is inside a macro"
+def as_found(loop: Node, time: LoopTime, reorder_floats: bool, why: str) -> LoopReport:
+    try:
+        with contained(loop.location):
+            verdict = dependence.parallel_loop(loop, reorder_floats=reorder_floats)
+        is_parallel, reason = verdict.parallel, verdict.reason
+    except RefusedError as refusal:
+        is_parallel, reason = False, refusal.reason
+    place, name = loop.location, loop.function.name if loop.function else ""
     return LoopReport(
         place.file,
         place.line,
         place.column,
         name,
-        verdict.parallel,
-        verdict.reason,
+        is_parallel,
+        reason,
         "host",
         why,
         time.entries,

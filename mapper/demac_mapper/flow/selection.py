@@ -9,7 +9,7 @@ from demac_runtime.errors import Location
 
 from .. import hosts
 from ..analyses.timing import Profile
-from ..errors import RefusedError
+from ..errors import RefusedError, contained
 from ..generation.kernel import Kernel
 from ..meta.nodes import Node
 from ..platforms import Platform
@@ -81,7 +81,8 @@ class Selector:
             self.reasons[place] = "each run of it is too short to be worth a call"
             return None
         try:
-            kernel = self.kernel_of(loop)
+            with contained(place):
+                kernel = self.kernel_of(loop)
         except RefusedError as refusal:
             self.reasons[place] = refusal.reason
             return None

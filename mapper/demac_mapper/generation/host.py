@@ -12,6 +12,7 @@ from ..meta.nodes import Node
 from ..meta.project import Project
 from ..meta.texts import Splice, indented
 from ..plain.printing import INDENT
+from ..plain.tree import Variable
 from . import guards
 from .codelets import entry_parameters, kernel_file
 from .design import Design
@@ -33,12 +34,14 @@ def host_program(project: Project, kernels: Sequence[Kernel]) -> Mapped:
     """Each loop becomes `demac_NAME(...)`, which `demac_kernels.h` must declare."""
     project.commit()
     tested = [guard_of(kernel) for kernel in kernels]
+    is_numbered = any(b"__LINE__" in data for data in project.files().values())
     calls = {
-        kernel.loop.current(): _call(kernel, guard.tests)
+        kernel.loop.current(): _call(kernel, guard.tests, is_numbered)
         for kernel, guard in zip(kernels, tested, strict=True)
     }
     needs_guards = any(_HELPERS.search(call) for call in calls.values())
     headers = '#include "demac_kernels.h"\n' + f'#include "{guards.HEADER}"\n' * needs_guards
+    headers += "#line 1\n" * is_numbered
     files = _edited(project, calls, headers)
     sources, include = project.relative()
     if needs_guards:
@@ -60,18 +63,43 @@ def _edited(project: Project, calls: Mapping[Node, str], headers: str) -> dict[s
     return files
 
 
-def _call(kernel: Kernel, tests: tuple[str, ...]) -> str:
+def _call(kernel: Kernel, tests: tuple[str, ...], is_numbered: bool) -> str:
+    """If the program `is_numbered`, it uses the numbers of its lines, which must then stay."""
     loop: Node = kernel.loop.current()
-    is_cpp = loop.project.is_cpp(loop.unit.path)
-    arguments = [
-        text_of(capture) if capture in kernel.values else address_of(capture, is_cpp)
-        for _, capture in entry_parameters(kernel)
-    ]
+    assert loop.file is not None
+    first, last = loop.file.here(loop.start).line - len(loop.pragmas), loop.file.here(loop.end).line
+    before, after = [f"#line {first}"] * is_numbered, f"\n#line {last}\n;" * is_numbered
+    call = _plain_call(kernel, loop)
     # A directive in the loop may matter to what follows it.
     tests = tests or ("1",) * bool(_DIRECTIVE.search(loop.text))
     if not tests:
-        return wrapped(f"demac_{kernel.name}(", arguments, ");")
-    original = indented("\n".join([*loop.pragmas, loop.code]), INDENT)
+        return call + after
+    original = indented("\n".join([*before, *loop.pragmas, loop.code]), INDENT)
     condition = wrapped("if (", list(tests), ") {", joint=" &&")
-    call = wrapped(f"{INDENT}demac_{kernel.name}(", arguments, ");")
-    return f"{condition}\n{call}\n}} else {{\n{INDENT}{original}\n}}"
+    return f"{condition}\n{INDENT}{indented(call, INDENT)}\n}} else {{\n{INDENT}{original}\n}}{after}"
+
+
+def _plain_call(kernel: Kernel, loop: Node) -> str:
+    is_cpp = loop.project.is_cpp(loop.unit.path)
+    before: list[str] = []
+    arguments, after = [], []
+    for _, capture in entry_parameters(kernel):
+        text = text_of(capture)
+        if capture in kernel.values:
+            arguments.append(text)
+        elif capture in kernel.arrays or not _is_register(capture):
+            arguments.append(address_of(capture, is_cpp))
+        else:  # it has no address
+            copy = f"demac_copy_{len(before)}"
+            arguments.append(f"&{copy}")
+            before.append(f"__typeof__({text}) {copy} = {text};")
+            after += [f"{text} = {copy};"] * (capture in kernel.written)
+    call = "\n".join([*before, wrapped(f"demac_{kernel.name}(", arguments, ");"), *after])
+    return f"{{\n{INDENT}{indented(call, INDENT)}\n}}" if before else call
+
+
+def _is_register(variable: Variable) -> bool:
+    capture = variable.capture
+    if capture is None or capture.declaration is None or capture.indirect:
+        return False
+    return bool(capture.declaration.cursor.storage_class.name == "REGISTER")

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from ..analyses import aliasing, dependence
 from ..analyses.dependence.results import Section, Verdict
+from ..analyses.timing.timers import can_time
 from ..errors import RefusedError
 from ..meta.nodes import Node
 from ..meta.project import Project
@@ -184,6 +185,8 @@ def _instance(loop: Node) -> Node:
         raise RefusedError(loop.location, f"a kernel is made from a loop, and this is a {loop.kind}")
     if not loop.editable:
         raise RefusedError(loop.location, "it is only a part of what a macro expands to")
+    if not can_time(loop):
+        raise RefusedError(loop.location, "it is `constexpr`, or something jumps into it")
     instances = loop.project.instances(loop) or [loop]
 
     def shape(instance: Node) -> object:

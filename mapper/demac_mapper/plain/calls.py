@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -24,11 +23,12 @@ from ..meta.types import (
     is_number,
     referent,
 )
-from . import library, tree, uses
+from . import lambdas, library, tree, uses
 from .effects import is_pure
 from .expressions import address, assignable, check, converted, element, pointee, value, zero
 from .places import Place, Pointing, Span, Value
 from .tree import Expression, Function, Unsupported, Variable, use
+from .walking import is_iterator
 
 if TYPE_CHECKING:
     from .scopes import Scope
@@ -54,11 +54,12 @@ def call(scope: Scope, node: Node) -> Value:
             raise Unsupported(node, f"calls `{node.name}`, which takes `...`")
         if callee.is_implicit and node.arguments:
             return _copy(scope, node)
-    elif not re.match(r"\[\s*&?\s*\]", callee.text) or scope.region.contains(callee):
-        raise Unsupported(node, "calls a lambda that captures by value")
+    closure = lambdas.of(callee)
+    if closure is not None:
+        lambdas.check(scope, closure, node)
     if scope.depth > MAX_DEPTH:
         raise Unsupported(node, f"calls functions more than {MAX_DEPTH} deep")
-    receiver = _receiver(scope, node, callee)
+    receiver = scope.receiver if closure else _receiver(scope, node, callee)
     if len(node.arguments) != len(callee.parameters):
         raise Unsupported(node, f"calls `{node.name}` with the wrong number of arguments")
     given = [
@@ -77,8 +78,6 @@ def call(scope: Scope, node: Node) -> Value:
 
 def _receiver(scope: Scope, node: Node, callee: Node) -> Value | None:
     """The callee's `this`."""
-    if callee.kind == "Lambda":
-        return scope.receiver
     if (
         callee.cursor.kind not in (Kind.CXX_METHOD, Kind.CONVERSION_FUNCTION)
         or callee.cursor.is_static_method()
@@ -226,6 +225,8 @@ def _of_library(scope: Scope, node: Node) -> Value:
     name, receiver = node.name, node.receiver
     if receiver is not None and isinstance(receiver.type, Vector | Array):
         return _of_container(scope, node)
+    if (found := _of_iterator(scope, node)) is not None:
+        return found
     refusal = Unsupported(node, f"calls `{name}`, whose effects are not known")
     if receiver is not None or node.target is None or node.target.cursor.kind == Kind.CONSTRUCTOR:
         if isinstance(node.type, Array) and not node.arguments and receiver is None:
@@ -253,6 +254,24 @@ def _of_library(scope: Scope, node: Node) -> Value:
     if name == "swap":
         arguments = tuple(address(each, const=False) for each in arguments)
     return tree.Call(function.result, function, arguments, origin=node)
+
+
+def _of_iterator(scope: Scope, node: Node) -> Value | None:
+    """What leaves an iterator as it is."""
+    receiver, arguments = node.receiver, node.arguments
+    if receiver is None:
+        is_made = node.target is not None and node.target.cursor.kind == Kind.CONSTRUCTOR
+        is_copy = is_made and is_iterator(node.type) and arguments and is_iterator(arguments[0].type)
+        return scope.expression(arguments[0]) if is_copy else None
+    if not is_iterator(receiver.type):
+        return None
+    if node.name in ("operator*", "operator->"):
+        pointer = scope.expression(receiver)
+        return pointee(scope, pointer, node) if node.name == "operator*" else pointer
+    if node.name in ("operator+", "operator-") and is_number(arguments[0].type):
+        pointer = scope.expression(receiver)
+        return tree.Binary(decayed(pointer.type), node.name[-1], pointer, scope.expression(arguments[0]))
+    return None
 
 
 def _is_c(call: Node) -> bool:
@@ -304,8 +323,10 @@ def _of_container(scope: Scope, node: Node) -> Value:
         return span.size
     if node.name == "empty":
         return tree.Binary(BOOL, "==", span.size, tree.Constant(SIZE, 0))
-    if node.name == "data" and span.sizes is None:
+    if node.name in ("data", "begin", "cbegin") and span.sizes is None:
         return span.data
+    if node.name in ("end", "cend") and span.sizes is None:
+        return tree.Binary(decayed(span.data.type), "+", span.data, span.size)
     if node.name in ("front", "back"):
         last = tree.Binary(SIZE, "-", span.size, tree.Constant(SIZE, 1))
         return element(scope, span, tree.Constant(SIZE, 0) if node.name == "front" else last, node)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..meta.nodes import Node
 from ..meta.types import (
@@ -17,6 +17,7 @@ from ..meta.types import (
     Type,
     Vector,
     Void,
+    convert,
     decayed,
     is_number,
     referent,
@@ -163,6 +164,8 @@ def _member(scope: Scope, node: Node) -> Value:
         base = pointee(scope, scope.this(node) if node.base is None else value(scope, node.base), node)
     else:
         base = value(scope, node.base)
+    if isinstance(base, Place) and _is_hidden(scope, base, node.name):
+        raise Unsupported(node, f"uses `{node.name}`, a name that a class and its bases have more than once")
     is_shared = target.cursor.semantic_parent.kind.name == "UNION_DECL" or target.cursor.is_bitfield()
     if isinstance(base, Place) and not is_shared and node.name:
         return base.member(node.name, target.type, node)
@@ -170,6 +173,19 @@ def _member(scope: Scope, node: Node) -> Value:
     if not isinstance(record.type, Record) or all(each.name != node.name for each in record.type.members):
         raise Unsupported(node, f"uses `{node.text}`, which is inherited or in a nameless member")
     return tree.Field(check(node.type, node), record, node.name, origin=node)
+
+
+def _is_hidden(scope: Scope, place: Place, name: str) -> bool:
+    """Places know members by their names alone."""
+
+    def count(raw: Any) -> int:
+        own = sum(each.spelling == name for each in raw.get_fields())
+        return own + sum(count(each.type.get_canonical()) for each in raw.get_bases())
+
+    c_type, function = place.type, scope.region.function
+    if place.key == ("this", "*") and function is not None:
+        c_type = convert(function.cursor.semantic_parent.type)
+    return isinstance(c_type, Record) and count(c_type.raw) > 1
 
 
 def _computed(scope: Scope, node: Node) -> Expression:

@@ -39,6 +39,11 @@ _BUILTINS = frozenset(
     {*(name + size for name in _BITS for size in ("", "ll")), "bswap16", "bswap32", "bswap64", "isinf_sign"}
 )
 
+CALLED = frozenset(
+    {*EFFECTS, *_TESTS, *_REAL, *(f"{name}f" for name in _REAL), "abs", "llabs", "malloc", "free"}
+)
+"""All that generated code may call, and that a local must therefore not hide."""
+
 
 def c_name(name: str, arguments: Sequence[Type], result: Type) -> str | None:
     """The C function that does what a library's does with such arguments, on every machine."""

@@ -11,9 +11,11 @@ from itertools import count
 from demac_toolchain import zig
 
 from ..meta import languages
+from .library import CALLED
 from .tree import Variable
 
 _KEYWORDS = "restrict typeof asm inline register done main codir_slot"
+_TYPES = frozenset(f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64))
 _HEADERS = ("assert.h", "math.h", "stdint.h", "stdlib.h", "string.h", "codir.h")
 
 
@@ -68,7 +70,7 @@ class Names:
 
     def declare(self, variable: Variable, scope: dict[Variable, str] | None = None) -> str:
         visible = {name for each in self._scopes for name in each.values()}
-        name = _free(variable.name, {*visible, *self._globals.values(), *_library()[0]})
+        name = _free(variable.name, {*visible, *self._globals.values(), *_library()[0], *CALLED, *_TYPES})
         (self._scopes[-1] if scope is None else scope)[variable] = name
         self._locals.add(name)
         return name

@@ -15,6 +15,7 @@ from .effects import named
 from .expressions import address, check, converted, element, value
 from .places import Place, Span, Value
 from .tree import Block, Statement, Unsupported, Variable, use
+from .walking import indexed, over_iterator
 
 if TYPE_CHECKING:
     from .scopes import Scope
@@ -81,7 +82,7 @@ def _statement(scope: Scope, node: Node) -> Statement:
             condition, body = scope.expression(node.condition), block(scope, node.body)
             return tree.If(condition, body, block(scope, node.otherwise) if node.otherwise else None)
         case "For" | "While" | "Do":
-            return _loop(scope, node)
+            return indexed(over_iterator(scope, node) or _loop(scope, node))
         case "RangeFor":
             return _range(scope, node)
         case "Switch":
@@ -157,7 +158,7 @@ def bind(scope: Scope, node: Node, found: Value) -> list[Statement]:
     return [tree.Declare(variable, converted(first, c_type), origin=node)]
 
 
-def _loop(scope: Scope, node: Node) -> Statement:
+def _loop(scope: Scope, node: Node) -> tree.Loop:
     first = node.parts.get("init")
     init: list[Statement] = []
     if first is not None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum
 
 from ..meta.nodes import Node
-from ..meta.types import Array, Pointer, Record, Reference, Vector
+from ..meta.types import Array, Pointer, Record, Reference, Vector, is_number
 
 
 class _First(Enum):
@@ -48,12 +48,27 @@ def is_assigned(use: Node) -> bool:
 
 def escapes(use: Node) -> bool:
     """Whether a name lets a pointer or a reference to its variable out."""
-    place = whole(use)
-    parent, target = place.parent, use.target
-    if target is not None and next(use.ancestors("Lambda"), None) is not next(
+    return is_captured(use) or _is_referred_to(use)
+
+
+def is_captured(use: Node) -> bool:
+    """Whether a name is in a lambda, and its variable outside that."""
+    target = use.target
+    return target is not None and next(use.ancestors("Lambda"), None) is not next(
         target.ancestors("Lambda"), None
-    ):
-        return True
+    )
+
+
+def equals_its_copies(declaration: Node) -> bool:
+    """Whether a lambda's copy of a local is as good as the local itself."""
+    if not (is_number(declaration.type) or isinstance(declaration.type, Pointer)):
+        return False
+    return declaration.type.const or not any(is_assigned(u) or _is_referred_to(u) for u in uses(declaration))
+
+
+def _is_referred_to(use: Node) -> bool:
+    place = whole(use)
+    parent = place.parent
     if parent is None or parent.kind == "Sizeof":
         return False
     if isinstance(place.type, Array) or (parent.kind == "Unary" and parent.operator == "&"):

@@ -1,6 +1,7 @@
 """Fixtures for every test: Ctrl-C, and shared machines, since a simulator takes a while to build."""
 
 import gc
+import os
 import signal
 
 import pytest
@@ -15,6 +16,8 @@ FIRST = (
 
 While one worker builds the suite's simulators, the other has files that need not wait for them.
 """
+
+os.environ["DEMAC_KB"] = "off"  # for every process that a test starts, too
 
 
 @pytest.hookimpl(trylast=True)
@@ -46,6 +49,14 @@ def machines():
     yield machine
     for connection in opened.values():
         connection.close()
+
+
+@pytest.fixture
+def knowledge(tmp_path, monkeypatch):
+    """Turns the knowledge base on, in a data folder of the test's own, and gives its file's path."""
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.delenv("DEMAC_KB")
+    return tmp_path / "data" / "demac" / "knowledge.sqlite"
 
 
 @pytest.fixture

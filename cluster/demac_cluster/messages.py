@@ -206,6 +206,17 @@ class Open:
 
 
 @dataclass(frozen=True)
+class Keep:
+    """The whole run should take this member alone so long at most, and its sections have `size` bytes.
+
+    It follows `Open`, and goes only to a node that `takes_forecasts`.
+    """
+
+    nanoseconds: int
+    size: int
+
+
+@dataclass(frozen=True)
 class Ready:
     pass
 
@@ -316,6 +327,7 @@ class About:
     jobs: int
     jobs_ended: int
     refused: int
+    takes_forecasts: bool = field(default=False, metadata=LATER)
 
 
 @dataclass(frozen=True)
@@ -339,6 +351,7 @@ Message = (
     | Nothing
     | Plenty
     | Open
+    | Keep
     | Ready
     | Roster
     | Fail

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,6 +31,7 @@ from demac_runtime.targets import (
 
 from .kernels import FUNCTIONS, entry_of
 from .program import Code, Entry, Program
+from .recorder import Recorder, recorder_for
 
 T = TypeVar("T")
 
@@ -55,9 +57,12 @@ class Machine:
     """A connection to a machine. Use it in a `with` statement, or `close` it. Any thread may call it."""
 
     def __init__(
-        self, machine: demac_host.machine.Machine, programs: dict[str, tuple[Program, Code]] | None = None
+        self,
+        machine: demac_host.machine.Machine,
+        programs: dict[str, tuple[Program, Code]] | None = None,
+        recorder: Recorder | None = None,
     ) -> None:
-        self._machine = machine
+        self._machine, self._recorder = machine, recorder
         self._programs = {} if programs is None else programs  # by the digests of their images
         self._offloaders: dict[Code, demac_host.machine.Machine] = {}
         self._closed = False
@@ -104,11 +109,20 @@ class Machine:
         else:
             machine, image = self._machine, self._image(program, code)
 
-        is_argument = "timeout" not in given and any(
-            p.name == "timeout" for p in image.procedure(name).parameters
-        )
+        procedure = image.procedure(name)
+        is_argument = "timeout" not in given and any(p.name == "timeout" for p in procedure.parameters)
         timeout = None if is_argument else named.pop("timeout", None)
-        return method(machine)(image, name, given | named, timeout=timeout)
+        given |= named
+        if not (recorder := self._recorder) or isinstance(entry, Export):
+            return method(machine)(image, name, given, timeout=timeout)
+        watched = code.watched(procedure)
+        recorder.write_if_due()
+        outcome = method(machine)(image, name, given, timeout=timeout)
+        if isinstance(outcome, Run):
+            recorder.note(watched, watched.sizes(given), outcome)
+        elif isinstance(outcome, Future):
+            outcome.add_done_callback(partial(recorder.note_future, watched, watched.sizes(given)))
+        return outcome
 
     def _image(self, program: Program, code: Code) -> Image:
         image = code.image(self.description.architecture, self.description.watch, self.description.synthesis)
@@ -169,6 +183,8 @@ class Machine:
             self._closed = True
             for machine in (*self._offloaders.values(), self._machine):
                 machine.close()
+            if self._recorder:
+                self._recorder.close()
 
     def __enter__(self) -> Machine:
         return self
@@ -180,8 +196,11 @@ class Machine:
         return f"<demac.Machine {self.description.target}>"
 
 
-def connect(target: str = "cpu") -> Machine:
-    """Opens the machine that a target string names, such as `cpu:workers=2` or `sim:cores=8`."""
+def connect(target: str = "cpu", *, record: bool = True) -> Machine:
+    """Opens the machine that a target string names, such as `cpu:workers=2` or `sim:cores=8`.
+
+    With `record`, the times of its runs go into the knowledge base.
+    """
     if not isinstance(target, str):
         raise TargetError(f"a target is a string such as `cpu` or `sim:cores=4`, not {target!r}")
     programs: dict[str, tuple[Program, Code]] = {}
@@ -191,7 +210,11 @@ def connect(target: str = "cpu") -> Machine:
     ) -> Image:
         return programs[image.digest][1].image(architecture, watch, synthesis)
 
-    return Machine(open_target(parse_target(target), compile_again), programs)
+    parsed = parse_target(target)
+    machine, recorder = open_target(parsed, compile_again), recorder_for(parsed) if record else None
+    if recorder:
+        recorder.advise(machine, lambda image, procedure: programs[image.digest][1].watched(procedure))
+    return Machine(machine, programs, recorder)
 
 
 def is_cluster(target: str) -> bool:

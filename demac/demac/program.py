@@ -14,8 +14,10 @@ from demac_compiler.hosted import images, language_of
 from demac_compiler.translation import Translator
 from demac_runtime.accelerators import DEFAULT_MEGAHERTZ, Accelerator, Synthesis
 from demac_runtime.errors import ArgumentError, RequestError, listing, suggest
-from demac_runtime.image import Architecture, Image
+from demac_runtime.image import Architecture, Image, Procedure
 from demac_runtime.types import is_local
+
+from .recorder import Watched
 
 PathLike = str | os.PathLike[str]
 
@@ -31,6 +33,7 @@ class Code:
         self._sources, self._folder = sources, folder
         self._kernels: Code | None = None
         self._images: dict[tuple[Architecture, str, Synthesis | None], Image] = {}
+        self._watched: dict[str, Watched] = {}
 
     def image(self, architecture: Architecture, watch: str, synthesis: Synthesis | None = None) -> Image:
         plain = self._images.get((architecture, watch, None))
@@ -39,6 +42,12 @@ class Code:
         if (kind := (architecture, watch, synthesis)) not in self._images:
             self._images[kind] = build.build(self._anchored(), *kind)
         return self._images[kind]
+
+    def watched(self, procedure: Procedure) -> Watched:
+        """What its runs are recorded as. Later edits do not change that, as they do not change its images."""
+        if procedure.name not in self._watched:
+            self._watched[procedure.name] = Watched.of(self._anchored(), procedure)
+        return self._watched[procedure.name]
 
     @property
     def has_host(self) -> bool:

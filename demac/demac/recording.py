@@ -53,11 +53,11 @@ def subject(sources: build.Sources, procedure: Procedure, arguments: Mapping[str
     texts = _texts(sources)
     host = sources.host
     options = (*sorted(sources.defines), *sorted(host.defines if host else ()), *sources.libraries.names)
-    key = cache.key(procedure.name, repr(sources.copies), repr(options), *sorted(texts))
+    key = cache.key(procedure.name, repr(sources.copies), repr(options), *texts)
     name = procedure.name
     if name == "main":
         name = f"{(host.sources if host else sources.paths)[0].stem}.main"
-    name = "".join(letter if letter.isprintable() else "_" for letter in name)
+    name = "".join(letter if letter.isprintable() else "_" for letter in name).strip()
     return Subject(key, name, dict(sizer(procedure)(arguments)), features_of(texts, procedure))
 
 

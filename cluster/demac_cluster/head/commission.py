@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from functools import partial
 from math import inf
@@ -22,7 +22,7 @@ from ..frames import Frame, Kind
 from ..logic.coordinator import CANCELLED, Coordinator, Interruption, Invitation, Loss
 from ..logic.events import Tick
 from ..logic.links import Links
-from ..messages import CORES, HEAD, HOST, About, Envelope, Equipment, Member, member_at, station_of
+from ..messages import CORES, HEAD, HOST, About, Envelope, Equipment, Keep, Member, member_at, station_of
 from . import entry
 from .contacts import Contact
 
@@ -44,7 +44,9 @@ class Commission:
         *,
         target: str,
         traced: bool,
+        forecast: Mapping[str, float],
     ) -> None:
+        self._forecast = forecast
         self.job, self.number = job, secrets.randbits(63)
         self.first: Sequence[Contact] = ()
         self._communicator, self._compiler, self._background = communicator, compiler, background
@@ -205,7 +207,13 @@ class Commission:
             )
             for machine in self._machines(contact.about)
         )
-        return Invitation(station, contact.listed.address, members)
+        size = sum(buffer.size for buffer in self.job.call.buffers)
+        forecasts = tuple(
+            (member_at(station, machine.side), Keep(round(self._forecast[machine.target] * 1e9), size))
+            for machine in self._machines(contact.about)
+            if machine.target in self._forecast and contact.about.takes_forecasts
+        )
+        return Invitation(station, contact.listed.address, members, forecasts)
 
     def _handle(self, event: Envelope | Invitation | Loss | Interruption | Tick, now: float) -> None:
         assert self._coordinator is not None

@@ -7,18 +7,21 @@ import os
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from math import inf
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from demac_host.guests import Bytes
 from demac_host.job import Job
 from demac_host.machine import MAX_RUNS, Description, Machine
+from demac_runtime.calls import Call
 from demac_runtime.errors import Error, RequestError, RunError, ToolError
 from demac_runtime.exports import Export
+from demac_runtime.image import Image
 from demac_runtime.results import Run
 
 from .. import codec
@@ -65,6 +68,9 @@ class ClusterMachine(Machine):
     ) -> None:
         self.description, self._is_traced = description, traced
         self._communicator, self._fleet, self._compiler = communicator, fleet, compiler
+        self.forecast: Callable[[Call, Mapping[str, Any]], Mapping[str, float]] = lambda call, arguments: {}
+        """Gives the most seconds that a run should take on one machine alone, by that one's target."""
+        self._forecasts: WeakKeyDictionary[Job, Mapping[str, float]] = WeakKeyDictionary()
         self._contacts = Contacts(communicator)
         self._lock, self._is_closed, self._process = threading.Lock(), False, os.getpid()
         self._queued: list[Commission] = []
@@ -111,6 +117,11 @@ class ClusterMachine(Machine):
     def _deliver(self, export: Export, writes: list[tuple[int, bytes]], run: Run) -> None:
         """No export is this machine's."""
 
+    def _job(self, image: Image, entry: str, arguments: Mapping[str, Any], timeout: float | None) -> Job:
+        job = super()._job(image, entry, arguments, timeout)
+        self._forecasts[job] = self.forecast(job.call, arguments)
+        return job
+
     def _start(self, job: Job) -> None:
         self._check_open()
         self._fleet.revive()
@@ -121,6 +132,7 @@ class ClusterMachine(Machine):
             self._background,
             target=self.description.target,
             traced=self._is_traced,
+            forecast=self._forecasts.pop(job, {}),
         )
         job.on_cancel(self._ring)
         with self._lock:

@@ -38,6 +38,7 @@ class Invitation:
     station: int
     address: str
     members: tuple[tuple[Member, str], ...]
+    forecasts: tuple[tuple[int, m.Keep], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -183,6 +184,7 @@ class Coordinator:
         self._out.append(
             Envelope(HEAD, 2 * invitation.station, m.Open(self._nodes, invitation.members, self._is_traced))
         )
+        self._out += [Envelope(HEAD, member, forecast) for member, forecast in invitation.forecasts]
 
     def _lose(self, station: int, now: float) -> None:
         self._awaited.discard(station)

@@ -19,6 +19,7 @@ from .membership import Membership, stealable
 from .outbox import Outbox
 from .sections import Arrivals, SectionCache
 from .thief import Thief
+from .thrift import Thrift
 
 _LARGEST_PARCEL = 256
 _MOST_REMEMBERED = 8
@@ -68,6 +69,7 @@ class Manager:
         random = Random(seed)
         self._loans = Loans(me.id, self._procedures, self.outbox, cache, random)
         self._arrivals, self._thief = Arrivals(cache), Thief(me.id, random)
+        self._thrift = Thrift()
         self._stays: dict[int, _Stay] = {0: _Stay(sealed=False, quiet=True)} if me.id == HEAD else {}
         self._homes: dict[Key, int] = {}
         self._queued: dict[Key, m.Parcel] = {}
@@ -100,6 +102,8 @@ class Manager:
             self._observe(event)
         if self._arrivals:
             for key, lend in self._arrivals.whole():
+                if key[0] == HEAD:
+                    self._thrift.begin(now)
                 if lend.asked or key[0] == HEAD or not self._procedures[lend.parcel.procedure].movable:
                     self._admit(key, lend.parcel)
                 else:
@@ -115,6 +119,9 @@ class Manager:
 
     def _receive(self, envelope: Envelope, now: float) -> None:
         sender, members = envelope.sender, self.members
+        if isinstance(envelope.message, m.Keep) and sender == HEAD:  # it comes before the roster
+            self._thrift.expect(envelope.message)
+            return
         if members.is_lost(sender):
             return
         if not members.knows(sender):  # its roster came before ours
@@ -124,7 +131,7 @@ class Manager:
         match envelope.message:
             case m.Steal(most):
                 busy = tuple(home for home, stay in self._stays.items() if not stay.quiet)
-                if busy and (wanted := self._wanted_by(members.all[sender])):
+                if busy and not self._thrift.keeps(now) and (wanted := self._wanted_by(members.all[sender])):
                     self._out.append(e.Take(sender, busy, wanted, min(most, _LARGEST_PARCEL)))
                 else:
                     self._turn_away(sender)

@@ -146,7 +146,6 @@ class Agent:
         self._is_stopping |= isinstance(message, m.Stop)
         jobs = sum(bool(session.stewards) for session in self._sessions.values())
         counts = (int(time.monotonic() - self._born_at), jobs, self._jobs_ended, self._refused)
-        about = m.About(
-            self._name, os.getpid(), __version__, tuple(self._equipment), time.monotonic_ns(), *counts
-        )
+        identity = self._name, os.getpid(), __version__
+        about = m.About(*identity, tuple(self._equipment), time.monotonic_ns(), *counts, takes_forecasts=True)
         communicator.send(address, frames.control(about))

@@ -4,7 +4,7 @@ import json
 import math
 import statistics
 import sys
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -25,6 +25,7 @@ from .. import files, reports
 from ..machine import architecture_of, is_cluster, synthesis_of
 from ..mapped import opened, opened_for
 from ..program import default_entry, for_run, sources_of
+from ..recorder import Watched, recorder_for
 from . import options, progress
 from .words import parse
 
@@ -45,6 +46,9 @@ def command(
     report: Annotated[
         str | None, typer.Option(metavar="FILE.html", help="Write a page that explains the run.")
     ] = None,
+    no_record: Annotated[
+        bool, typer.Option("--no-record", help="Keep the run out of the knowledge base.")
+    ] = False,
     include: options.Include = None,
     defines: options.Defines = None,
     libraries: options.Libraries = None,
@@ -99,14 +103,21 @@ def command(
         else:
             prepare(image, procedure, request.arguments)  # a mistake should not wait for a simulator's build
             opening = opened_for(sources, target, image)
-        times = []
+        times, recorder = [], None if no_record else recorder_for(target)
         try:
-            with opening as (machine, image):
+            with ExitStack() as stack:
+                machine, image = stack.enter_context(opening)
                 procedure = image.procedure("main" if sources.host else procedure.name)
+                if recorder:
+                    watched = Watched.of(sources, procedure)
+                    recorder.advise(machine, lambda *_: watched)
+                    stack.callback(recorder.close)
                 with step(f"Running {procedure.name} on {target}"):
                     for _ in range(repeat):
                         run = machine.run(image, procedure.name, request.arguments, timeout=timeout)
                         times.append(run.stats.seconds)
+                        if recorder:
+                            recorder.note(watched, watched.sizes(request.arguments), run)
         except RunError as error:
             _explain(error, trace, report)
             raise

@@ -129,6 +129,12 @@ class KnowledgeBase:
     def merges(self, least_times: float = 3, least_share: float = 0.5) -> list[Merge]:
         """Kernels that so often run one after the other that one kernel for both may be worth writing."""
         pairs, totals = self.pairs(), dict[str, float]()
+        for first, second, steps in self._rows(
+            "SELECT a.kernel, b.kernel, count(*) FROM parts a JOIN parts b ON b.step = a.step "
+            "AND b.position = a.position + 1 AND b.decomposition = a.decomposition "
+            "WHERE a.kernel != b.kernel GROUP BY 1, 2"
+        ):
+            pairs[first, second] = pairs.get((first, second), 0) + steps
         for (first, _), times in pairs.items():
             totals[first] = totals.get(first, 0) + times
         return [
@@ -210,15 +216,19 @@ class KnowledgeBase:
 
     def remember(self, key: str, value: Any) -> None:
         """Keeps a JSON value. When the table is full, the oldest go."""
+        self.remember_all({key: value})
+
+    def remember_all(self, values: Mapping[str, Any]) -> None:
         try:
-            text = json.dumps(value)
+            rows = [(checked_name(key, "a key"), json.dumps(value)) for key, value in values.items()]
         except (TypeError, ValueError, RecursionError) as error:
             raise RequestError(f"only JSON can be remembered: {error}") from None
-        if len(text) > LARGEST_NOTE:
+        if any(len(text) > LARGEST_NOTE for _, text in rows):
             raise LimitError(f"a value to remember is past the limit of {size_text(LARGEST_NOTE)}")
 
         def work() -> None:
-            self._change("REPLACE INTO notes (key, value) VALUES (?, ?)", checked_name(key, "a key"), text)
+            for row in rows:
+                self._change("REPLACE INTO notes (key, value) VALUES (?, ?)", *row)
             self._change(
                 "DELETE FROM notes WHERE age <= (SELECT max(age) FROM (SELECT age, count(*) OVER w AS n, "
                 "sum(length(value)) OVER w AS size FROM notes WINDOW w AS (ORDER BY age DESC)) "

@@ -105,6 +105,6 @@ def checked_numbers(values: object, what: str) -> dict[str, float]:
 
 
 def checked_name(name: object, what: str) -> str:
-    if not isinstance(name, str) or not name or not name.isprintable():
-        raise RequestError(f"{what} must be printable text, not {repr(name)[:40]}")
+    if not isinstance(name, str) or not name or not name.isprintable() or name != name.strip():
+        raise RequestError(f"{what} must be printable text with no space at its ends, not {repr(name)[:40]}")
     return name

@@ -80,7 +80,8 @@ def _find_main(sources: list[Path]) -> Location:
 
 
 def _library(host: Host) -> bytes:
-    parts = native.objects(host.sources, host.include, host.defines, folder=host.folder)
+    as_written = ["-fmacro-prefix-map=host/="]  # `__FILE__` is what it was before the mapping
+    parts = native.objects(host.sources, host.include, host.defines, as_written, host.folder)
     parts += native.objects([_DOORWAY], (), ())
     names, folders = host.libraries.names, host.libraries.folders
 

@@ -35,6 +35,23 @@ def test_each_style_moves_or_stays_and_holds_on_another_input(name, compiler, tm
     assert run_folder(tmp_path / "mapped", "cpu:workers=2", ["31"]).printed == expected.stdout
 
 
+def test_a_program_may_name_its_file_and_call_openmp():
+    text = """\
+#include <omp.h>
+#include <stdio.h>
+int a[9];
+int main(void) {
+    #pragma omp parallel for
+    for (int i = 0; i < 9; i++) a[i] = i;
+    printf("%s %d %f\\n", __FILE__, a[8], omp_get_wtime());
+}
+"""
+
+    report = map_program(Project(texts={"timed.c": text}), "cpu:workers=2", place="cores", budget=0)
+
+    assert [loop.line for loop in report.kernels] == [6]
+
+
 def test_a_library_gets_its_verdicts():
     report = map_program(Project(texts={"library.c": LIBRARY}))
 

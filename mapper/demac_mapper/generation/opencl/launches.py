@@ -13,6 +13,7 @@ from ...plain.printing import Printer, label
 from ...plain.tree import Variable
 from ..codelets import builtin, entry_parameters
 from ..functions import pointer_type
+from ..kernel import Kernel
 from ..layout import block, indented, wrapped
 from .plan import Plan
 
@@ -26,7 +27,7 @@ def header(plans: Sequence[Plan]) -> str:
         types = [
             builtin(each.type).replace("_Bool", "demac_bool")
             if each in plan.kernel.values
-            else _address(each)
+            else _address(plan.kernel, each)
             for each, _ in entry_parameters(plan.kernel)
         ]
         prototypes.append(wrapped(f"void demac_{plan.kernel.name}(", types or ["void"], ");\n"))
@@ -43,8 +44,9 @@ def source(plans: Sequence[Plan]) -> str:
     return text.substitute(definitions=printer.preamble() + "\n".join(functions))
 
 
-def _address(pointer: Variable) -> str:
-    return "const void *" if innermost(pointer_type(pointer).to).const else "void *"
+def _address(kernel: Kernel, pointer: Variable) -> str:
+    is_read = pointer in kernel.sections and kernel.sections[pointer].access == "in"
+    return "const void *" if is_read or innermost(pointer_type(pointer).to).const else "void *"
 
 
 class _Launch:
@@ -64,7 +66,7 @@ class _Launch:
         parameters = [
             f"{builtin(given.type)} {self._given(each)}"
             if each in kernel.values
-            else _address(given) + self._given(each)
+            else _address(kernel, given) + self._given(each)
             for each, given in self._captures.items()
         ]
         code, run = self._local("code"), self._local("run")
@@ -72,7 +74,7 @@ class _Launch:
         for each in self._typed:
             name, given = printer.names.of(each), self._given(each)
             if each in kernel.arrays:
-                lines.append(f"{printer.declaration(pointer_type(each), name)} = {given};")
+                lines.append(f"{printer.declaration(pointer_type(each), name)} = (void *){given};")
             else:
                 value = f"*({printer.declaration(Pointer(replace(each.type, const=True)))}){given}"
                 lines.append(f"{printer.declaration(each.type, name)} = {value};")

@@ -1,7 +1,6 @@
 """The knowledge base: its three queries, its plans beside brute force, and what recording costs a run."""
 
 import os
-import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -152,20 +151,24 @@ def workflows() -> Iterator[Figure]:
 
 
 def recording() -> Iterator[Figure]:
-    """The time is the calling thread's, and includes writing to the file."""
-    program, runs = demac.load(FIB), 2000
+    """The machine answers at once with an earlier run, since a real one's noise would hide the difference."""
+    program, runs = demac.load(FIB), 20_000
 
-    def microseconds(machine: demac.Machine) -> float:
-        started = time.thread_time()
-        for _ in range(runs):
-            machine.run(program.fib, n=1)
-        demac.kb.opened().close()
-        return (time.thread_time() - started) / runs * 1e6
+    def microseconds(record: bool) -> float:
+        with demac.connect("cpu:workers=1", record=record) as machine:
+            run = machine.run(program.fib, n=1)
+            with patch.object(machine._machine, "run", lambda *_, **__: run):
+                started = time.thread_time()
+                for n in range(runs):
+                    machine.run(program.fib, n=n % 20)
+                demac.kb.opened().close()  # which writes what is left
+                return (time.thread_time() - started) / runs * 1e6
 
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, XDG_DATA_HOME=folder, DEMAC_KB=""):
-        with demac.connect("cpu:workers=1") as on, demac.connect("cpu:workers=1", record=False) as off:
-            added = statistics.median(microseconds(on) - microseconds(off) for _ in range(15))
-        yield Figure("what recording adds to a run (µs)", added, at_most=10)
+        times = medians({record: partial(microseconds, record) for record in (True, False)})
+        yield Figure(
+            "what recording adds to a run, writing included (µs)", times[True] - times[False], at_most=10
+        )
         with demac.connect("sim:cores=4") as machine:
             for n in range(10, 17):
                 run_fib(machine, program, n)
@@ -176,5 +179,5 @@ def recording() -> Iterator[Figure]:
                     "the first estimate after a new run, which fits (ms)",
                     (time.thread_time() - started) * 1e3,
                 )
-            error = abs(((estimate and estimate.cycles) or 0) / (run_fib(machine, program, 20).cycles or 1) - 1)
+            error = abs(estimate.cycles / run_fib(machine, program, 20).cycles - 1)
         yield Figure("fib(20)'s cycles from those of fib(10) to fib(16), error (%)", 100 * error, at_most=5)

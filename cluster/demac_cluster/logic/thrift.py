@@ -4,7 +4,7 @@ from math import inf
 
 from ..messages import Keep
 
-TRIP_SECONDS = 0.002
+TRIP_SECONDS = 0.001
 """To take a parcel, start it on another node, and settle its results."""
 
 BYTES_A_SECOND = 270e6

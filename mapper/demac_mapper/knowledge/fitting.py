@@ -13,12 +13,11 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-MOST_VARIABLES = 6
-
 _BEAM = 3
 _RIVALS, _RIVAL_MARGIN = 32, 6.0
+_PLAIN_SHARE = 0.2
 _MOST_OUTLIERS = 8
-_OUTLIER_DEVIATIONS, _LEAST_OUTLIER = 6.0, 0.15
+_OUTLIER_DEVIATIONS = 6.0
 _LARGEST_EXPONENT = 256
 """A size beyond this is not tried as an exponent."""
 
@@ -48,7 +47,8 @@ class Term:
     def oddness(self) -> float:
         """Breaks ties in favour of the laws that programs usually have."""
         fractions = any(power % 1 for power in self.powers)
-        return 0.1 * sum(self.powers) + 1.0 * (self.logarithm is not None) + 1.5 * fractions
+        degree = 0.0 if self.free else sum(self.powers)
+        return 0.1 * degree + 4 * (degree > 3) + degree**2 * (self.logarithm is not None) + 1.5 * fractions
 
     def text(self, names: Sequence[str]) -> str:
         parts = [n if p == 1 else f"{n}^{p:.3g}" for n, p in zip(names, self.powers, strict=True) if p]
@@ -94,12 +94,15 @@ class Fit:
         best = self.laws[0]
         with np.errstate(all="ignore"):
             values = [float(law.at(sizes)) for law in self.laws]
-            factor = math.exp(best.doubt(sizes))
-        return values[0], min(values[0] / factor, *values), max(values[0] * factor, *values)
+            factors = np.exp([law.doubt(sizes) / (1 if law is best else 2) for law in self.laws])
+            return values[0], float((values / factors).min()), float((values * factors).max())
 
 
-def fitted(sizes: np.ndarray, costs: np.ndarray, noise: float) -> Fit:
-    """`sizes` has a row for each of three or more costs. No law is believed to be better than `noise`."""
+def fitted(sizes: np.ndarray, costs: np.ndarray, noise: float, least_outlier: float) -> Fit:
+    """`sizes` has a row for each of three or more costs. No law is believed to be better than `noise`.
+
+    An outlier misses the law of the others by more than the factor `least_outlier`.
+    """
     with np.errstate(all="ignore"):
         terms = _terms(sizes)
         table = np.stack([term.at(sizes) for term in terms]) / costs
@@ -111,9 +114,9 @@ def fitted(sizes: np.ndarray, costs: np.ndarray, noise: float) -> Fit:
             dropped.append(kept.pop(search.suspect))
             search = _Search(terms, table[:, kept], noise)
             law = search.laws()[0]
-            misses = np.abs(np.log(law.at(sizes[dropped]) / costs[dropped]))
-            bounds = [_OUTLIER_DEVIATIONS / 2 * law.doubt(sizes[place]) for place in dropped]
-            if misses[-1] > max(bounds[-1], _LEAST_OUTLIER) and search.deviation < best.deviation / 1.5:
+            miss = np.abs(np.log(law.at(sizes[dropped[-1]]) / costs[dropped[-1]]))
+            bound = max(_OUTLIER_DEVIATIONS / 2 * law.doubt(sizes[dropped[-1]]), math.log(least_outlier))
+            if miss > bound and search.deviation < best.deviation / 1.5:
                 best, outliers = search, tuple(dropped)
         kept = [place for place in range(len(costs)) if place not in outliers]
         sizes, costs = sizes[kept], costs[kept]
@@ -195,11 +198,21 @@ class _Search:
         freedom = count - parameters
         variance = squares / np.maximum(freedom, 1) + self._noise**2
         price = 1.5 + math.log(count)
-        scores = count * np.log(variance) + price * parameters + self._oddness[chosen].sum(axis=1)
+        scores = (count - 1) * np.log(variance) + price * parameters + self._oddness[chosen].sum(axis=1)
+        scores += (
+            (chosen > 0).sum(axis=1) * 2 * math.log(len(self._terms[0].powers))
+        )  # among more, one fits by luck
         # A fitted shape beside another growing term fits anything, and then foretells nothing.
-        is_loose = (free > 0) & ((chosen > 0).sum(axis=1) > 1) & (freedom < 5)
+        is_loose = (free > 0) & ((chosen > 0).sum(axis=1) > 1) & ((freedom < 5) | (variance > 0.02**2))
         is_wrong = (freedom < 1) | (free > 1) | is_loose | ~np.isfinite(scores)
-        scores[is_wrong | (weights <= 0).any(axis=1)] = np.inf
+        # So does a term that shows in one measurement only, or barely above the noise.
+        shares = weights[:, :, None] * columns
+        shown = np.partition(shares, -2, axis=2)[:, :, -2]
+        needed = np.where(
+            self._free[chosen], _PLAIN_SHARE, np.minimum(_PLAIN_SHARE, 12 * variance**0.5)[:, None]
+        )
+        is_faint = ((shown < needed) & (chosen > 0)).any(axis=1)
+        scores[is_wrong | is_faint | (weights <= 0).any(axis=1)] = np.inf
         if width <= 2:
             leverage = ((inverse @ columns) * columns).sum(axis=1)
             without = squares[:, None] - residuals**2 / np.maximum(1 - leverage, 1e-6)

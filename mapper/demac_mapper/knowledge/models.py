@@ -6,21 +6,28 @@ import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from statistics import median
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from demac_runtime.errors import RequestError
 
 from . import points as stored
-from .fitting import MOST_VARIABLES, Fit, fitted
 from .points import Point
 from .records import LARGEST, Estimate, Numbers
 from .store import Unusable
 
+if TYPE_CHECKING:
+    from .fitting import Fit
+
+MOST_VARIABLES = 6
+
 _CYCLE_NOISE, _TIME_NOISE = 0.001, 0.005
 _ONE_READING = 1.5
 """The factor by which a time may be off, when there are too few to tell."""
+
+_DRIFT = 1.12
+"""More doubt for each doubling past what was measured, where a cache may overflow and the law change."""
 
 _MOST_ASIDE = 0.1
 """How far, in logarithms, sizes may lie from the combinations in which they have been seen to vary."""
@@ -130,8 +137,11 @@ class _Growth:
 
     @cached_property
     def _fit(self) -> Fit:
-        noise = _CYCLE_NOISE if self._counts_cycles else _TIME_NOISE
-        return fitted(self._table[:, self._used], self._costs, noise)
+        from .fitting import fitted  # a run that only records does not pay for it
+
+        # Cycles are exact, so one that is a little off the law is telling of the law.
+        noise, least_outlier = (_CYCLE_NOISE, 2.0) if self._counts_cycles else (_TIME_NOISE, 1.2)
+        return fitted(self._table[:, self._used], self._costs, noise, least_outlier)
 
     @cached_property
     def _pace(self) -> tuple[float, float, float]:
@@ -163,6 +173,8 @@ class _Growth:
         cost, low, high = self._fit.at(row[self._used])
         if not 0 < cost < LARGEST:
             return None
+        beyond = _DRIFT ** math.log2(max(cost / self._costs.max(), self._costs.min() / cost, 1))
+        low, high = low / beyond, high * beyond
         rates = [p.energy / c for p, c in zip(self._points, self._costs, strict=True) if p.energy is not None]
         energy = float(median(rates) * cost) if rates else None
         runs, high = sum(point.runs for point in self._points), min(high, LARGEST)

@@ -70,6 +70,12 @@ def test_bounds_widen_with_noise_and_with_distance():
     assert 1 < width(0.01, 20) < width(0.08, 20) < width(0.08, 40)
 
 
+def test_ragged_times_from_a_busy_computer_give_no_wild_law():
+    microseconds = (42, 65, 74, 88, 106, 174, 518, 1391, 681)  # of fib(18) to fib(26); fib(31) took 11 ms
+    estimate = base_with(({"n": n}, t) for n, t in enumerate(microseconds, 18)).estimate("k", "c", {"n": 31})
+    assert 0.002 < estimate.seconds < 0.05 and estimate.low < 0.011 < estimate.high
+
+
 def test_measured_time_is_the_typical_one():
     estimate = base_with(({"n": 5}, cost) for cost in (100, 101, 5000, 99, 100)).estimate("k", "c", {"n": 5})
     assert (estimate.basis, estimate.samples, estimate.seconds) == ("measured", 5, 100e-6)

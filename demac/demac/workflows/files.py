@@ -37,7 +37,9 @@ def read(path: str | os.PathLike[str]) -> Workflow:
             document = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
             raise RequestError(f"it is not TOML: {error}") from None
-        if (version := document.get("version", VERSION)) != VERSION:
+        if type(version := document.get("version", VERSION)) is not int:
+            raise RequestError(f"`version` must be a whole number without quotes, not {version!r}")
+        if version != VERSION:
             raise RequestError(f"it has version {version!r}, and this demac reads {VERSION}")
         folder, fields = path.absolute().parent, _table(document, "a workflow", _TOP, "step")
         fields.pop("version", None)

@@ -95,7 +95,7 @@ class Fit:
         with np.errstate(all="ignore"):
             values = [float(law.at(sizes)) for law in self.laws]
             factors = np.exp([law.doubt(sizes) / (1 if law is best else 2) for law in self.laws])
-            return values[0], float((values / factors).min()), float((values * factors).max())
+            return values[0], float(min(values / factors)), float(max(factors * values))
 
 
 def fitted(sizes: np.ndarray, costs: np.ndarray, noise: float, least_outlier: float) -> Fit:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
@@ -10,6 +11,9 @@ from demac_runtime.errors import RequestError
 
 LARGEST = 1e30
 MOST_RUNS = 10**15
+
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+"""What XML, SQLite or a terminal could not take."""
 
 Numbers = Mapping[str, float]
 
@@ -105,6 +109,6 @@ def checked_numbers(values: object, what: str) -> dict[str, float]:
 
 
 def checked_name(name: object, what: str) -> str:
-    if not isinstance(name, str) or not name or not name.isprintable() or name != name.strip():
+    if not isinstance(name, str) or not name or _UNPRINTABLE.search(name) or name != name.strip():
         raise RequestError(f"{what} must be printable text with no space at its ends, not {repr(name)[:40]}")
     return name

@@ -59,7 +59,7 @@ class Store:
     def __init__(self, path: Path | None, *, lenient: bool = False) -> None:
         self.path, self._is_lenient = path, lenient
         self.problem: str | None = None
-        self._lock = threading.RLock()
+        self._lock, self._is_within, self._failures = threading.RLock(), False, 0
         try:
             self._connection = _in_memory() if path is None else self._open(path)
         except _FAILURES as error:
@@ -79,15 +79,17 @@ class Store:
         """All of the work or none, on one state of the file. It uses `rows` and `change`."""
         with self._lock:
             connection = self._connection
+            if self._is_within:
+                return work()
             try:
-                if connection.in_transaction:
-                    return work()
                 try:
+                    self._is_within = True
                     connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
                     result = work()
                     connection.execute("COMMIT")
                     return result
                 finally:
+                    self._is_within = False
                     with suppress(sqlite3.Error):
                         connection.rollback()
             except _FAILURES as error:
@@ -141,16 +143,17 @@ class Store:
         old = getattr(self, "_connection", None)
         if isinstance(error, sqlite3.ProgrammingError):
             raise KnowledgeError("the knowledge base is closed") from None
-        if old is not None and old.in_transaction:
+        if self._is_within:
             raise error
         problem = f"cannot use the knowledge base {self.path or 'in memory'}: {_reason(error)}"
-        if not self._is_lenient or self.path is None:
+        self._failures += 1  # the file, then its copy, and then an empty base
+        if not self._is_lenient or self.path is None or self._failures > 2:
             raise KnowledgeError(problem) from None
         if old is not None:
             old.close()
-        is_readable = self.problem is None and not isinstance(error, Unusable)
+        is_readable = self._failures == 1 and not isinstance(error, Unusable)
         self._connection = (_copy_of(self.path) if is_readable else None) or _in_memory()
-        self.problem = problem
+        self.problem = self.problem or problem
         if self.path not in _warned:
             _warned.add(self.path)
             advice = "It is left as it is, and nothing is recorded. Move it away, or set DEMAC_KB=off"

@@ -136,6 +136,15 @@ def test_file_that_cannot_be_written_is_still_read(knowledge, monkeypatch, troub
     assert contents(KnowledgeBase(knowledge)) == contents(filled())
 
 
+def test_disk_that_fills_in_mid_write_keeps_what_was_there(knowledge):
+    filled(knowledge).close()
+    with kb.opened() as base, pytest.warns(KnowledgeWarning, match="full"):
+        base._store.rows("PRAGMA max_page_count = 1")
+        base.together(lambda: [base.remember(key, "x" * 100_000) for key in "ab"])
+        assert list(base.notes()) == ["trial", "a", "b"]
+    assert contents(KnowledgeBase(knowledge)) == contents(filled())
+
+
 def test_data_folder_that_is_a_file_stops_nothing_even_if_warnings_are_errors(knowledge):
     knowledge.parents[1].write_text("")
     with warnings.catch_warnings():

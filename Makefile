@@ -43,5 +43,5 @@ $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	touch $(VENV)/.installed $@
 
 $(VENV)/.installed-synthesis: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev,synthesis]'
+	$(BIN)/pip install --quiet --editable '.[dev,learn,synthesis]'
 	touch $(VENV)/.installed $(VENV)/.installed-dev $@

@@ -7,7 +7,7 @@ Every answer is checked. The status is 1 if a target is missed.
 
 import sys
 
-from . import accelerators, cluster, cpu, hardware, languages, lenet, mapping, shell, sim
+from . import accelerators, cluster, cpu, hardware, knowledge, languages, learning, lenet, mapping, shell, sim
 
 PARTS = {
     "cpu": cpu.measure,
@@ -31,6 +31,12 @@ PARTS = {
     "accelerator-clock": accelerators.clock,
     "mapping": mapping.beside_a_core,
     "mapping-tuned": mapping.beside_tuned,
+    "knowledge": knowledge.queries,
+    "knowledge-workflows": knowledge.workflows,
+    "knowledge-recording": knowledge.recording,
+    "random-split": learning.random_split,
+    "held-out": learning.held_out,
+    "search": learning.search,
     "area": hardware.area,
     "clock": hardware.clock,
 }

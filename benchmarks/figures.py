@@ -26,7 +26,7 @@ class Figure:
 
     @property
     def misses(self) -> bool:
-        return self.value < (self.at_least or 0) or self.value > (self.at_most or self.value)
+        return self.value < (self.at_least or 0) or (self.at_most is not None and self.value > self.at_most)
 
     def __str__(self) -> str:
         shown = f"{self.name:<78}{self.value:>12,.{2 if self.value < 1000 else 0}f}"

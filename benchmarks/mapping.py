@@ -22,7 +22,7 @@ _TARGETS = dict.fromkeys(list(TUNED)[:3], 85)
 
 @cache
 def mapped(name: str) -> Report:
-    return map_program(Project(EXAMPLES / "mapping" / name), TARGET)
+    return map_program(Project(EXAMPLES / "mapping" / name), TARGET, fresh=True)
 
 
 def on_one_core(name: str, lines: list[int]) -> dict[int, int]:
@@ -32,7 +32,7 @@ def on_one_core(name: str, lines: list[int]) -> dict[int, int]:
         for loop in mapping.project.query("loop:Loop", lambda loop: loop.line in lines).nodes():
             mapping.place(loop, Design("cores"))
 
-    report = map_program(Project(EXAMPLES / "mapping" / name), TARGET, strategy=strategy)
+    report = map_program(Project(EXAMPLES / "mapping" / name), TARGET, strategy=strategy, fresh=True)
     return {loop.line: loop.cycles or 0 for loop in report.kernels}
 
 
@@ -77,7 +77,7 @@ def beside_tuned() -> Iterator[Figure]:
             Compiler().run(project).stdout,
             Compiler().run(Project(EXAMPLES / "mapping" / name)).stdout,
         )
-        reports = mapped(name), map_program(project, TARGET)
+        reports = mapped(name), map_program(project, TARGET, fresh=True)
         automatic, tuned = (
             sum(k.cycles or 0 for k in each.kernels if k.function == function) for each in reports
         )

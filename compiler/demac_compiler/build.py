@@ -268,7 +268,7 @@ class _Request:
                 (folder / "image.json").write_text(image.to_json())
 
         parts: list[str | bytes] = [
-            _compiler_key(),
+            compiler_key(),
             self._architecture.value,
             *self._flags,
             *more,
@@ -287,7 +287,7 @@ class _Request:
 
 
 @memoised
-def _compiler_key() -> str:
+def compiler_key() -> str:
     code = cache.tree_key(Path(__file__).parent, Path(demac_runtime.__file__).parent)
     return cache.key(code, zig.version(), metadata.version("xdsl"), metadata.version("libclang-ng"))
 

@@ -27,8 +27,10 @@ from demac_runtime.errors import (
 from demac_runtime.resident import Resident
 from demac_runtime.results import AcceleratorStats, CoreStats, KernelStats, NodeStats, Run, Stats
 
+from . import kb
 from .kernels import In, InOut, Out, Slot, codelet, f32, f64, gather, i8, i16, i32, i64, tp, u8, u16, u32, u64
 from .machine import Export, Machine, connect
+from .prediction import Prediction, predict
 from .program import Entry, Program, load
 from .reports import run_html, save_report, save_trace
 
@@ -54,6 +56,7 @@ __all__ = [
     "NodeStats",
     "Out",
     "OutOfMemoryError",
+    "Prediction",
     "Program",
     "RequestError",
     "Resident",
@@ -76,7 +79,9 @@ __all__ = [
     "i16",
     "i32",
     "i64",
+    "kb",
     "load",
+    "predict",
     "save_report",
     "save_trace",
     "tp",

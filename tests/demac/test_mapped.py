@@ -98,7 +98,7 @@ def test_exit_runs_the_handlers_which_can_call_kernels(machine, main):
 @pytest.mark.parametrize(
     ("argv", "message"),
     [
-        (["assert"], r"assert.* at host/app.c:\d+ in codelet `resume`"),
+        (["assert"], r"assert.* at app.c:\d+ in codelet `resume`"),
         (["null"], "null.* in codelet `resume`"),
         (["stack"], "stack overflow in codelet `resume`"),
         (["fork"], "child of `fork`"),

@@ -18,7 +18,7 @@ from demac_runtime.errors import Error, OutOfMemoryError, RequestError, RunError
 from demac_runtime.interrupts import STOP_SIGNALS
 from demac_toolchain import process
 
-from . import build, cluster, doctor, experiment, export_ip, flash, run
+from . import build, cluster, doctor, experiment, export_ip, flash, learn, predict, run, workflow
 from . import compile as compile_command
 from . import map as map_command
 
@@ -26,12 +26,15 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command("run")(run.command)
 app.command("compile")(compile_command.command)
 app.command("map")(map_command.command)
+app.command("predict")(predict.command)
 app.command("doctor")(doctor.command)
 app.command("build")(build.command)
 app.command("flash")(flash.command)
 app.command("export-ip")(export_ip.command)
 app.add_typer(cluster.app, name="cluster")
+app.add_typer(workflow.app, name="kb")  # those of `kb`, and its own
 app.command("experiment")(experiment.command)
+app.add_typer(learn.app, name="learn")
 
 
 def _show_version(wanted: bool) -> None:

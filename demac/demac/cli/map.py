@@ -33,6 +33,12 @@ def command(
         float, typer.Option(metavar="ERROR", help="How far printed numbers may then move, relatively.")
     ] = 1e-4,
     budget: Annotated[float, typer.Option(metavar="SECONDS", help="Try no new design after this.")] = 600.0,
+    exhaustive: Annotated[
+        bool, typer.Option("--exhaustive", help="Measure every design, not the best few.")
+    ] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Measure again what has been measured before.")
+    ] = False,
     threshold: Annotated[
         float | None, typer.Option(metavar="SHARE", help="The share of the run that makes a loop hot.")
     ] = None,
@@ -87,6 +93,8 @@ def command(
             reorder_floats=reorder_floats,
             tolerance=tolerance,
             force=force,
+            exhaustive=exhaustive,
+            fresh=fresh,
             emit=emit,
         )
     if as_json:

@@ -47,6 +47,8 @@ def map_program(
     tolerance: float = Options.tolerance,
     force: bool = False,
     emit: str = "codelets",
+    exhaustive: bool = False,
+    fresh: bool = False,
 ) -> Report:
     """What `demac map` does. A strategy's edits stay in `project`. Without `output` it only reports."""
     if not isinstance(project, Project):
@@ -54,7 +56,13 @@ def map_program(
     if not timeout > 0:
         raise RequestError(f"the timeout must be a number of seconds above zero, not {timeout:g}")
     options = Options(
-        budget, threshold, reorder_floats, tolerance, (place,) if isinstance(place, str) else tuple(place)
+        budget,
+        threshold,
+        reorder_floats,
+        tolerance,
+        (place,) if isinstance(place, str) else tuple(place),
+        exhaustive,
+        fresh,
     )
     function = strategy if strategy is None or callable(strategy) else strategies.load(Path(strategy))
     workload = Workload(tuple(map(str, argv)), stdin, Path.cwd(), timeout)
@@ -66,5 +74,5 @@ def time_kernel(
     loop: Node, target: str = "cpu", design: Design | None = None, workload: Workload | None = None
 ) -> KernelTime:
     """AD-3: runs the program with just this loop moved, by default to the cores, and checks its results."""
-    mapping = Mapping(loop.project, Platform(target), workload or Workload(), Options())
+    mapping = Mapping(loop.project, Platform(target), workload or Workload(), Options(fresh=True))
     return mapping.time_kernel(loop, design or Design("cores"))

@@ -17,7 +17,7 @@ from .shapes import Shape, Space
 _GAIN = 0.97
 """A step must bring the cycles down to this share."""
 _PATIENCE = 3
-_FINALISTS, _MEASURED, _NEAR = 3, 2, 1.1
+_FINALISTS = 5
 
 
 def accelerator_designs(
@@ -74,8 +74,7 @@ def accelerator_designs(
         for ladder in space.ladders(best[0]):
             climb(ladder)
     finalists = [each for _, each in ranked()[: _FINALISTS if time.monotonic() < deadline else 1]]
-    finalists = sorted((_settled(estimator, each) for each in finalists), key=_cost)
-    return [each for each in finalists[:_MEASURED] if each.cycles <= _NEAR * finalists[0].cycles]
+    return sorted((_settled(estimator, each) for each in finalists), key=_cost)
 
 
 def _cost(candidate: Candidate) -> float:

@@ -21,11 +21,15 @@ class Choice:
     is_forced: bool = False
     is_named: bool = False
     untried: list[Design] = field(default_factory=list)
+    spare: Design | None = None
+    """What to try if all of those fail."""
     measured: dict[Design, KernelTime] = field(default_factory=dict)
     estimates: dict[Design, Candidate] = field(default_factory=dict)
     """Of the designs that are accelerators."""
     notes: list[str] = field(default_factory=list)
     """Why designs were left out, or failed."""
+    considered: int = 1
+    """How many designs there were to choose from."""
     conditions_failed: bool = False
 
     @property

@@ -60,11 +60,7 @@ class Mapping:
         """Of the project as it is now. For an FPGA its times are those of the modelled host."""
         files = self.project.files()
         if self._profiled is None or self._profiled[0] != files:
-            with step("Profiling"):
-                self._profiled = (
-                    files,
-                    timing.time_loops(self.project, self.workload, modelled=self.platform.is_fpga),
-                )
+            self._profiled = files, self.judge.profile()
         return self._profiled[1]
 
     def hotspots(self) -> list[Node]:
@@ -106,7 +102,7 @@ class Mapping:
         """Runs the program with just this loop moved, and checks it against the original."""
         kernel = self.kernel(loop)
         self._check(design.place)
-        return self.judge.run({kernel: design})[1].kernels[kernel.name]
+        return self.judge.run({kernel: design})[1][kernel.name]
 
     def usage(self, loop: Node) -> Usage:
         """What the profile says of a kernel, for a `Synthesiser`'s estimates."""
@@ -129,11 +125,13 @@ class Mapping:
     def finish(self) -> tuple[Mapped, Report]:
         """Searches, and gives the best program, which has been run against the original."""
         expected, (choices, reasons) = self.judge.expected, self.choices()
-        hardware = [each.kernel for each in choices if "accelerator" in each.places]
-        arguments = self.judge.arguments(hardware)
-        usages = {each: self._usage(each, arguments.get(each.name, {})) for each in hardware}
-        propose(choices, self.platform, usages, self._deadline)
+        kernels = [each.kernel for each in choices]
+        # Recording copies every section, which is too slow for the large inputs of a CPU.
+        arguments = self.judge.arguments(kernels) if self.platform.is_fpga else {}
+        usages = {each: self._usage(each, arguments.get(each.name, {})) for each in kernels}
+        propose(choices, self.platform, usages, self._deadline, exhaustive=self.options.exhaustive)
         search(choices, self.judge, self._deadline)
+        self.judge.memory.record(choices)
         if failed := next((each for each in choices if each.is_named and each.chosen is None), None):
             raise RefusedError(
                 failed.kernel.loop.location, f"this loop cannot go there: {'; '.join(failed.notes)}"

@@ -52,6 +52,9 @@ def _placed(loop: LoopReport, kernels: list[Kernel]) -> LoopReport:
                 is_own = each.location == kernel.loop.location
                 why = "it is hot" if is_own else f"it goes with the loop of line {kernel.loop.line}"
                 design = ("device, as an NDRange" if kernel.is_parallel else "device") if is_own else None
+                if is_own and kernel.is_parallel and not loop.parallel:
+                    tested = f"{loop.reason}; it is parallel otherwise, which the host tests before each call"
+                    loop = replace(loop, parallel=True, reason=tested)
                 return replace(loop, placed="device", why=why, kernel=kernel.name, design=design)
     return loop
 

@@ -29,7 +29,8 @@ class Options:
     """`budget` is the seconds after which the search tries nothing new.
 
     `threshold` is the share of the run that makes a loop hot. `tolerance` is how far printed numbers may move
-    once floats have been reordered. `place` has the words of `--place`.
+    once floats have been reordered. `place` has the words of `--place`. An `exhaustive` search measures every
+    design, and a `fresh` one recalls no earlier trial.
     """
 
     budget: float = 600.0
@@ -37,6 +38,8 @@ class Options:
     reorder_floats: bool = False
     tolerance: float = 1e-4
     place: tuple[str, ...] = ()
+    exhaustive: bool = False
+    fresh: bool = False
 
     def __post_init__(self) -> None:
         if not self.budget >= 0:

@@ -29,7 +29,8 @@ class LoopReport:
     """`reason` is for `parallel`, and `why` for `placed`. `seconds` are on the host, inner loops included.
 
     A loop that is a kernel, or is inside one, has its name. Only the first has `design`, `cycles` and `gain`.
-    One that was measured and stayed has the `gain` that it would have had.
+    One that was measured and stayed has the `gain` that it would have had. Of its `designs`, so many were
+    `measured`, now or by an earlier mapping.
     """
 
     file: str
@@ -46,6 +47,8 @@ class LoopReport:
     design: str | None = None
     cycles: int | None = None
     gain: float | None = None
+    designs: int = 0
+    measured: int = 0
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class Report:
     loops: tuple[LoopReport, ...]
     resources: str | None = None
     """What the FPGA machine and its accelerators take of the board, by estimate."""
+    trials: int = 0
+    """The profiles and mapped programs that had to be run, as the knowledge base did not have them."""
 
     @property
     def kernels(self) -> list[LoopReport]:
@@ -113,7 +118,16 @@ def report_of(
             [(each.footprint, each.design.copies) for each in built], platform.machine
         )
         used = f"The machine takes {whole}" + ("." if whole.fits else ", so it does not fit a PYNQ-Z2.")
-    return Report(str(platform), platform.is_fpga, profile.seconds, after, check, tuple(loops), used)
+    return Report(
+        str(platform),
+        platform.is_fpga,
+        profile.seconds,
+        after,
+        check,
+        tuple(loops),
+        used,
+        mapping.judge.memory.runs,
+    )
 
 
 def as_found(loop: Node, time: LoopTime, reorder_floats: bool, why: str) -> LoopReport:
@@ -140,6 +154,7 @@ def as_found(loop: Node, time: LoopTime, reorder_floats: bool, why: str) -> Loop
 
 def _as_chosen(made: LoopReport, choice: Choice) -> LoopReport:
     kernel, best, chosen = choice.kernel, choice.best, choice.chosen
+    made = replace(made, designs=choice.considered, measured=len(choice.measured))
     if kernel.is_parallel and not made.parallel and best is not None and not choice.conditions_failed:
         reason = kernel.verdict.reason
         tested = "the host tests before each call, and which always held"
@@ -154,16 +169,11 @@ def _as_chosen(made: LoopReport, choice: Choice) -> LoopReport:
     if chosen is None:
         why = f"on the {best.place} it ran {gain or 0:.2f} times as fast as on the host"
         return replace(made, why="; ".join([why, *choice.notes]), gain=gain)
-    tried = (
-        f"the fastest of {len(choice.measured)} designs that were measured"
-        if len(choice.measured) > 1
-        else "measured"
-    )
     why = "it was asked to go there" if choice.is_forced else "it is faster there"
     return replace(
         made,
         placed=chosen.place,
-        why=f"{why} ({tried})",
+        why=f"{why} ({made.measured} of {made.designs} designs measured)",
         kernel=kernel.name,
         design=str(chosen),
         cycles=time.cycles,

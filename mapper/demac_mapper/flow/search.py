@@ -5,22 +5,26 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import astuple, replace
+from functools import cached_property, partial
+from typing import Any
 
 from demac_runtime.errors import RequestError, RunError
 from demac_toolchain.progress import step
 
 from .. import trials
+from ..analyses import timing
+from ..analyses.timing import LoopTime, Profile
 from ..errors import MismatchError, RefusedError
 from ..folder import Mapped
 from ..generation.design import Design
 from ..generation.host import mapped_program
 from ..generation.kernel import Kernel
 from ..meta.project import Project
-from ..platforms import Platform, Trial
+from ..platforms import KernelTime, Platform
 from ..trials import Behaviour, Workload
 from .choices import Choice
+from .memory import Memory
 from .options import Options
 
 _TRIAL_FOLDER = re.compile(r"/[^:]*/trial/\w+/mapped/")
@@ -32,7 +36,7 @@ class Judge:
     def __init__(self, project: Project, platform: Platform, workload: Workload, options: Options) -> None:
         self._project, self._platform, self._workload, self._options = project, platform, workload, options
         self._original = project.copy()
-        self._passed: list[tuple[Mapped, Trial]] = []
+        self.memory = Memory(platform, workload, lambda: self.expected, is_fresh=options.fresh)
         self.is_exact = True
         """Whether the last program that passed gave the very same bytes."""
 
@@ -41,21 +45,45 @@ class Judge:
         with step("Running the original"):
             return trials.original(self._original, self._workload)
 
-    def run(self, designs: Mapping[Kernel, Design]) -> tuple[Mapped, Trial]:
+    def run(self, designs: Mapping[Kernel, Design]) -> tuple[Mapped, Mapping[str, KernelTime]]:
         """Raises `MismatchError` if the program does anything else than the original."""
-        program, expected = mapped_program(self._project, designs, str(self._platform)), self.expected
-        trial = next((trial for other, trial in self._passed if other == program), None)
-        if trial is None:
+        program, options = mapped_program(self._project, designs, str(self._platform)), self._options
+
+        def trial() -> object:
             workload = self._workload
             if not self._platform.is_fpga:
-                workload = replace(workload, timeout=min(workload.timeout, 60 + 20 * expected.seconds))
+                workload = replace(workload, timeout=min(workload.timeout, 60 + 20 * self.expected.seconds))
             names = ", ".join(kernel.name for kernel in designs) or "the program"
             with step(f"Trying {names} on {self._platform}"):
-                trial = self._platform.run(program, workload)
-            self.compare(trial.behaviour)
-            self._passed.append((program, trial))
-        self.is_exact = trials.difference(expected, trial.behaviour) is None
-        return program, trial
+                made = self._platform.run(program, workload)
+            self.compare(made.behaviour)
+            return self.is_exact, {name: astuple(time) for name, time in made.kernels.items()}
+
+        def read(kept: Any) -> tuple[bool, dict[str, KernelTime]]:
+            return bool(kept[0]), {kernel.name: KernelTime(*kept[1][kernel.name]) for kernel in designs}
+
+        question = repr((program, options.tolerance * options.reorder_floats))
+        self.is_exact, times = self.memory.answer(question, trial, read)
+        return program, times
+
+    def profile(self) -> Profile:
+        """Of the project as it is now."""
+        project, is_modelled = self._project, self._platform.is_fpga
+        loops = project.query("Loop").nodes()
+
+        def run() -> object:
+            with step("Profiling"):
+                made = timing.time_loops(project, self._workload, modelled=is_modelled)
+            return made.seconds, [astuple(made.of(loop)) for loop in loops]
+
+        def read(kept: Any) -> Profile:
+            return Profile(
+                kept[0],
+                {loop: LoopTime(*time) for loop, time in zip(loops, kept[1], strict=True)},
+                is_modelled,
+            )
+
+        return self.memory.answer(f"profile {mapped_program(project, {})!r}", run, read)
 
     def compare(self, behaviour: Behaviour) -> None:
         tolerance = self._options.tolerance * self._options.reorder_floats
@@ -71,7 +99,9 @@ class Judge:
             return {}
         with step("Recording the kernels' arguments"):
             try:
-                return self._platform.arguments(mapped_program(self._project, designs), self._workload)
+                program = mapped_program(self._project, designs)
+                record = partial(self._platform.arguments, program, self._workload)
+                return self.memory.answer(f"arguments {program!r}", record, dict)
             except (RequestError, RunError):  # the search will find the kernel that is to blame
                 return {}
 
@@ -112,20 +142,24 @@ def search(choices: Sequence[Choice], judge: Judge, deadline: float) -> None:
 
 def _measure(designs: Mapping[Choice, Design], judge: Judge) -> None:
     try:
-        _, trial = judge.run({choice.kernel: design for choice, design in designs.items()})
+        _, times = judge.run({choice.kernel: design for choice, design in designs.items()})
     except UnrepeatableError:
         raise
     except (RequestError, RunError) as error:
         judge.run({})  # if this fails too, no kernel is to blame
         items = list(designs.items())
-        if len(items) > 1:
+        named = next((item for item in items if f"/kernels/{item[0].kernel.name}.c:" in str(error)), None)
+        if named and len(items) > 1:
+            _reject(*named, error)
+            _measure(dict(item for item in items if item is not named), judge)
+        elif len(items) > 1:
             _measure(dict(items[: len(items) // 2]), judge)
             _measure(dict(items[len(items) // 2 :]), judge)
         else:
             _reject(*items[0], error)
         return
     for choice, design in designs.items():
-        measured = trial.kernels[choice.kernel.name]
+        measured = times[choice.kernel.name]
         if measured.calls < choice.before.entries:
             choice.conditions_failed, choice.untried = True, []
             missed = f"{choice.before.entries - measured.calls:,} of its {choice.before.entries:,} runs"
@@ -139,6 +173,8 @@ def _reject(choice: Choice, design: Design, error: Exception) -> None:
     reason = _TRIAL_FOLDER.sub("", reason.partition("\n")[0])
     if design.place == "cores":  # the grain is not the cause
         choice.untried = [each for each in choice.untried if each.place != "cores"]
+    if choice.spare and not choice.untried and not choice.measured:
+        choice.untried, choice.spare = [choice.spare], None
     if choice.is_named and not choice.untried and not choice.measured and isinstance(error, MismatchError):
         raise MismatchError(f"{choice.kernel.loop.location}: with this loop on the {design.place}, {error}")
     choice.notes.append(f"on the {design.place} it was rejected: {' '.join(reason.split())[:300]}")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from ..errors import RefusedError
 from ..folder import KernelFile, Parameter
-from ..meta.types import Integer, Type, innermost
+from ..meta.types import Integer, Type, holds_pointers, innermost
 from ..plain.printing import Printer, label
 from ..plain.tree import Variable
 from . import joining
+from .collapsing import collapsed
 from .design import MAX_PIECES, Design
-from .functions import pointer_type
+from .functions import needed, pointer_type
 from .kernel import Kernel
 from .layout import wrapped
 from .procedures import Procedure
@@ -30,7 +31,10 @@ def host_parameters(kernel: Kernel) -> tuple[Parameter, ...]:
         if variable in kernel.values:
             made.append(Parameter(name, builtin(c_type)))
         else:
-            made.append(Parameter(name, None, innermost(pointer_type(variable).to).const))
+            # The host may have it as part of something const, which its own type does not show.
+            element, section = innermost(pointer_type(variable).to), kernel.sections.get(variable)
+            is_read = section is not None and section.access == "in"
+            made.append(Parameter(name, None, element.const or is_read or holds_pointers(element)))
     return tuple(made)
 
 
@@ -47,6 +51,13 @@ def builtin(c_type: Type) -> str:
 def kernel_file(kernel: Kernel, design: Design) -> KernelFile:
     """Raises `RefusedError` if the design does not suit the kernel."""
     _check(kernel, design)
+    if design.collapsed:
+        joined = collapsed(kernel) if design.place == "cores" and design.text is None else None
+        if joined is None:
+            raise RefusedError(
+                kernel.loop.location, "only two parallel loops over a rectangle collapse, on the cores"
+            )
+        kernel = joined
     printer, procedures = kernel.printer(), []
     is_hardware = design.place == "accelerator"
     # A stage invokes the next, which must be declared by then.
@@ -84,7 +95,7 @@ def _piece(writer: Procedure, is_hardware: bool) -> str:
     head = writer.head(f"static void {kernel.piece}", kernel.parameters)
     # On the cores a piece has no sections, so it stays with the memory that it shares with the others.
     clauses = [*writer.clauses(kernel.piece_sections, kernel.cells), "on(accelerator)"] if is_hardware else []
-    call = wrapped(f"{kernel.function}(", [*map(writer.name, kernel.parameters)], ");")
+    call = wrapped(f"{kernel.function}(", [*map(writer.name, needed(kernel))], ");")
     return writer.text(clauses, head, [call, "SIGNAL(done);"])
 
 

@@ -13,7 +13,8 @@ class Design:
 
     `text` is the kernel's, after `steps`, which are phrases for the report. It keeps the function's name and
     parameters, and stays within its sections. Each piece but the last has a multiple of `lanes` iterations.
-    One that `repeats` fills up the last group with iterations that have already run.
+    One that `repeats` fills up the last group with iterations that have already run. If it is
+    `collapsed`, which is for the cores, the iterations are those of the two outer loops together.
     """
 
     place: str
@@ -23,9 +24,10 @@ class Design:
     steps: tuple[str, ...] = ()
     lanes: int = 1
     repeats: bool = False
+    collapsed: bool = False
 
     def __str__(self) -> str:
         counts = [f"{self.copies} copies"] * (self.copies > 1)
         each = " for each core" * (self.place == "cores")
         counts += [f"{self.pieces} pieces{each}"] * (self.pieces > 1 and self.pieces != self.copies)
-        return ", ".join([self.place, *counts, *self.steps])
+        return ", ".join([self.place, *counts, *["collapsed"] * self.collapsed, *self.steps])

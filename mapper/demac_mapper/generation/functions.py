@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..meta.types import Array, Pointer, holds_pointers
 from ..plain import tree
+from ..plain.effects import in_lengths, named
 from ..plain.printing import INDENT, Printer
 from ..plain.tree import Variable, use
 from .layout import wrapped
@@ -28,6 +29,13 @@ def restricted(array: Variable) -> Pointer:
     return replace(c_type, restrict=not holds_pointers(c_type.to))
 
 
+def needed(kernel: Kernel) -> list[Variable]:
+    """The function's parameters. A procedure also has those that only its bounds or sections use."""
+    used = {variable for statement in kernel.body for variable in named(statement)}
+    used.update(variable for array in kernel.arrays for variable in in_lengths(array.type))
+    return [each for each in kernel.parameters if each in used or each not in kernel.values]
+
+
 def printed(kernel: Kernel) -> tuple[str, Printer]:
     stages = [name for stage in kernel.stages for name in (stage.function, f"{stage.function}_piece")]
     printer = Printer(kernel.region.tables, [kernel.name, kernel.function, kernel.piece, *stages])
@@ -37,7 +45,7 @@ def printed(kernel: Kernel) -> tuple[str, Printer]:
             head = _head(printer, stage.function, stage.parameters)
             functions.append(f"{head}\n{{\n{_code(kernel, printer, stage.parameters, stage.body)}}}\n")
     with printer.names.function():
-        head = _head(printer, kernel.function, kernel.parameters, is_inline=bool(stages))
+        head = _head(printer, kernel.function, needed(kernel), is_inline=bool(stages))
         calls = "".join(
             wrapped(f"{INDENT}{stage.function}(", [*map(printer.names.of, stage.parameters)], ");\n")
             for stage in kernel.stages

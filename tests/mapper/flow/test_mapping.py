@@ -19,6 +19,7 @@ from demac.meta import (
     map_program,
     transforms,
 )
+from demac_mapper import knowledge
 from demac_runtime.errors import RequestError, TargetError
 
 HERE = Path(__file__).parent
@@ -235,3 +236,32 @@ def test_the_example_strategy_widens_n_body():
     report = map_program(project, "sim:cores=1", strategy=EXAMPLES / "strategies" / "lanes.py")
 
     assert [loop.design for loop in report.kernels] == ["accelerator, 8 lanes"]
+
+
+BANDS = """\
+#include <stdio.h>
+int a[5][301], total;
+int main(void) {
+    int gain = getchar();
+    for (int b = 0; b < 5; b++)
+        for (int x = 1; x <= 300; x++) { a[b][x] = b * x * gain % 77; total += a[b][x]; }
+    printf("%d %d %d\\n", a[2][1], a[4][300], total);
+}
+"""
+
+
+def test_only_the_predicted_best_are_measured_and_a_repeat_measures_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    monkeypatch.delenv("DEMAC_KB", raising=False)
+
+    def mapped(stdin=b"a"):
+        return map_program(Project(texts={"app.c": BANDS}), "sim:cores=4", stdin=stdin, place="cores")
+
+    first, repeat, other = mapped(), mapped(), mapped(b"b")
+
+    (kernel,) = first.kernels
+    assert (kernel.designs, kernel.measured) == (7, 1) and "collapsed" in kernel.design
+    assert (first.trials, repeat.trials, other.trials) == (3, 0, 3)
+    assert repeat.loops == first.loops
+    with knowledge.opened() as base:
+        assert [each.name for each in base.kernels()] == [f"main_5 ({kernel.design})"]

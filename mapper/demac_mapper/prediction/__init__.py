@@ -1,0 +1,1 @@
+"""Predicting a run's time from its source: ParaGraph, the learned models, and what they are trained on."""

@@ -7,9 +7,9 @@ paid, so a program is embedded once for all its sizes and variants, and time gro
 from __future__ import annotations
 
 from collections import defaultdict
-from itertools import count
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np

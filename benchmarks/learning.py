@@ -17,6 +17,7 @@ from demac_mapper.prediction.learning import dataset, scores
 from .figures import PROGRAMS, Figure
 
 _FPGA = ("cores", "accelerator")
+_LONG_NANOSECONDS = 200_000
 
 
 @cache
@@ -87,6 +88,24 @@ def held_out() -> Iterator[Figure]:
             yield Figure(
                 f"{title}: % by which the chosen {name} is slower", regret, at_most=10 if is_default else None
             )
+        yield Figure(
+            f"{title}: the same, where one worker takes over {_LONG_NANOSECONDS / 1e6} ms",
+            100
+            * scores.mean_regret([p for p in points if is_long(p)], times[[*map(is_long, points)]], ["host"]),
+        )
+
+
+def is_long(point: dataset.Point) -> bool:
+    """Waking a second worker takes 1 to 50 µs by chance, which decides among the variants of a shorter run."""
+    return (point.kernel, point.sizes) in _long_on_host()
+
+
+@cache
+def _long_on_host() -> set[tuple[str, object]]:
+    alone = [point for point in data()[0] if point.place == "host" and point.threads == 1]
+    return {(p.kernel, p.sizes) for p in alone} - {
+        (p.kernel, p.sizes) for p in alone if p.time < _LONG_NANOSECONDS
+    }
 
 
 def searched(target: str, place: str, scale: int, *, exhaustive: bool = False) -> Report:

@@ -96,7 +96,7 @@ def held_out() -> Iterator[Figure]:
 
 
 def is_long(point: dataset.Point) -> bool:
-    """Waking a second worker takes 1 to 50 µs by chance, which decides among the variants of a shorter run."""
+    """Waking a second worker takes 1 to 50 µs by chance, which decides the best variant of a shorter run."""
     return (point.kernel, point.sizes) in _long_on_host()
 
 

@@ -108,7 +108,11 @@ def build(
     """Compiles and links a program. `watch` is the target's. With `synthesis` it has its accelerators."""
     if sources.host:
         return _with_host(sources, sources.host, architecture, watch)
-    backend = backend_for(architecture, watch)
+    return build_with(backend_for(architecture, watch), sources, synthesis)
+
+
+def build_with(backend: Backend, sources: Sources, synthesis: Synthesis | None = None) -> Image:
+    """For a program without host code."""
     request = _Request(sources, backend)
 
     def link(compiled: Compiled, folder: Path) -> Image:

@@ -28,6 +28,7 @@ from demac_runtime.resident import Resident
 from demac_runtime.results import AcceleratorStats, CoreStats, KernelStats, NodeStats, Run, Stats
 
 from . import kb
+from .graphs import graph
 from .kernels import In, InOut, Out, Slot, codelet, f32, f64, gather, i8, i16, i32, i64, tp, u8, u16, u32, u64
 from .machine import Export, Machine, connect
 from .prediction import Prediction, predict
@@ -75,6 +76,7 @@ __all__ = [
     "f32",
     "f64",
     "gather",
+    "graph",
     "i8",
     "i16",
     "i32",

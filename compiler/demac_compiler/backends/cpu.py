@@ -107,9 +107,7 @@ class CpuBackend(Backend):
         found = self._find(libraries)
         parts = {"", self.watch, "hosted" * libraries.hosted}
         runtime = [path for part in parts for path in self._runtime(part).glob("*.o")]
-        objects = [folder / f"unit{index}.o" for index in range(len(sources))]
-        for source, output in zip(sources, objects, strict=True):
-            self._compile(source, output, "-w", *_WATCHING[self.watch])
+        objects = self.objects(sources, folder)
         executable = folder / "program"
         command: list[str | Path] = [
             "cc",
@@ -143,6 +141,12 @@ class CpuBackend(Backend):
             raise ToolError(f"the program cannot be linked:\n{log.strip()}")
         lines = self._lines(executable) if self.watch == "check" else ()
         return Image(self.architecture, executable.read_bytes(), procedures, lines=lines, watch=self.watch)
+
+    def objects(self, sources: Sequence[Path], folder: Path) -> list[Path]:
+        made = [folder / f"unit{index}.o" for index in range(len(sources))]
+        for source, output in zip(sources, made, strict=True):
+            self._compile(source, output, "-w", *_WATCHING[self.watch])
+        return made
 
     @staticmethod
     def _lines(executable: Path) -> tuple[tuple[int, Location | None], ...]:

@@ -18,7 +18,7 @@ from demac_runtime.errors import Error, OutOfMemoryError, RequestError, RunError
 from demac_runtime.interrupts import STOP_SIGNALS
 from demac_toolchain import process
 
-from . import build, cluster, doctor, experiment, export_ip, flash, learn, predict, run, workflow
+from . import build, cluster, doctor, experiment, export_ip, flash, graph, learn, predict, run, workflow
 from . import compile as compile_command
 from . import map as map_command
 
@@ -27,6 +27,7 @@ app.command("run")(run.command)
 app.command("compile")(compile_command.command)
 app.command("map")(map_command.command)
 app.command("predict")(predict.command)
+app.command("graph")(graph.command)
 app.command("doctor")(doctor.command)
 app.command("build")(build.command)
 app.command("flash")(flash.command)

@@ -1,8 +1,10 @@
 """`demac learn`: measuring the predictor's data set, and training on it."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import IO, Annotated, Any
 
 import typer
 
@@ -10,6 +12,8 @@ from demac_runtime.errors import RequestError, listing, suggest
 
 from .. import files
 from . import options, progress
+
+_Writer = Callable[[IO[bytes]], object]
 
 app = typer.Typer(help="Measure the predictor's data set, or train it.")
 
@@ -46,34 +50,60 @@ def measure(
     )
 
 
+_Data = Annotated[str | None, typer.Argument(metavar="[DATA.csv]", help="The shipped one by default.")]
+_Output = Annotated[
+    str | None, typer.Option("-o", metavar="FILE.npz", help="By default, where predictions will find it.")
+]
+
+
 @app.command()
-def train(
-    data: Annotated[
-        str | None, typer.Argument(metavar="[DATA.csv]", help="The shipped one by default.")
-    ] = None,
-    output: Annotated[
-        str | None, typer.Option("-o", metavar="FILE.npz", help="By default, where predictions will find it.")
-    ] = None,
-    as_json: options.Json = False,
-) -> None:
-    """Train the network and the trees. This needs the extra `learn`."""
+def train(data: _Data = None, output: _Output = None, as_json: options.Json = False) -> None:
+    """Train the network and the trees that predict times. This needs the extra `learn`."""
     from demac_mapper.prediction import model
+
+    def trained(points: list[Any]) -> _Writer:
+        from demac_mapper.prediction.learning import training
+
+        return training.train(points).save
+
+    _train(trained, data, output, model.SHIPPED, as_json)
+
+
+@app.command()
+def devices(data: _Data = None, output: _Output = None, as_json: options.Json = False) -> None:
+    """Train the networks that predict a cluster's device. This needs the extra `learn`."""
+    from demac_mapper.execution.devices import model
+
+    def trained(points: list[Any]) -> _Writer:
+        from demac_mapper.execution.devices import labels, training
+
+        return partial(model.save, training.train(labels.labelled(points)))
+
+    _train(trained, data, output, model.SHIPPED, as_json)
+
+
+def _train(
+    trained: Callable[[list[Any]], _Writer],
+    data: str | None,
+    output: str | None,
+    shipped: Path,
+    as_json: bool,
+) -> None:
+    from demac_mapper.prediction import weights
     from demac_mapper.prediction.learning import dataset
 
     points = dataset.read(Path(data) if data else dataset.SHIPPED)
-    path = Path(output) if output else model.own_path()
+    path = Path(output) if output else weights.own_path(shipped)
     if output:
         files.check_file(path, "-o", [data] if data else [])
     try:
-        from demac_mapper.prediction.learning import training
+        with progress.shown():
+            write = trained(points)
     except ImportError as error:
         raise RequestError(
             f"training needs `{error.name}`. Install demac with its extra: pip install '.[learn]'"
         ) from None
-    with progress.shown():
-        trained = training.train(points)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    files.write_all({path: trained.save})
+    files.write_all({path: write})
     print(
         json.dumps({"path": str(path), "points": len(points)})
         if as_json

@@ -12,6 +12,7 @@ from demac_runtime.targets import parse_target
 from demac_toolchain.progress import step
 
 from . import options, progress
+from .words import split
 
 
 def command(
@@ -26,6 +27,10 @@ def command(
         typer.Option(metavar="[FILE:LINE=]PLACE", help="host, cores, accelerator or fpga, even if slower."),
     ] = None,
     strategy: Annotated[str | None, typer.Option(metavar="FILE.py", help="Run your own strategy.")] = None,
+    partitioner: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Map all regions by their graph, as `demac graph` does; or none."),
+    ] = None,
     reorder_floats: Annotated[
         bool, typer.Option("--reorder-floats", help="Let float sums and products be reordered.")
     ] = False,
@@ -53,9 +58,7 @@ def command(
 ) -> None:
     """Turn plain C or C++ into a codelet program. ARGS are its profiling input."""
     parse_target(on)
-    after = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
-    after = after if len(after) < len(words) else []
-    sources = words[: len(words) - len(after)]
+    sources, after = split(words)
     if stray := next((word for word in sources[1:] if "." not in word and "/" not in word), None):
         raise RequestError(f"`{stray}` is not a source. The mapper runs `main`, whose arguments follow `--`")
     try:
@@ -96,6 +99,7 @@ def command(
             exhaustive=exhaustive,
             fresh=fresh,
             emit=emit,
+            partitioner=partitioner,
         )
     if as_json:
         print(json.dumps({**report.to_json(), "path": output}))

@@ -1,7 +1,6 @@
 """`demac predict`."""
 
 import json
-import sys
 from dataclasses import asdict
 from typing import Annotated
 
@@ -12,7 +11,7 @@ from demac_runtime.targets import parse_target
 
 from ..program import sources_of
 from . import options, progress
-from .words import parse
+from .words import parse, split
 
 _BASES = {
     "measured": "from runs at these sizes",
@@ -40,9 +39,8 @@ def command(
     from .. import prediction
 
     target = parse_target(on)
-    after = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
-    after = after if len(after) < len(words) else []
-    request = parse(words[: len(words) - len(after)])
+    before, after = split(words)
+    request = parse(before)
     sources = sources_of(request.sources, include or (), defines or (), libraries or (), folders or ())
     with progress.shown():
         sources, image, procedure = prediction.described(sources, request.entry, request.arguments)

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import sys
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,6 +30,13 @@ class Words:
     sources: tuple[str, ...]
     entry: str | None
     arguments: dict[str, Any]
+
+
+def split(words: list[str]) -> tuple[list[str], list[str]]:
+    """Those before the command line's `--`, and those for a `main` after it."""
+    after = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
+    after = after if len(after) < len(words) else []
+    return words[: len(words) - len(after)], after
 
 
 def parse(words: list[str]) -> Words:

@@ -49,6 +49,7 @@ def map_program(
     emit: str = "codelets",
     exhaustive: bool = False,
     fresh: bool = False,
+    partitioner: str | None = None,
 ) -> Report:
     """What `demac map` does. A strategy's edits stay in `project`. Without `output` it only reports."""
     if not isinstance(project, Project):
@@ -63,6 +64,7 @@ def map_program(
         (place,) if isinstance(place, str) else tuple(place),
         exhaustive,
         fresh,
+        partitioner,
     )
     function = strategy if strategy is None or callable(strategy) else strategies.load(Path(strategy))
     workload = Workload(tuple(map(str, argv)), stdin, Path.cwd(), timeout)

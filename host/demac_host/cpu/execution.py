@@ -219,9 +219,11 @@ class Execution:
     def _send_away(self, child: Child) -> None:
         """Host code has invoked a kernel and given up its worker, which it now gets back."""
         assert self.job.elsewhere
-        if export := self.export():
-            with self._talking:
-                child.status()  # what the kernel prints follows what the host has printed
+        export = self.export()
+        with self._talking:
+            child.status()  # what the kernel prints follows what the host has printed
+        child.share(1)  # host code that has only started the kernel goes on meanwhile
+        if export:
             run = self.job.elsewhere.run(self.job, export)
             if run and run.printed:
                 child.printed.write(run.printed.encode(), child.printed.size())
@@ -233,7 +235,6 @@ class Execution:
                 ) from None
         self._check_cancelled()
         self._check_limits(child)
-        child.share(1)
 
     def _traced(self, child: Child, outcome: _Success | Exception, ended: int) -> _Success | Exception:
         """The outcome, with the trace that a process has left. Its running tasks `ended` at that time."""

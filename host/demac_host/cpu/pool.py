@@ -1,5 +1,6 @@
 """`Pool`: idle child processes, kept so that a run of an image that ran before starts at once."""
 
+import subprocess
 import threading
 from collections.abc import Sequence
 
@@ -43,7 +44,9 @@ class Pool:
             if child.is_alive():
                 return child
             child.close()
-        surroundings = self._surroundings if reads_input else None
+        surroundings = self._surroundings
+        if not reads_input:
+            surroundings = Surroundings(subprocess.DEVNULL, environment=surroundings.environment)
         return Child(image, self._target, self.store, self._emulator, surroundings=surroundings)
 
     def put(self, child: Child) -> None:

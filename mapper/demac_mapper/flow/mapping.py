@@ -23,8 +23,12 @@ from ..meta.nodes import Node
 from ..meta.project import Project
 from ..platforms import KernelTime, Platform
 from ..trials import Workload
+from . import overlapping
 from .choices import Choice
+from .grouping import Grouper
+from .groups_report import with_groups
 from .options import PLACES, Options, known_place, requests
+from .plans import Plan
 from .proposals import propose
 from .report import Report, report_of
 from .search import Judge, search
@@ -51,6 +55,7 @@ class Mapping:
         self._names: dict[tuple[Location, int], str] = {}
         self._wishes: dict[Location, _Wish] = {}
         self._is_automatic = False
+        self.plans: list[Plan] = []
         for place in single.values():
             self._check(place)
         self._asked = {loop.location: _Wish(loop, place) for loop, place in single.items()}
@@ -65,7 +70,7 @@ class Mapping:
 
     def hotspots(self) -> list[Node]:
         """The loops that take at least the threshold's share of the run."""
-        return timing.hotspots(self.profile, self._threshold)
+        return timing.hotspots(self.profile, self.threshold)
 
     def kernel(self, loop: Node) -> Kernel:
         """What a loop would become. Raises `RefusedError` if it cannot move."""
@@ -107,7 +112,7 @@ class Mapping:
     def usage(self, loop: Node) -> Usage:
         """What the profile says of a kernel, for a `Synthesiser`'s estimates."""
         kernel = self.kernel(loop)
-        return self._usage(kernel, self.judge.arguments([kernel]).get(kernel.name, {}))
+        return self.usage_of(kernel, self.judge.arguments([kernel]).get(kernel.name, {}))
 
     def choices(self) -> tuple[list[Choice], dict[Location, str]]:
         """The loops that may move, and why others were passed over."""
@@ -125,10 +130,13 @@ class Mapping:
     def finish(self) -> tuple[Mapped, Report]:
         """Searches, and gives the best program, which has been run against the original."""
         expected, (choices, reasons) = self.judge.expected, self.choices()
-        kernels = [each.kernel for each in choices]
+        choices, refusals = self._grouped(choices, reasons)
+        kernels = [each.kernel for each in choices] + [plan.group.kernel for plan in self.plans]
         # Recording copies every section, which is too slow for the large inputs of a CPU.
-        arguments = self.judge.arguments(kernels) if self.platform.is_fpga else {}
-        usages = {each: self._usage(each, arguments.get(each.name, {})) for each in kernels}
+        is_recorded = self.platform.is_fpga
+        arguments = self.judge.arguments(kernels[: len(choices)]) if is_recorded else {}
+        arguments = {**arguments, **(self.judge.arguments(kernels[len(choices) :]) if is_recorded else {})}
+        usages = {each: self.usage_of(each, arguments.get(each.name, {})) for each in kernels}
         propose(choices, self.platform, usages, self._deadline, exhaustive=self.options.exhaustive)
         search(choices, self.judge, self._deadline)
         self.judge.memory.record(choices)
@@ -136,7 +144,11 @@ class Mapping:
             raise RefusedError(
                 failed.kernel.loop.location, f"this loop cannot go there: {'; '.join(failed.notes)}"
             )
-        program, _ = self.judge.run({each.kernel: each.chosen for each in choices if each.chosen})
+        if self.plans:
+            overlapping.settle(self, choices, usages, self._deadline, is_forced=self._everywhere is not None)
+        kept = [plan for plan in self.plans if plan.refusal is None]
+        program, _ = self.judge.run(overlapping.designs_of(choices, kept))
+        choices = overlapping.unrivalled(choices, kept)
         otherwise = (
             "it was asked to stay"
             if self._everywhere == "host"
@@ -144,15 +156,58 @@ class Mapping:
             if self._is_automatic
             else "the strategy left it"
         )
-        return program, report_of(self, choices, reasons, otherwise, expected, is_exact=self.judge.is_exact)
+        report = report_of(self, choices, reasons, otherwise, expected, is_exact=self.judge.is_exact)
+        return program, with_groups(report, self.plans, refusals)
 
     @property
-    def _threshold(self) -> float:
+    def names(self) -> set[str]:
+        """Those of the loops' kernels."""
+        return set(self._names.values())
+
+    def _grouped(
+        self, choices: list[Choice], reasons: dict[Location, str]
+    ) -> tuple[list[Choice], dict[Location, str]]:
+        """Makes `plans`. Gives the loops that are left to search, and why some statements made no group."""
+        named = self.options.partitioner
+        is_able = self._everywhere != "host" and (self.platform.is_fpga or self.platform.cores > 1)
+        if named == "none" or not is_able or not (self._is_automatic or named):
+            return choices, {}
+        places = {"cores", *self._places(self._everywhere), *["host"] * (self._everywhere is None)}
+        fixed = [wish.loop.current() for wish in (self._wishes | self._asked).values()]
+        grouper = Grouper(self, places, [each.kernel.loop for each in choices], fixed)
+        self.plans = grouper.plans()
+
+        def meeting(statements: abc.Sequence[Node]) -> list[Choice]:
+            holds = grouper.reach.holds
+            return [
+                each
+                for each in choices
+                if any(
+                    holds(s, each.kernel.loop.current()) or holds(each.kernel.loop.current(), s)
+                    for s in statements
+                )
+            ]
+
+        for plan in self.plans:
+            plan.rivals = meeting(plan.group.run.statements)
+        if not named:
+            return choices, grouper.reasons
+        staying = meeting(grouper.staying)
+        for choice in choices:
+            if choice in staying:
+                reasons[choice.kernel.loop.location] = "its cluster is predicted to be fastest there"
+            elif any(choice in plan.rivals for plan in self.plans):
+                reasons[choice.kernel.loop.location] = "it stays with its group of tasks"
+        return [c for c in overlapping.unrivalled(choices, self.plans) if c not in staying], grouper.reasons
+
+    @property
+    def threshold(self) -> float:
+        """The share of the run that makes something hot."""
         if self.options.threshold is not None:
             return self.options.threshold
         return 0.05 if self.platform.is_fpga else 0.0 if self._everywhere else 0.01
 
-    def _usage(self, kernel: Kernel, arguments: abc.Mapping[str, int]) -> Usage:
+    def usage_of(self, kernel: Kernel, arguments: abc.Mapping[str, int]) -> Usage:
         times = {name: self.profile.of(loop) for name, loop in kernel.labels.items()}
         trips = {name: each.iterations / each.entries for name, each in times.items() if each.entries}
         return Usage(trips, {name: each.iterations for name, each in times.items()}, arguments)
@@ -195,7 +250,7 @@ class Mapping:
     def _selected(self, taken: list[Location]) -> tuple[list[Choice], dict[Location, str]]:
         places, is_forced = self._places(self._everywhere), self._everywhere is not None
         selector = Selector(
-            self.profile, self.platform, self.kernel, self._threshold, places, is_forced, taken
+            self.profile, self.platform, self.kernel, self.threshold, places, is_forced, taken
         )
         with step("Analysing the hot loops"):
             kernels = selector.select(self.project.query("Loop").nodes())

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from demac_runtime.errors import RequestError, listing, suggest
 
+from ..execution import partitioning
 from ..meta.nodes import Node
 from ..meta.project import Project
 
@@ -40,8 +41,12 @@ class Options:
     place: tuple[str, ...] = ()
     exhaustive: bool = False
     fresh: bool = False
+    partitioner: str | None = None
+    """With one, all hot regions are mapped by their graph, and with `none` none are."""
 
     def __post_init__(self) -> None:
+        if self.partitioner not in (None, "none"):
+            partitioning.known(self.partitioner or "")
         if not self.budget >= 0:
             raise RequestError(f"the budget must be a number of seconds, not {self.budget:g}")
         if self.threshold is not None and not 0 <= self.threshold <= 1:

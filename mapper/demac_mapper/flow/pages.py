@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .report import LoopReport, Report
+from .report import GroupReport, LoopReport, Report
 
 
 def seconds_text(seconds: float) -> str:
@@ -17,7 +17,8 @@ def seconds_text(seconds: float) -> str:
 def summary(report: Report) -> str:
     """The kernels, and the hot loops that have stayed."""
     lines, kernels = [], report.kernels
-    for loop in report.loops:
+    tasks = {task.kernel for group in report.groups if group.moved for task in group.tasks if task.kernel}
+    for loop in (each for each in report.loops if each.kernel not in tasks):
         if loop.design is not None:
             cycles = f", {loop.cycles:,} cycles" if loop.cycles is not None else ""
             speed = f": {_gain(loop)} the host's speed" if loop.gain else ""
@@ -31,8 +32,10 @@ def summary(report: Report) -> str:
         ):
             why = loop.reason if loop.why == "it is not parallel" else loop.why
             lines.append(f"{loop.file}:{loop.line}: stays on the host: {why}")
+    lines += [line for group in report.groups if group.tasks for line in _group(group)]
+    names = {*tasks, *(each.kernel for each in kernels)}
     parallel = sum(loop.parallel for loop in report.loops)
-    counts = f"{_count(len(report.loops), 'loop')}, {parallel} parallel, {_count(len(kernels), 'kernel')}"
+    counts = f"{_count(len(report.loops), 'loop')}, {parallel} parallel, {_count(len(names), 'kernel')}"
     return "\n".join([*lines, f"{counts} on {report.target}. {_times(report)}".rstrip(), *_closing(report)])
 
 
@@ -51,7 +54,24 @@ def markdown(report: Report) -> str:
             _gain(loop) if loop.gain else "",
         )
         lines.append(f"| {' | '.join(cells)} |")
+    lines += ["", "## Groups of tasks", ""] * bool(report.groups)
+    for head, *tasks in map(_group, report.groups):
+        lines += [f"- {_prose(head)}", *(f"  - {_prose(each.strip())}" for each in tasks)]
     return "\n".join(lines) + "\n"
+
+
+def _group(group: GroupReport) -> list[str]:
+    place = f"{group.file}:{group.line}" + f"-{group.last_line}" * (group.last_line not in (None, group.line))
+    if not group.moved:
+        return [f"{place}: not a group of tasks: {group.why}"]
+    cycles = f", {group.cycles:,} cycles" if group.cycles is not None else ""
+    lines = [
+        f"{place}: a group of {_count(len(group.tasks), 'task')}: {_gain(group)} the host's speed{cycles}"
+    ]
+    for number, task in enumerate(group.tasks):
+        after = f", after {', '.join(str(each + 1) for each in task.after)}" * bool(task.after)
+        lines.append(f"  task {number + 1}, line {task.line}{after}: on the {task.design or task.placed}")
+    return lines + [f"  line {line}: on the host meanwhile" for line in group.beside]
 
 
 def _closing(report: Report) -> list[str]:
@@ -68,7 +88,7 @@ def _times(report: Report) -> str:
     return f"The run takes {seconds_text(report.seconds)} on the host ({basis}){after}."
 
 
-def _gain(loop: LoopReport) -> str:
+def _gain(loop: LoopReport | GroupReport) -> str:
     return f"{loop.gain or 0:.2f}x"
 
 

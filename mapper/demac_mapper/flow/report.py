@@ -52,6 +52,43 @@ class LoopReport:
 
 
 @dataclass(frozen=True)
+class TaskReport:
+    """A loop, a call or a short statement. It waits for the tasks that it is `after`, by their numbers.
+
+    A short one has no `cluster`, `kernel` or `design`.
+    """
+
+    file: str
+    line: int
+    placed: str
+    after: tuple[int, ...]
+    cluster: int | None = None
+    kernel: str | None = None
+    design: str | None = None
+
+
+@dataclass(frozen=True)
+class GroupReport:
+    """Statements that were tried as one kernel of tasks, and have `moved` or not. `seconds` are on the host.
+
+    `beside` has the lines of those that stay there, and run at the same time.
+    """
+
+    file: str
+    line: int
+    moved: bool
+    why: str
+    last_line: int | None = None
+    kernel: str | None = None
+    tasks: tuple[TaskReport, ...] = ()
+    beside: tuple[int, ...] = ()
+    entries: int = 0
+    seconds: float = 0
+    cycles: int | None = None
+    gain: float | None = None
+
+
+@dataclass(frozen=True)
 class Report:
     """`seconds` is the whole original program. If `modelled`, host times are a modelled Cortex-A9's."""
 
@@ -66,6 +103,7 @@ class Report:
     """What the FPGA machine and its accelerators take of the board, by estimate."""
     trials: int = 0
     """The profiles and mapped programs that had to be run, as the knowledge base did not have them."""
+    groups: tuple[GroupReport, ...] = ()
 
     @property
     def kernels(self) -> list[LoopReport]:
@@ -114,6 +152,8 @@ def report_of(
     platform, used = mapping.platform, None
     if platform.is_fpga:
         built = [each.estimates[each.chosen] for each in choices if each.chosen in each.estimates]
+        tasks = (each for plan in mapping.plans if plan.refusal is None for each in plan.choices.values())
+        built += [each.estimates[each.untried[0]] for each in tasks if each.untried[0] in each.estimates]
         whole = resources.estimated(
             [(each.footprint, each.design.copies) for each in built], platform.machine
         )

@@ -18,8 +18,9 @@ from ..analyses.timing import LoopTime, Profile
 from ..errors import MismatchError, RefusedError
 from ..folder import Mapped
 from ..generation.design import Design
-from ..generation.host import mapped_program
+from ..generation.host import Designs, mapped_program
 from ..generation.kernel import Kernel
+from ..meta.nodes import Node
 from ..meta.project import Project
 from ..platforms import KernelTime, Platform
 from ..trials import Behaviour, Workload
@@ -45,7 +46,7 @@ class Judge:
         with step("Running the original"):
             return trials.original(self._original, self._workload)
 
-    def run(self, designs: Mapping[Kernel, Design]) -> tuple[Mapped, Mapping[str, KernelTime]]:
+    def run(self, designs: Designs) -> tuple[Mapped, Mapping[str, KernelTime]]:
         """Raises `MismatchError` if the program does anything else than the original."""
         program, options = mapped_program(self._project, designs, str(self._platform)), self._options
 
@@ -66,14 +67,18 @@ class Judge:
         self.is_exact, times = self.memory.answer(question, trial, read)
         return program, times
 
-    def profile(self) -> Profile:
-        """Of the project as it is now."""
+    def sources(self) -> str:
+        """Stands for the project as it is now."""
+        return repr(mapped_program(self._project, {}))
+
+    def profile(self, statements: Sequence[Node] = ()) -> Profile:
+        """Of some statements, or else of all loops."""
         project, is_modelled = self._project, self._platform.is_fpga
-        loops = project.query("Loop").nodes()
+        loops = statements or project.query("Loop").nodes()
 
         def run() -> object:
             with step("Profiling"):
-                made = timing.time_loops(project, self._workload, modelled=is_modelled)
+                made = timing.time_statements(project, loops, self._workload, modelled=is_modelled)
             return made.seconds, [astuple(made.of(loop)) for loop in loops]
 
         def read(kept: Any) -> Profile:
@@ -83,7 +88,9 @@ class Judge:
                 is_modelled,
             )
 
-        return self.memory.answer(f"profile {mapped_program(project, {})!r}", run, read)
+        return self.memory.answer(
+            f"profile {[(each.location, each.end) for each in statements]} {self.sources()}", run, read
+        )
 
     def compare(self, behaviour: Behaviour) -> None:
         tolerance = self._options.tolerance * self._options.reorder_floats
@@ -168,13 +175,16 @@ def _measure(designs: Mapping[Choice, Design], judge: Judge) -> None:
             choice.measured[design] = measured
 
 
-def _reject(choice: Choice, design: Design, error: Exception) -> None:
+def reason_of(error: Exception) -> str:
     reason = error.reason if isinstance(error, RefusedError) else str(error)
-    reason = _TRIAL_FOLDER.sub("", reason.partition("\n")[0])
+    return " ".join(_TRIAL_FOLDER.sub("", reason.partition("\n")[0]).split())[:300]
+
+
+def _reject(choice: Choice, design: Design, error: Exception) -> None:
     if design.place == "cores":  # the grain is not the cause
         choice.untried = [each for each in choice.untried if each.place != "cores"]
     if choice.spare and not choice.untried and not choice.measured:
         choice.untried, choice.spare = [choice.spare], None
     if choice.is_named and not choice.untried and not choice.measured and isinstance(error, MismatchError):
         raise MismatchError(f"{choice.kernel.loop.location}: with this loop on the {design.place}, {error}")
-    choice.notes.append(f"on the {design.place} it was rejected: {' '.join(reason.split())[:300]}")
+    choice.notes.append(f"on the {design.place} it was rejected: {reason_of(error)}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum
 from pathlib import PurePosixPath
 
 HOST = "host"
@@ -27,6 +28,12 @@ class Parameter:
     const: bool = False
 
 
+class Role(Enum):
+    CALLED = "host code calls it, and waits"
+    STARTED = "host code starts it, goes on, and waits later"
+    PART = "only another kernel invokes it"
+
+
 @dataclass(frozen=True)
 class KernelFile:
     """Codelet C whose entry is the procedure `name`. `parameters` lack `done`. `copies` go by accelerator."""
@@ -35,6 +42,7 @@ class KernelFile:
     text: str
     parameters: tuple[Parameter, ...]
     copies: Mapping[str, int] = field(default_factory=dict)
+    role: Role = Role.CALLED
 
     @property
     def path(self) -> str:

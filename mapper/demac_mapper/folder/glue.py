@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from string import Template
 
-from .contents import KernelFile, Parameter
+from .contents import KernelFile, Parameter, Role
 
 _TEMPLATES = Path(__file__).parent / "templates"
-_GLUE_NAMES = ("argv", "bytes", "status", "tallies", "resume", "call")
+_GLUE_NAMES = ("argv", "bytes", "status", "tallies", "resume", "call", "rejoin")
 
 
 def header(kernels: Sequence[KernelFile]) -> str:
     """Each kernel as a function that blocks. Every name has a prefix, so no macro can change it."""
     functions = []
-    for number, kernel in enumerate(kernels):
+    for number, kernel in enumerate(_of_host(kernels)):
+        is_started = kernel.role is Role.STARTED
         names = [f"demac_{parameter.name}_" for parameter in kernel.parameters]
         declared = [_declare(each, name) for each, name in zip(kernel.parameters, names, strict=True)]
         addresses = ", ".join(f"&{name}" for name in names) or "0"
@@ -23,30 +24,51 @@ def header(kernels: Sequence[KernelFile]) -> str:
             f"/* {kernel.path} */\n"
             f"static __inline__ void demac_{kernel.name}({_listed(declared, 4) or 'void'})\n{{\n"
             f"    const void *codir_arguments[] = {{{_listed(addresses.split(', '), 8)}}};\n"
-            f"    codir_host_call({number}, codir_arguments);\n}}\n\n"
+            f"    codir_host_call({number}{' + CODIR_HOST_START' * is_started}, codir_arguments);\n}}\n\n"
         )
-    return _fill("demac_kernels.h", functions="".join(functions))
+        functions += [
+            f"/* The call above only starts it. */\n"
+            f"static __inline__ void demac_{kernel.name}_wait(void) "
+            f"{{ codir_host_call({number} + CODIR_HOST_WAIT, 0); }}\n\n"
+        ] * is_started
+    manners = _fill("manners.h") if any(each.role is Role.STARTED for each in kernels) else ""
+    return _fill("demac_kernels.h", functions=manners + "".join(functions))
 
 
 def main(kernels: Sequence[KernelFile]) -> str:
     taken = {kernel.name for kernel in kernels}
     own = {name: _unlike(name, taken) for name in _GLUE_NAMES}
-    prototypes, cases = [], []
+    kernels, cases = _of_host(kernels), []
     for number, kernel in enumerate(kernels):
-        declared = [_declare(parameter, parameter.name, "_Bool") for parameter in kernel.parameters]
-        prototypes.append(f"void {kernel.name}({_listed([*declared, 'codir_slot done'], 4)});\n")
         values = [
             f"ARGUMENT({index}, {_declare(parameter, '', '_Bool').strip()})"
             for index, parameter in enumerate(kernel.parameters)
         ]
-        cases.append(
-            f"        case {number}:\n"
-            f"            {kernel.name}({_listed([*values, own['resume']], 16)});\n"
-            "            break;\n"
-        )
+        is_started = kernel.role is Role.STARTED
+        invoke = f"{kernel.name}({_listed([*values, own['rejoin' if is_started else 'resume']], 16)});"
+        if is_started:
+            cases.append(_case(f"{number} + CODIR_HOST_START", invoke, f"SIGNAL({own['resume']});"))
+            cases.append(_case(f"{number} + CODIR_HOST_WAIT", f"SIGNAL({own['rejoin']});"))
+        else:
+            cases.append(_case(str(number), invoke))
+    rejoining = _fill("rejoin.c", **own) if any(each.role is Role.STARTED for each in kernels) else ""
+    prototypes, count = "".join(map(prototype, kernels)), str(len(kernels))
     return _fill(
-        "main.c", prototypes="".join(prototypes), cases="".join(cases), count=str(len(kernels)), **own
+        "main.c", prototypes=prototypes, cases="".join(cases), count=count, rejoining=rejoining, **own
     )
+
+
+def prototype(kernel: KernelFile) -> str:
+    declared = [_declare(parameter, parameter.name, "_Bool") for parameter in kernel.parameters]
+    return f"void {kernel.name}({_listed([*declared, 'codir_slot done'], 4)});\n"
+
+
+def _of_host(kernels: Sequence[KernelFile]) -> list[KernelFile]:
+    return [kernel for kernel in kernels if kernel.role is not Role.PART]
+
+
+def _case(label: str, *lines: str) -> str:
+    return f"        case {label}:\n" + "".join(f"            {line}\n" for line in (*lines, "break;"))
 
 
 def _declare(parameter: Parameter, name: str, truth: str = "codir_bool") -> str:

@@ -11,7 +11,7 @@ from ..meta.types import BOOL, INT, INT64
 from ..plain import tree
 from ..plain.counting import constant
 from ..plain.expressions import converted
-from ..plain.tree import Expression, Loop, Variable, use
+from ..plain.tree import Expression, Variable, use
 from .pieces import made_up
 
 _ZERO = tree.Constant(INT, 0)
@@ -20,7 +20,7 @@ _ZERO = tree.Constant(INT, 0)
 class Bounds:
     """`sizes` has the captures that it has made up, each for the number of elements in an array."""
 
-    def __init__(self, loop: Loop) -> None:
+    def __init__(self, loop: tree.Statement) -> None:
         self._loop = loop
         self.sizes: dict[Variable, Variable] = {}
 

@@ -18,7 +18,14 @@ from .pieces import Range, made_up
 def inner_loop(kernel: Kernel) -> Loop | None:
     """The loop that is all of a kernel's body, if the two can be collapsed."""
     outer, span = kernel.body[-1], kernel.range
-    if span is None or span.start or kernel.final_counter or kernel.stages or not isinstance(outer, Loop):
+    if (
+        span is None
+        or span.start
+        or kernel.final_counter
+        or kernel.stages
+        or kernel.is_task
+        or not isinstance(outer, Loop)
+    ):
         return None
     loops = [
         each for each in outer.body.statements if not (isinstance(each, tree.Declare) and each.value is None)

@@ -6,10 +6,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ..folder import Mapped
+from ..folder import KernelFile, Mapped
 from ..meta.edits import edits_for
 from ..meta.nodes import Node
 from ..meta.project import Project
+from ..meta.runs import Run, code_of
 from ..meta.texts import Splice, indented
 from ..plain.printing import INDENT
 from ..plain.tree import Variable
@@ -24,9 +25,17 @@ _DIRECTIVE = re.compile(r"^\s*#\s*(?!\s*pragma\b)", re.MULTILINE)
 _HELPERS = re.compile(r"\bdemac_(allocated|rows|sizes|\w+_applies)\(")
 
 
-def mapped_program(project: Project, designs: Mapping[Kernel, Design], target: str = "cpu") -> Mapped:
+Designs = Mapping[Kernel, Design | tuple[KernelFile, ...]]
+"""A group of tasks has its files in place of a design."""
+
+
+def mapped_program(project: Project, designs: Designs, target: str = "cpu") -> Mapped:
     """`project` stays as it is."""
-    kernels = tuple(kernel_file(kernel, design) for kernel, design in designs.items())
+    kernels = tuple(
+        file
+        for kernel, design in designs.items()
+        for file in ([kernel_file(kernel, design)] if isinstance(design, Design) else design)
+    )
     return replace(host_program(project, list(designs)), kernels=kernels, target=target)
 
 
@@ -70,13 +79,16 @@ def _call(kernel: Kernel, tests: tuple[str, ...], is_numbered: bool) -> str:
     first, last = loop.file.here(loop.start).line - len(loop.pragmas), loop.file.here(loop.end).line
     before, after = [f"#line {first}"] * is_numbered, f"\n#line {last}\n;" * is_numbered
     call = _plain_call(kernel, loop)
+    declared = "".join(f"{each}\n" for each in loop.declarations) if isinstance(loop, Run) else ""
     # A directive in the loop may matter to what follows it.
     tests = tests or ("1",) * bool(_DIRECTIVE.search(loop.text))
     if not tests:
-        return call + after
+        return declared + call + after
     original = indented("\n".join([*before, *loop.pragmas, loop.code]), INDENT)
     condition = wrapped("if (", list(tests), ") {", joint=" &&")
-    return f"{condition}\n{INDENT}{indented(call, INDENT)}\n}} else {{\n{INDENT}{original}\n}}{after}"
+    return (
+        f"{declared}{condition}\n{INDENT}{indented(call, INDENT)}\n}} else {{\n{INDENT}{original}\n}}{after}"
+    )
 
 
 def _plain_call(kernel: Kernel, loop: Node) -> str:
@@ -94,7 +106,12 @@ def _plain_call(kernel: Kernel, loop: Node) -> str:
             arguments.append(f"&{copy}")
             before.append(f"__typeof__({text}) {copy} = {text};")
             after += [f"{text} = {copy};"] * (capture in kernel.written)
-    call = "\n".join([*before, wrapped(f"demac_{kernel.name}(", arguments, ");"), *after])
+    beside = (
+        [*map(code_of, loop.beside), f"demac_{kernel.name}_wait();"]
+        if isinstance(loop, Run) and loop.beside
+        else []
+    )
+    call = "\n".join([*before, wrapped(f"demac_{kernel.name}(", arguments, ");"), *beside, *after])
     return f"{{\n{INDENT}{indented(call, INDENT)}\n}}" if before else call
 
 

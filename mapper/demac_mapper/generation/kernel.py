@@ -17,10 +17,10 @@ from ..meta.types import BOOL, Array, Integer, Pointer, Record, holds_pointers, 
 from ..plain import tree
 from ..plain.counting import counted
 from ..plain.effects import changed, in_lengths, named
+from ..plain.liveness import reads_first
 from ..plain.lowering import lower
 from ..plain.printing import Printer, label
 from ..plain.tree import Loop, Region, Unsupported, Variable
-from ..plain.uses import reads_first
 from . import functions
 from .bounding import Bounds
 from .pieces import Range, localised, ranged
@@ -59,6 +59,10 @@ class Kernel:
     known: Mapping[str, int]
     """The values that it was specialised for, by the host's expressions."""
     stages: tuple[Stage, ...] = ()
+    conditions: tuple[tree.Expression, ...] = ()
+    """What its tasks require, if it is a group of them."""
+    is_task: bool = False
+    """Whether it is one of a group's. Its code may then have a call's arguments in it, which `loop` lacks."""
     _pointers: dict[Variable, Variable] = field(default_factory=dict)
 
     @property
@@ -132,6 +136,7 @@ class Kernel:
         found = [
             *(self.verdict.requires if self.is_parallel else ()),
             *(r for s in sections for r in s.requires),
+            *self.conditions,
         ]
         return [
             each for place, each in enumerate(found) if not any(tree.same(each, e) for e in found[:place])
@@ -204,18 +209,30 @@ def _instance(loop: Node) -> Node:
 def _kernel(loop: Node, name: str, reorder_floats: bool, specialise: bool) -> Kernel:
     instance = _instance(loop)
     region = lower(instance)
-    known = _constants(region) if specialise else {}
-    region = lower(instance, known)
-    whole = region.body
-    assert isinstance(whole, Loop)
+    known = constants(region) if specialise else {}
+    return kernel_in(lower(instance, known), loop, name, known=known, reorder_floats=reorder_floats)
+
+
+def kernel_in(
+    region: Region,
+    loop: Node,
+    name: str,
+    *,
+    known: Mapping[str, int] | None = None,
+    reorder_floats: bool = False,
+    is_task: bool = False,
+) -> Kernel:
+    """From any statement that has been lowered, which `loop` is the source of."""
+    whole, verdict = region.body, Verdict(False, "it is not a loop")
     _check(loop, region)
-    verdict = dependence.judge(region, reorder_floats=reorder_floats)
+    if isinstance(whole, Loop):
+        verdict = dependence.judge(region, reorder_floats=reorder_floats)
     written = {v for v in changed(whole).intersection(region.captures) if not isinstance(v.type, Array)}
-    bounds = Bounds(whole)
+    bounds = Bounds(replace(whole, origin=whole.origin or loop))
     sections = bounds.of(dependence.sections(region))
-    found = counted(whole) if verdict.parallel or verdict.conditional else None
+    found = counted(whole) if isinstance(whole, Loop) and (verdict.parallel or verdict.conditional) else None
     piece, span, piece_sections = whole, None, sections
-    if found is not None:
+    if found is not None and isinstance(whole, Loop):
         piece, span = ranged(whole, found)
         captures = (*region.captures, *span.variables)
         # No piece is empty, so what they all read has a constant size, and gets no more memory than it needs.
@@ -253,9 +270,10 @@ def _kernel(loop: Node, name: str, reorder_floats: bool, specialise: bool) -> Ke
         sections,
         piece_sections,
         dependence.overlaps(region),
-        known,
+        known or {},
+        is_task=is_task,
     )
-    if not is_chain(instance):
+    if is_task or whole.origin is None or not is_chain(whole.origin):
         return kernel
 
     def sections_of(part: tree.Statement) -> Mapping[Variable, Section]:
@@ -266,7 +284,8 @@ def _kernel(loop: Node, name: str, reorder_floats: bool, specialise: bool) -> Ke
 
 def _check(loop: Node, region: Region) -> None:
     for variable in region.captures:
-        if variable.capture is not None and variable.capture.text is None:
+        capture = variable.capture  # one that is its own declaration is a task's, which the host never sees
+        if capture and capture.text is None and not (capture.fresh and capture.declaration is capture.node):
             raise RefusedError(
                 loop.location, f"it reaches `{variable.name}`, which cannot be named where it is"
             )
@@ -275,7 +294,7 @@ def _check(loop: Node, region: Region) -> None:
         raise RefusedError(loop.location, f"it returns from its function{line}")
 
 
-def _constants(region: Region) -> dict[str, int]:
+def constants(region: Region) -> dict[str, int]:
     fixed = set(region.captures) - changed(region.body)
     found = (
         (v.capture, aliasing.constant(v))
@@ -291,11 +310,11 @@ def _is_local(variable: Variable, is_array: bool) -> bool:
     return is_whole and (size_of(variable.type) or MAX_LOCAL_BYTES + 1) <= MAX_LOCAL_BYTES
 
 
-def _is_temporary(variable: Variable, loop: Loop) -> bool:
-    """Whether a sequential loop neither needs a capture's value, nor leaves one that is needed."""
+def _is_temporary(variable: Variable, code: tree.Statement) -> bool:
+    """Whether sequential code neither needs a capture's value, nor leaves one that is needed."""
     capture = variable.capture
     if capture is None or capture.live or capture.declaration is None or isinstance(variable.type, Record):
         return False
-    assert loop.origin is not None
-    parts = loop.origin.body.children if is_chain(loop.origin) else [loop.origin]
-    return not any(reads_first(part, capture.declaration) for part in parts)
+    is_staged = isinstance(code, Loop) and code.origin is not None and is_chain(code.origin)
+    parts = code.body.statements if isinstance(code, Loop) and is_staged else [code]
+    return not any(reads_first([part], variable) for part in parts)

@@ -32,7 +32,7 @@ class Range:
         return (self.first, self.last) if self.start is None else (self.start, self.first, self.last)
 
 
-def made_up(name: str, c_type: Type, loop: Loop, text: str | None = None) -> Variable:
+def made_up(name: str, c_type: Type, loop: tree.Statement, text: str | None = None) -> Variable:
     """A capture that the user's code lacks."""
     assert loop.origin is not None
     return Variable(name, c_type, None, Capture(text, loop.origin, None, live=False, fresh=True))
@@ -70,13 +70,15 @@ def _set(variable: Variable, value: tree.Expression) -> tree.Statement:
     return tree.Evaluate(tree.Assign(variable.type, "=", use(variable), value))
 
 
-def localised(loop: Loop, temporaries: Collection[Variable], *, are_private: bool) -> list[tree.Statement]:
+def localised(
+    loop: tree.Statement, temporaries: Collection[Variable], *, are_private: bool
+) -> list[tree.Statement]:
     """Declares captures whose values matter neither before nor after, as near their uses as is safe."""
     before: list[tree.Statement] = []
     for variable in temporaries:
         if _is_only_a_counter(loop, variable):
             loop = tree.rewrite(loop, lambda each, variable=variable: _declaring(each, variable))  # type: ignore[misc]
-        elif are_private:
+        elif are_private and isinstance(loop, Loop):
             loop = replace(loop, body=_declared_in(loop.body, variable))
         else:
             before.append(tree.Declare(variable))

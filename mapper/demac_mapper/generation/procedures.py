@@ -8,6 +8,7 @@ from dataclasses import replace
 from ..analyses.dependence.results import Section
 from ..meta.types import INT, Type, Void, holds_pointers
 from ..plain import tree
+from ..plain.printing import Printer
 from ..plain.tree import Variable
 from .functions import pointer_type
 from .kernel import Kernel
@@ -17,8 +18,8 @@ from .layout import indented, wrapped
 class Procedure:
     """Writes one. It is used inside `printer.names.function()`."""
 
-    def __init__(self, kernel: Kernel) -> None:
-        self.kernel, self.printer = kernel, kernel.printer()
+    def __init__(self, kernel: Kernel, printer: Printer | None = None) -> None:
+        self.kernel, self.printer = kernel, printer or kernel.printer()
         self.name = self.printer.names.of
         self._locals: dict[str, Variable] = {}
 

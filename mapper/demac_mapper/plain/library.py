@@ -61,6 +61,10 @@ def c_name(name: str, arguments: Sequence[Type], result: Type) -> str | None:
     return f"__builtin_{name}" if name in _BUILTINS else None
 
 
+def is_mathematics(name: str) -> bool:
+    return name in _REAL or name.removesuffix("f") in _REAL
+
+
 def header(name: str) -> str | None:
     if name.startswith("__builtin_"):
         return None

@@ -25,16 +25,22 @@ def lower(node: Node, known: Mapping[str, int] | None = None) -> Region:
     key = "region", node, *(known or {}).items()
     if key not in node.project.cache:
         try:
-            node.project.cache[key] = _lower(node, known or {})
+            node.project.cache[key] = lower_anew(node, known or {})
         except Unsupported as refusal:
             node.project.cache[key] = refusal
-        except RecursionError:
-            node.project.cache[key] = Unsupported(node, "is nested too deeply")
     found = node.project.cache[key]
     if isinstance(found, Unsupported):
         raise found
     assert isinstance(found, Region)
     return found
+
+
+def lower_anew(node: Node, known: Mapping[str, int]) -> Region:
+    """With variables that no other region has."""
+    try:
+        return _lower(node, known)
+    except RecursionError:
+        raise Unsupported(node, "is nested too deeply") from None
 
 
 def _lower(node: Node, known: Mapping[str, int]) -> Region:

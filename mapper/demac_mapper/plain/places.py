@@ -93,10 +93,11 @@ class Captures:
     def of_variable(self, declaration: Node, node: Node) -> Place:
         if not declaration.is_automatic and declaration.cursor.tls_kind.value:
             raise Unsupported(node, f"uses the thread-local `{declaration.name}`")
+        c_type = referent(declaration.type)
         return Place(
             declaration.key,
             declaration.name,
-            referent(declaration.type),
+            replace(c_type, const=False) if declaration.parent in self.region.children else c_type,
             self._text(declaration, node),
             node,
             declaration,

@@ -121,6 +121,11 @@ def _declare(scope: Scope, node: Node) -> list[Statement]:
         raise Unsupported(node, "declares a type whose size is no constant")
     if node.kind != "Variable" or not node.is_automatic:
         return []
+    if node.parent in scope.region.children and not scope.depth and not scope.region.contains(node):
+        # The host declares it, before a run of statements.
+        target = scope.force(scope.captures.of_variable(node, node.initialiser), node)
+        first = converted(scope.expression(node.initialiser), target.type)
+        return [tree.Evaluate(tree.Assign(target.type, "=", target, first), origin=node.parent)]
     if isinstance(node.type, Reference):
         return bind(scope, node, value(scope, node.initialiser))
     element_type = innermost(node.type)

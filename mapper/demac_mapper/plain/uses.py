@@ -107,7 +107,7 @@ def is_live_after(region: Node, declaration: Node) -> bool:
     function = region.function
     if function is None or any(True for _ in function.walk("Goto", "OtherStatement")):
         return True
-    node, may_jump = region, False
+    node, may_jump = region.parts.get("last", region), False  # a run of statements ends with its last
     for parent in region.ancestors():
         later: list[Node | None] = []
         if parent.kind == "Block":

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -11,11 +9,8 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-import platformdirs
 
-from demac_runtime.errors import RequestError
-
-from . import network, trees
+from . import network, trees, weights
 from .cases import Case
 
 VERSION = 1
@@ -42,29 +37,14 @@ class Model:
         np.savez_compressed(file, allow_pickle=False, version=VERSION, **parts)
 
 
-def own_path() -> Path:
-    """Where `demac learn train` puts a model, which is then used in place of the shipped one."""
-    return platformdirs.user_data_path("demac") / "model.npz"
-
-
 def default() -> Model:
-    return load(own_path() if os.path.lexists(own_path()) else SHIPPED)
+    return load(weights.path_in_use(SHIPPED))
 
 
 @cache
 def load(path: Path) -> Model:
-    advice = "Train it again, or remove it to use the shipped one"
-    try:
-        with np.load(path, allow_pickle=False) as file:
-            if (version := int(file["version"])) != VERSION:
-                raise RequestError(
-                    f"the model {path} has version {version}, and this demac reads {VERSION}. {advice}"
-                )
-            made = Model(
-                {k: file[f"network.{k}"] for k in network.SHAPES}, {k: file[f"trees.{k}"] for k in _TREES}
-            )
-        if any(made.network[name].shape != shape for name, shape in network.SHAPES.items()):
-            raise ValueError("its network has another shape")
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise RequestError(f"cannot read the model {path}: {error}. {advice}") from None
-    return made
+    shapes = {f"network.{k}": shape for k, shape in network.SHAPES.items()}
+    arrays = weights.read(path, VERSION, {**shapes, **dict.fromkeys(f"trees.{k}" for k in _TREES)})
+    return Model(
+        {k: arrays[f"network.{k}"] for k in network.SHAPES}, {k: arrays[f"trees.{k}"] for k in _TREES}
+    )

@@ -14,9 +14,11 @@ from typing import Any
 
 import numpy as np
 
+from . import tensors
 from .cases import OVERHEADS, PLACES, SETTINGS, Case
 from .graphs import EDGES, FEATURES, ParaGraph
 from .operations import OPERATIONS
+from .tensors import gathered, relu
 
 LAYERS, WIDTH, MIX, HEAD = 3, 24, 6, 48
 RELATIONS = 2 * len(EDGES)
@@ -95,18 +97,18 @@ def batch(cases: Sequence[Case], form: str = "weighted") -> Batch:
 
 def forward(p: Mapping[str, Any], given: Batch, xp: Any = np) -> Any:
     """The logarithm of each case's time. `xp` is `numpy` or `torch`."""
-    h = _relu(given.features @ p["embed"])
+    h = relu(given.features @ p["embed"])
     sent, asked = (each * RELATIONS + given.relations for each in (given.sources, given.targets))
     for layer in range(LAYERS):
-        message = _rows(xp, (h @ p["relation"][layer]).reshape(-1, WIDTH), sent)
+        message = tensors.rows(xp, (h @ p["relation"][layer]).reshape(-1, WIDTH), sent)
         query, key = (h @ p[name][layer] for name in ("query", "key"))
-        score = _rows(xp, query.reshape(-1, 1), asked) + _rows(xp, key.reshape(-1, 1), sent)
+        score = tensors.rows(xp, query.reshape(-1, 1), asked) + tensors.rows(xp, key.reshape(-1, 1), sent)
         attention = xp.exp(3 * xp.tanh(score / 3))
-        total = _gathered(xp, attention * message, given.targets, len(h))
-        h = h + _relu(h @ p["own"][layer] + total / (_gathered(xp, attention, given.targets, len(h)) + 1e-6))
+        total = gathered(xp, attention * message, given.targets, len(h))
+        h = h + relu(h @ p["own"][layer] + total / (gathered(xp, attention, given.targets, len(h)) + 1e-6))
     costs = xp.exp(p["operation"][given.operations] + 2 * xp.tanh(h @ p["cost"] / 2))
     outputs = xp.concatenate([costs, xp.tanh(h @ p["mix"]), costs[:, :1] * 0 + 1], 1)[given.members]
-    pooled = _rows(xp, (given.weights @ outputs).reshape(-1, outputs.shape[-1]), given.rows)
+    pooled = tensors.rows(xp, (given.weights @ outputs).reshape(-1, outputs.shape[-1]), given.rows)
     work = (pooled[:, : len(PLACES)] * given.place).sum(-1) + 1
     modelled = work + (given.overheads * xp.exp(given.place @ p["overhead"])).sum(-1)
     base = xp.where(given.estimate > 0, given.estimate, modelled)
@@ -114,22 +116,5 @@ def forward(p: Mapping[str, Any], given: Batch, xp: Any = np) -> Any:
     z = xp.concatenate(
         [given.settings, mix, (work / modelled)[:, None], xp.tanh(xp.log(base)[:, None] / 4 - 2.5)], 1
     )
-    z = _relu(_relu(z @ p["first"] + p["bias"]) @ p["second"])
+    z = relu(relu(z @ p["first"] + p["bias"]) @ p["second"])
     return xp.log(base) + (z @ p["last"] * given.place).sum(-1)
-
-
-def _relu(x: Any) -> Any:
-    return x * (x > 0)
-
-
-def _rows(xp: Any, table: Any, places: Any) -> Any:
-    """torch's plain subscript is several times slower to differentiate."""
-    return table[places] if xp is np else table.index_select(0, places)
-
-
-def _gathered(xp: Any, rows: Any, targets: Any, count: int) -> Any:
-    total = xp.zeros((count, rows.shape[1]), dtype=rows.dtype)
-    if xp is not np:
-        return total.index_add(0, targets, rows)
-    np.add.at(total, targets, rows)
-    return total

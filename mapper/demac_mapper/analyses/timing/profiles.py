@@ -62,6 +62,13 @@ def time_functions(project: Project, workload: Workload | None = None, *, modell
     return _profile(project, project.query("Function").nodes(), workload or Workload(), modelled)
 
 
+def time_statements(
+    project: Project, statements: Sequence[Node], workload: Workload, *, modelled: bool = False
+) -> Profile:
+    """Each must be directly in a block, and be left only by its end."""
+    return _profile(project, statements, workload, modelled)
+
+
 def time_function(function: Node, workload: Workload | None = None, *, modelled: bool = False) -> LoopTime:
     function.project.commit()
     function = function.current()
@@ -82,7 +89,8 @@ def hotspots(profile: Profile, threshold: float = 0.1) -> list[Node]:
 
 
 def _profile(project: Project, nodes: Sequence[Node], workload: Workload, modelled: bool) -> Profile:
-    nodes = list({_place(node): node for node in nodes if timers.can_time(node)}.values())
+    able = (node for node in nodes if timers.can_time(node) or not node.is_a("Loop", "Function"))
+    nodes = list({_place(node): node for node in able}.values())
     first = _run(project, nodes, workload, modelled)
     started = sum(time.entries for time in first.times.values())
     if modelled or started * _TIMER_SECONDS <= _DISTORTION * first.seconds:

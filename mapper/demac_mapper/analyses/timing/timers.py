@@ -22,7 +22,7 @@ _LOOP_PRAGMA = re.compile(
 
 def can_time(node: Node) -> bool:
     body = node.parts.get("body")
-    if body is None or not (node if node.is_a("Loop") else body).editable or _is_constexpr(node):
+    if body is None or not (node if node.is_a("Loop") else body).editable or is_constexpr(node):
         return False
     if node.kind == "Function":
         return body.kind == "Block"
@@ -34,7 +34,7 @@ def can_time(node: Node) -> bool:
     return not any(labels.intersection(re.findall(r"\w+", jump.text)) for jump in jumps)
 
 
-def _is_constexpr(node: Node) -> bool:
+def is_constexpr(node: Node) -> bool:
     function = node if node.kind == "Function" else node.function
     if function is None or function.file is None or function.body is None:
         return False
@@ -51,12 +51,18 @@ def with_timers(project: Project, nodes: Sequence[Node], *, modelled: bool) -> d
         assert node.file is not None
         wrapped[node.file].setdefault((node.start, node.end, purpose), code)
 
+    plain: dict[Text, list[tuple[tuple[int, int, int, str], str]]] = defaultdict(list)
     for number, node in enumerate(nodes, 1):
+        if node.file is not None and not node.is_a("Loop", "Function"):  # braces would hide what it declares
+            plain[node.file].append(((node.start, 1, -node.end, ""), f"demac_enter({number}); "))
+            plain[node.file].append(((node.end, 0, 1, ""), f" demac_leave({number}, 0);"))
+            wrapped.setdefault(node.file, {})
+            continue
         wrap(node if node.is_a("Loop") else node.body, "timer", f"DEMAC_TIMER({number})")
         if node.is_a("Loop") and node.body.editable:
             wrap(node.body, "count", f"demac_timer_{number}.turns++;")
     for function in project.functions if modelled else ():
-        if function.body is not None and function.body.kind == "Block" and not _is_constexpr(function):
+        if function.body is not None and function.body.kind == "Block" and not is_constexpr(function):
             for part in (part for node in function.walk() for part in costs.own_parts(node)):
                 wrap(part, "work", f"demac_quarters += {round(4 * costs.of_part(part))};")
     files, header = project.files(), RUNTIME.with_suffix(".h").read_bytes()
@@ -64,7 +70,7 @@ def with_timers(project: Project, nodes: Sequence[Node], *, modelled: bool) -> d
         # At one offset, what ends goes first, and then what is largest starts.
         marks = [((start, 1, -end, purpose), f"{{ {code} ") for (start, end, purpose), code in spans.items()]
         marks += [((end, 0, 0, ""), " }") for _, end, _ in spans]
-        splices = [Splice(place[0], place[0], code.encode()) for place, code in sorted(marks)]
+        splices = [Splice(place[0], place[0], code.encode()) for place, code in sorted(marks + plain[file])]
         data = file.spliced(splices).data[file.line_start(0) :]
         files[str(file.path.relative_to(project.root))] = header + _LOOP_PRAGMA.sub(rb"\1demac ", data)
     return files

@@ -40,6 +40,7 @@ CYCLES = (2_500, 8_000, 25_000, 70_000, 160_000, 400_000)
 HOST_CYCLES = (25_000, 400_000, 3_000_000, 20_000_000)
 THREADS = {"host": (1, 2), "cores": (1, 2, 4, 8)}
 GRAINS = (1, 4, 16)
+_WIDTHS = (1, 3, 8)
 _UNITS, _HOST_REPEATS = 12, 11
 
 
@@ -114,28 +115,30 @@ def _batches(chosen: list[Subject], places: Collection[str]) -> Iterator[_Batch]
                 if threads > 1 or grain == 1 or (grain == 16 and not collapsed)
             ]
             yield from (_Batch(place, threads, designs) for threads in counts)
-    for widened in (False, True) if "accelerator" in places else ():
+    for width in _WIDTHS if "accelerator" in places else ():
         pending: list[tuple[Subject, Design | None]] = []
         for subject in chosen:
-            if (design := _accelerator(subject, widened)) is not None:
+            if (design := _accelerator(subject, width)) is not None:
                 pending.append((subject, design))
-            if pending and (subject is chosen[-1] or sum(d.copies for _, d in pending if d) >= _UNITS):
+            if pending and (
+                subject is chosen[-1] or sum(d.copies for _, d in pending if d) >= _UNITS // (1 + width // 8)
+            ):
                 yield _Batch("accelerator", 1, tuple(pending))
                 pending = []
 
 
-def _accelerator(subject: Subject, widened: bool) -> Design | None:
-    """A widened one has lanes or is unrolled, or else has two copies."""
-    kernel, design = subject.kernel, Design("accelerator")
+def _accelerator(subject: Subject, width: int) -> Design | None:
+    """A widened one has lanes or is unrolled. At the middle width, some have two copies instead."""
+    kernel, design, widened = subject.kernel, Design("accelerator"), width > 1
     if kernel is None or (widened and not kernel.is_parallel):
         return None
     try:
-        if widened and zlib.crc32(subject.name.encode()) % 3:
+        if width == _WIDTHS[-1] or (widened and zlib.crc32(subject.name.encode()) % 3):
             space = Space(kernel, {}, {})
             shape = (
-                Shape(lanes=((space.top, 3),))
+                Shape(lanes=((space.top, width),))
                 if len(kernel.labels) > 1
-                else Shape(unrolled=((space.top, 2),))
+                else Shape(unrolled=((space.top, width // 2 * 2),))
             )
             design = replace(
                 design,

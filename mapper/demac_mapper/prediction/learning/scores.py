@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -13,12 +14,17 @@ from .dataset import Point
 FOLDS = 4
 
 
+class HasFamily(Protocol):
+    @property
+    def family(self) -> str: ...
+
+
 def random_split(points: Sequence[Point]) -> np.ndarray:
     """True for a tenth of them."""
     return np.random.default_rng(0).permutation(len(points)) % 10 == 0
 
 
-def family_folds(points: Sequence[Point]) -> list[np.ndarray]:
+def family_folds(points: Sequence[HasFamily]) -> list[np.ndarray]:
     """Each family is held out of exactly one."""
     families = sorted({point.family for point in points})
     random.Random(0).shuffle(families)

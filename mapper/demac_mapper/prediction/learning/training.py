@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
 
 import numpy as np
 import torch
@@ -19,10 +18,11 @@ from ..model import Model
 from ..operations import OPERATIONS
 from .corpus import ROUGH_CYCLES
 from .dataset import Point
+from .descent import Descent, robust
 
 STEPS, TREES, DEPTH = 600, 400, 5
 LEAST_POINTS = 20
-_RATE, _DECAY, _NOISE, _PULL = 0.01, 0.05, 0.05, 1.5
+_PULL = 1.5
 
 
 def train(points: Sequence[Point], steps: int = STEPS) -> Model:
@@ -97,37 +97,17 @@ def train_network(
     cases: Sequence[Case], times: np.ndarray, form: str = "weighted", steps: int = STEPS
 ) -> dict[str, np.ndarray]:
     """It starts from the costs that a linear fit gives, and every step sees all the data."""
-    generator = torch.Generator().manual_seed(0)
-    arrays = network.batch(cases, form)
-    given = network.Batch(
-        **{each.name: torch.from_numpy(getattr(arrays, each.name)) for each in fields(arrays)}
-    )
-    p = {
-        name: torch.randn(shape, generator=generator)
-        * (0.02 if name in ("cost", "last") else 0.7)
-        / shape[-min(len(shape), 2)] ** 0.5
-        for name, shape in network.SHAPES.items()
-    }
+    descent, batch = Descent(network.SHAPES, ("cost", "last")), network.batch(cases, form)
+    p, place = descent.weights, torch.from_numpy(batch.place)
     costs = torch.from_numpy(np.log(linear_costs(cases, times) + 0.01).astype(np.float32))
     count = len(p["operation"]) - 1
     p["operation"] = torch.vstack([torch.full((1, len(PLACES)), -5.0), costs[:, :count].T])
     p["overhead"] = costs[:, count:].clone()
-    free = [p[name].requires_grad_() for name in ("operation", "overhead", "bias")]
-    decayed = [each.requires_grad_() for each in p.values() if not each.requires_grad]
-    optimiser = torch.optim.AdamW(
-        [{"params": free, "weight_decay": 0}, {"params": decayed}], _RATE, weight_decay=_DECAY
-    )
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, total_steps=steps, pct_start=0.1)
     wanted = torch.from_numpy(np.log(times).astype(np.float32))
     # The longest runs of each place count for more, as their errors are the largest in cycles.
-    longest = given.place @ (given.place * torch.exp(wanted)[:, None]).amax(0)
-    emphasis = 1 + 8 * torch.exp(wanted) / longest
-    for _ in range(steps):
-        kept = torch.rand(given.features.shape, generator=generator) > _NOISE
-        errors = network.forward(p, replace(given, features=given.features * kept), torch) - wanted
-        optimiser.zero_grad()
-        (emphasis * torch.sqrt(errors**2 + 0.03**2)).mean().backward()
-        torch.nn.utils.clip_grad_norm_([*free, *decayed], 1)
-        optimiser.step()
-        schedule.step()
-    return {name: each.detach().numpy() for name, each in p.items()}
+    emphasis = 1 + 8 * torch.exp(wanted) / (place @ (place * torch.exp(wanted)[:, None]).amax(0))
+
+    def loss(given: network.Batch) -> torch.Tensor:
+        return (emphasis * robust(network.forward(p, given, torch) - wanted)).mean()
+
+    return descent.run(batch, loss, steps, ("operation", "overhead", "bias"))

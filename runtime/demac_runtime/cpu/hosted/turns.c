@@ -94,7 +94,7 @@ codir_host_request codir_host_resume(
     } else if (request.kernel == EXITED) {
         codir_host_failed("the host code has exited, so it cannot be resumed", "");
     } else {
-        tallies[2 * request.kernel + 1] += codir_nanoseconds() - called;
+        tallies[2 * (request.kernel % CODIR_HOST_START) + 1] += codir_nanoseconds() - called;
         if (is_threaded)
             sem_post(&answered);
     }
@@ -107,10 +107,12 @@ codir_host_request codir_host_resume(
         *status = exit_status;
         return request;
     }
-    if (request.kernel < 0 || request.kernel >= kernels)
+    if (request.kernel < 0 || request.kernel % CODIR_HOST_START >= kernels)
         codir_host_failed("the host code calls a kernel that main.c does not have", "");
-    tallies[2 * request.kernel]++;
     called = codir_nanoseconds();
+    if (request.kernel >= CODIR_HOST_WAIT)
+        return request;
+    tallies[2 * (request.kernel % CODIR_HOST_START)]++;
     /* With no worker left, the invoke that follows stays unstarted, for the host to export. */
     if (codir_exports_kernels)
         codir_share(0);

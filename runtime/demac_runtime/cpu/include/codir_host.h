@@ -2,6 +2,9 @@
 #ifndef CODIR_HOST_H
 #define CODIR_HOST_H
 
+/* Added to a kernel's number, these ask that it be started while host code goes on, and wait for it after that. */
+enum { CODIR_HOST_START = 1 << 16, CODIR_HOST_WAIT = 2 << 16 };
+
 /* The number of the kernel that host code waits for, and each argument's address. It is -1 at the end. */
 typedef struct {
     int kernel;

@@ -1,0 +1,113 @@
+"""Designing and measuring groups of tasks. Each is kept only if it beats moving its loops one by one."""
+
+from __future__ import annotations
+
+from collections import abc
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from demac_runtime.errors import RequestError, RunError
+
+from ..analyses.timing import LoopTime
+from ..exploration import Usage
+from ..exploration.shapes import count_of, label_of
+from ..generation.design import Design
+from ..generation.host import Designs
+from ..generation.kernel import Kernel
+from ..plain import tree
+from .choices import Choice
+from .plans import Plan
+from .proposals import propose
+from .search import UnrepeatableError, reason_of
+
+if TYPE_CHECKING:
+    from .mapping import Mapping
+
+
+def designs_of(choices: Sequence[Choice], plans: Sequence[Plan]) -> Designs:
+    """The plans, and the chosen loops that are no rivals of theirs."""
+    loops = {each.kernel: each.chosen for each in unrivalled(choices, plans) if each.chosen}
+    return {**loops, **{plan.group.kernel: plan.files() for plan in plans}}
+
+
+def unrivalled(choices: Sequence[Choice], plans: Sequence[Plan]) -> list[Choice]:
+    return [each for each in choices if not any(each in plan.rivals for plan in plans)]
+
+
+def settle(
+    mapping: Mapping,
+    choices: Sequence[Choice],
+    usages: dict[Kernel, Usage],
+    deadline: float,
+    *,
+    is_forced: bool,
+) -> None:
+    """Gives a `refusal` to each plan that should not be kept."""
+    plans = mapping.plans
+    _design(mapping, unrivalled(choices, plans), usages, deadline)
+    _measure(mapping, plans, choices)
+    for plan in plans:
+        if plan.after is None:
+            continue
+        rivals = [each for each in plan.rivals if each.chosen]
+        moved = sum(
+            each.measured[each.chosen].seconds - each.before.seconds for each in rivals if each.chosen
+        )
+        otherwise, margin = plan.before.seconds + moved, 1.02 if mapping.platform.is_fpga else 1.1
+        loops = {each.kernel.loop.location for each in rivals}
+        adds = any(task.node.location not in loops for task in plan.choices)
+        if plan.after * margin >= otherwise and not (is_forced and adds):
+            way = "moving its loops one by one" if rivals else "the host"
+            plan.refusal = f"it ran {otherwise / (plan.after or 1e-9):.2f} times as fast as {way}"
+
+
+def _design(mapping: Mapping, others: Sequence[Choice], usages: dict[Kernel, Usage], deadline: float) -> None:
+    """Each task gets the design that is predicted best on its device, in the room that others leave."""
+    fixed = [replace(each, untried=[each.chosen], estimates={}) for each in others if each.chosen]
+    plans = mapping.plans
+    for plan in plans:
+        given = usages[plan.group.kernel].arguments
+        for task, device in plan.devices.items():
+            assert task.kernel is not None
+            usages[task.kernel] = usage = _usage(mapping, task.kernel, given)
+            entries, trips = plan.before.entries, usage.trips.get(label_of(task.kernel.region.body), 1)
+            before = LoopTime(entries, round(entries * trips), plan.seconds[task])
+            plan.choices[task] = Choice(task.kernel, before, (device,), is_forced=True)
+    own = [choice for plan in plans for choice in plan.choices.values()]
+    propose([*fixed, *own], mapping.platform, usages, deadline, exhaustive=False)
+    lacking = [each for each in own if not each.untried]
+    for choice in lacking:
+        choice.places = ("cores",)
+    propose(lacking, mapping.platform, usages, deadline, exhaustive=False)
+    for choice in lacking:
+        choice.untried = choice.untried or [Design("cores")]
+
+
+def _usage(mapping: Mapping, kernel: Kernel, given: abc.Mapping[str, int]) -> Usage:
+    """The profile has a loop's mean over all its callers, and a task may know its own count."""
+    usage = mapping.usage_of(kernel, given)
+    loops = (each for each in tree.reach(kernel.region.body) if isinstance(each, tree.Loop) and each.origin)
+    counts = {label_of(loop): count for loop in loops if (count := count_of(loop))}
+    return replace(usage, trips={**usage.trips, **counts})
+
+
+def _measure(mapping: Mapping, plans: Sequence[Plan], choices: Sequence[Choice]) -> None:
+    try:
+        _, times = mapping.judge.run(designs_of(choices, plans))
+    except UnrepeatableError:
+        raise
+    except (RequestError, RunError) as error:
+        for plan in plans:
+            if len(plans) > 1:
+                _measure(mapping, [plan], unrivalled(choices, plans))
+            else:
+                plan.refusal = f"it was rejected: {reason_of(error)}"
+        return
+    for plan in plans:
+        time = times[plan.group.kernel.name]
+        if time.calls < plan.before.entries:
+            plan.refusal = f"what it needs held in only {time.calls:,} of its {plan.before.entries:,} runs"
+            continue
+        busy = mapping.platform.seconds(time.cycles) if time.cycles else 0
+        plan.measured, plan.after = time, time.seconds + max(plan.beside - busy, 0)

@@ -1,0 +1,118 @@
+"""`demac map` on programs whose parts can overlap, though no loop in them is parallel."""
+
+import json
+import subprocess
+
+import pytest
+
+from demac.mapped import run_folder
+from demac.meta import Project, map_program
+
+SIM = "sim:cores=4"
+CHAINS = """\
+#include <stdio.h>
+#include <stdlib.h>
+static unsigned memory[1500];
+
+static void stir(unsigned *v, int n, unsigned key)
+{
+    for (int round = 0; round < 4; round++)
+        for (int i = 0; i < n; i++)
+            v[i] = key = (key ^ v[i]) * 2654435761u + (key >> 15);
+}
+
+int main(int argc, char **argv)
+{
+    int n = atoi(argv[1]);
+    unsigned *a = memory, *b = memory + atoi(argv[2]), *c = memory + 1000;
+    stir(a, n, 1);
+    stir(b, n, 2);
+    stir(c, n, 3);
+    printf("%u %u %u\\n", a[n - 1], b[0], c[n / 2]);
+    return 0;
+}
+"""
+
+
+def plainly(source, *argv):
+    subprocess.run(["gcc", source, "-o", source.with_suffix(""), "-lm"], check=True)
+    return subprocess.run([source.with_suffix(""), *argv], capture_output=True, text=True).stdout
+
+
+def test_independent_calls_overlap_on_the_cores_unless_their_arrays_do(tmp_path):
+    (source := tmp_path / "chains.c").write_text(CHAINS)
+    project, mapped = Project(source), tmp_path / "mapped"
+
+    report = map_program(project, SIM, mapped, argv=["500", "500"], place="cores")
+
+    (group,) = report.groups
+    assert group.moved and [(task.line, task.after) for task in group.tasks] == [(7, ())] * 3
+    assert [(loop.placed, loop.parallel) for loop in report.loops] == [("cores", False)] * 2
+    assert json.loads((mapped / "report.json").read_text())["groups"][0]["cycles"] == group.cycles
+    apart, overlapping = (run_folder(mapped, SIM, ["400", shift]) for shift in ("450", "100"))
+    assert (apart.printed, overlapping.printed) == (
+        plainly(source, "400", "450"),
+        plainly(source, "400", "100"),
+    )
+    assert [each.stats.kernels[0].calls for each in (apart, overlapping)] == [1, 0]
+    assert sum(core.busy for core in apart.stats.cores) > 2.5 * apart.stats.cycles
+
+
+def test_without_proof_the_programs_order_stays(tmp_path):
+    text = CHAINS.replace("(key ^ v[i])", "(key ^ memory[key % 1500])").replace("atoi(argv[2])", "500")
+    (source := tmp_path / "chains.c").write_text(text.replace("v[i] =", "memory[v - memory + i] ="))
+
+    asked = map_program(Project(source), "cpu:workers=2", argv=["500"], place="cores", partitioner="metis")
+    unasked = map_program(Project(source), SIM, argv=["500"], place="cores")
+
+    assert not any(task.after != (n - 1,) for g in asked.groups for n, task in enumerate(g.tasks) if n)
+    assert not any(group.moved for group in unasked.groups)
+
+
+BESIDE = """\
+#include <stdio.h>
+static unsigned char text[96]; static unsigned sums[96];
+int main(int argc, char **argv)
+{
+    double x = argc;
+    for (int i = 0; i < 96; i++) text[i] = i * argc;
+    printf("start\\n");
+    for (int i = 0; i < 96; i++) {
+        unsigned sum = 0;
+        for (int j = 0; j < 96; j++) sum += (text[i] + 1000u) / (text[j] + 1u);
+        sums[i] = sum;
+    }
+    for (int i = 0; i < 9000; i++)
+        x = x / (x + 0.3) + 1;
+    printf("%u %.9f\\n", sums[17], x);
+}
+"""
+
+
+def test_what_is_predicted_best_on_the_host_runs_there_meanwhile(tmp_path, monkeypatch):
+    from demac_mapper.execution import devices
+
+    def device(cycles, moved, setting):  # the cores would lose, and an accelerator takes long to build
+        return "host" if cycles[-1] > 1e20 else "cores"
+
+    monkeypatch.setattr(devices, "device", device)
+    monkeypatch.setattr("demac_mapper.hosts.HERTZ", 50e6)
+    (source := tmp_path / "beside.c").write_text(BESIDE)
+
+    report = map_program(Project(source), SIM, tmp_path / "mapped", partitioner="kmeans")
+
+    (group,) = report.groups
+    assert group.moved and group.beside == (13,) and [task.line for task in group.tasks] == [8]
+    for target in (SIM, "cpu:workers=2", "cpu:workers=1"):
+        run = run_folder(tmp_path / "mapped", target, ["more"])
+        assert run.printed == plainly(source, "more") and run.stats.kernels[0].calls == 1
+
+
+@pytest.mark.slow
+def test_each_task_of_an_example_gets_its_predicted_device(request):
+    example = request.config.rootpath / "examples" / "graphs" / "molecules.c"
+
+    report = map_program(Project(example), SIM, partitioner="metis")
+
+    (group,) = (each for each in report.groups if each.moved)
+    assert group.gain > 1 and "accelerator" in {task.placed for task in group.tasks}

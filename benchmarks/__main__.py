@@ -7,7 +7,21 @@ Every answer is checked. The status is 1 if a target is missed.
 
 import sys
 
-from . import accelerators, cluster, cpu, hardware, knowledge, languages, learning, lenet, mapping, shell, sim
+from . import (
+    accelerators,
+    cluster,
+    cpu,
+    devices,
+    graphs,
+    hardware,
+    knowledge,
+    languages,
+    learning,
+    lenet,
+    mapping,
+    shell,
+    sim,
+)
 
 PARTS = {
     "cpu": cpu.measure,
@@ -37,6 +51,11 @@ PARTS = {
     "random-split": learning.random_split,
     "held-out": learning.held_out,
     "search": learning.search,
+    "tracing": graphs.cost,
+    "partitioners": graphs.partitioners,
+    "power-laws": graphs.power_laws,
+    "devices": devices.random_folds,
+    "devices-held-out": devices.held_out,
     "area": hardware.area,
     "clock": hardware.clock,
 }

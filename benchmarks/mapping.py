@@ -22,7 +22,7 @@ _TARGETS = dict.fromkeys(list(TUNED)[:3], 85)
 
 @cache
 def mapped(name: str) -> Report:
-    return map_program(Project(EXAMPLES / "mapping" / name), TARGET, fresh=True)
+    return map_program(Project(EXAMPLES / "mapping" / name), TARGET, fresh=True, partitioner="none")
 
 
 def on_one_core(name: str, lines: list[int]) -> dict[int, int]:
@@ -77,7 +77,7 @@ def beside_tuned() -> Iterator[Figure]:
             Compiler().run(project).stdout,
             Compiler().run(Project(EXAMPLES / "mapping" / name)).stdout,
         )
-        reports = mapped(name), map_program(project, TARGET, fresh=True)
+        reports = mapped(name), map_program(project, TARGET, fresh=True, partitioner="none")
         automatic, tuned = (
             sum(k.cycles or 0 for k in each.kernels if k.function == function) for each in reports
         )

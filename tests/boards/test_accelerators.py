@@ -38,7 +38,10 @@ def designs(monkeypatch):
     return asked
 
 
-@pytest.mark.parametrize(("board", "megahertz"), [("ulx3s-85f", 50), ("pynq-z2", 25), ("kv260", 50)])
+@pytest.mark.parametrize(
+    ("board", "megahertz"),
+    [("ulx3s-85f", 50), pytest.param("pynq-z2", 25, marks=pytest.mark.slow), ("kv260", 50)],
+)
 def test_a_bundle_has_the_sources_accelerators_and_says_how_to_build_them_again(
     designs, capsys, monkeypatch, tmp_path, board, megahertz
 ):

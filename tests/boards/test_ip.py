@@ -104,7 +104,7 @@ def test_the_verilog_is_the_simulators_and_the_core_file_lists_the_rest(exported
     listed = re.findall(r"\w+\.\w+", " ".join(re.findall(r"files: \[(.*)\]", core.read_text())))
 
     assert text == verilog.export(Config(cores=4)).read_text()
-    assert f"32'd{int(exported['build_id'], 16)}" in text or f"'h{exported['build_id']}" in text
+    assert re.search(rf"'(d{int(exported['build_id'], 16)}|h0*{exported['build_id'].lstrip('0')})\b", text)
     assert sorted([*listed, core.name]) == sorted(path.name for path in core.parent.iterdir())
     assert f"module {re.search('toplevel: (.*)', core.read_text())[1]}(" in text
 

@@ -106,6 +106,7 @@ def test_flash_and_then_run_need_only_the_host(board, bundle, cluster, machines)
     assert not board.report()["accesses"]
 
 
+@pytest.mark.slow
 def test_a_connection_has_the_board_until_it_closes_and_replaces_a_dead_node(board, bundle):
     with demac.connect(f"{TARGET},bundle=[{bundle}]") as machine:
         assert (machine.description.cores, machine.description.build_id) == (4, BUILD_ID)
@@ -159,6 +160,7 @@ def test_each_obstacle_names_its_fix(board, bundle, remote, cluster, tmp_path):
     assert not board.report()["loads"]
 
 
+@pytest.mark.slow
 def test_cluster_up_flashes_its_board_and_down_stops_the_root_agent(board, bundle, cluster, tmp_path):
     beside = bundle.relative_to(tmp_path)
     cluster.write(node("desk"), node("z2", host=HOST, machine="pynq:bundle=build/none"))

@@ -110,7 +110,9 @@ def test_failures_are_explained_though_memory_starts_as_noise(board, fib):
     assert board.bytes_in - sent < 4000, "the code was sent again"
 
 
-@pytest.mark.parametrize(("noise", "error"), [(0, -0.02), (0, 0.02), (0.001, 0)])
+@pytest.mark.parametrize(
+    ("noise", "error"), [(0.001, 0), *(pytest.param(0, e, marks=pytest.mark.slow) for e in (-0.02, 0.02))]
+)
 def test_every_write_lands_once_whatever_the_line_does(noise, error):
     random = Random(5)
     with Board(baud=FAST * (1 + error)) as board:

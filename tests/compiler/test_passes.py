@@ -189,6 +189,7 @@ def test_a_variable_stays_if_it_outlasts_a_firing(rewritten, clauses):
     assert after == before
 
 
+@pytest.mark.slow
 def test_a_long_chain_is_fused_in_parts_and_every_firing_counts(write, run):
     links = [f"c{k} dep(1, 0): x = 3 * x + {k}; SIGNAL(c{k + 1});" for k in range(150)]
     source = write(

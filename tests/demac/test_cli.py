@@ -152,6 +152,7 @@ def test_a_signal_stops_the_work_and_leaves_nothing(tmp_path, number, child):
     assert not list(tmp_path.rglob("*.draft"))
 
 
+@pytest.mark.slow
 def test_first_runs_can_share_an_empty_cache(tmp_path):
     words, cache = "run fib.c n=10 --json", str(tmp_path / "cache")
     with started(words, XDG_CACHE_HOME=cache) as one, started(words, XDG_CACHE_HOME=cache) as other:

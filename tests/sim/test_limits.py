@@ -76,6 +76,7 @@ def test_runs_that_do_not_fit_together_take_turns(machines, limits):
     assert [future.result().outputs["values"][-1] for future in futures] == [40_000, 40_001, 40_002]
 
 
+@pytest.mark.slow
 def test_code_is_not_limited_by_the_instruction_cache_but_by_memory(machines, tmp_path):
     source = tmp_path / "long.c"
     steps = "".join(f"x = x * 3 + {i};" for i in range(4000))

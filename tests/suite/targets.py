@@ -14,14 +14,15 @@ CPUS = ("cpu:workers=1", "cpu:workers=2", "cpu:workers=4")
 CLUSTERS = ("cluster:nodes=3,each=[cpu:workers=1]", "cluster:nodes=3,each=sim")
 CHECKED = "cpu:check=on,seed=5"
 SLOW_SIMS = (
+    DEDICATED,
     "sim:cores=16",
     "sim:cores=1,scheduler=software",
     "sim:cores=16,scheduler=software",
     CRAMPED_SOFTWARE,
     f"{CRAMPED_SOFTWARE},scheduling=dedicated",
 )
-"""Each of these shapes takes a simulator that only the slow tests build."""
-SIMS = ("sim:cores=4", "sim:cores=1", CRAMPED, SOFTWARE, DEDICATED, *SLOW_SIMS)
+"""Only the slow tests run the suite on these. Most take a simulator of their own."""
+SIMS = ("sim:cores=4", "sim:cores=1", CRAMPED, SOFTWARE, *SLOW_SIMS)
 
 
 def marks_of(target):

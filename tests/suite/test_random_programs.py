@@ -13,8 +13,8 @@ from tests.suite.targets import CHECKED, CLUSTERS, CPUS, CRAMPED, SIMS, marked
 
 DEFAULT_SEED = 127
 FIRST_SEED = int(os.environ.get("DEMAC_SEED", DEFAULT_SEED))
-QUICK = (FIRST_SEED, FIRST_SEED + 1)
-SOAK = range(FIRST_SEED + 2, FIRST_SEED + 22)
+QUICK = (FIRST_SEED,)
+SOAK = range(FIRST_SEED + 1, FIRST_SEED + 22)
 PROGRAMS = 5
 
 batch_of = cache(partial(generate, programs=PROGRAMS, calls=4))

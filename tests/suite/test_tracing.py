@@ -13,7 +13,7 @@ from tests.suite.targets import CRAMPED, SOFTWARE, TRACED_SIMS
 CPU, HARDWARE = "cpu:workers=2,trace=on", TRACED_SIMS[0]
 
 
-@pytest.fixture(params=[CPU, *TRACED_SIMS])
+@pytest.fixture(params=[CPU, HARDWARE, pytest.param(TRACED_SIMS[1], marks=pytest.mark.slow)])
 def traced(request, machines):
     return machines(request.param)
 
@@ -105,6 +105,7 @@ def test_the_hardware_is_traced_without_costing_a_cycle(machines, load):
     assert traced.trace.work * traced.trace.clock_hz / 1e9 == pytest.approx(counted, rel=0.01)
 
 
+@pytest.mark.slow
 def test_the_software_scheduler_is_traced_by_an_image_of_its_own(machines, load):
     plain, traced = (machines(target).run(load("fib"), n=10) for target in (SOFTWARE, TRACED_SIMS[1]))
 

@@ -9,10 +9,10 @@ import demac
 from tests.compiler.hls.random_kernels import PRELUDE, Kernel
 
 FIRST_SEED = int(os.environ.get("DEMAC_SEED", 1))
-QUICK, SOAK, IN_A_MODEL, CALLS = 20, 320, 10, 6
+QUICK, SOAK, IN_A_MODEL, CALLS = 6, 320, 10, 6
 
 BATCHES = [
-    *((FIRST_SEED + start, 1) for start in range(0, QUICK, IN_A_MODEL)),
+    (FIRST_SEED, 1),
     *(pytest.param(FIRST_SEED + start, 2, marks=pytest.mark.slow) for start in range(0, SOAK, IN_A_MODEL)),
 ]
 
@@ -24,7 +24,7 @@ def bits(array):
 
 @pytest.mark.parametrize(("first", "parts"), BATCHES)
 def test_random_kernels_give_the_cpus_bits(machines, tmp_path, first, parts):
-    kernels = [Kernel(seed, parts) for seed in range(first, first + IN_A_MODEL)]
+    kernels = [Kernel(seed, parts) for seed in range(first, first + (QUICK if parts == 1 else IN_A_MODEL))]
     source = tmp_path / "kernels.c"
     source.write_text("\n\n".join([PRELUDE, *(kernel.source for kernel in kernels)]) + "\n")
     print(f"seeds from {first}, in {source}")

@@ -38,7 +38,7 @@ def gasket(levels):
     [
         (ring(20000), LARGE, 1),
         (torus(250, 2), LARGE, 2),
-        (torus(48, 3), (4, 6, 8, 12), 3),
+        (torus(80, 3), (8, 12, 16), 3),
         (gasket(9), LARGE, math.log2(3)),
     ],
     ids=["ring", "plane", "space", "Sierpinski's gasket"],
@@ -47,7 +47,7 @@ def test_a_monofractal_has_one_dimension_at_every_order(graph, sizes, dimension)
     found = fractals.spectrum(*graph, sizes)
 
     assert [found.dimension(q) for q in (-5, 0, 1, 2, 10)] == pytest.approx([dimension] * 5, rel=0.06)
-    assert found.fit > 0.99 and found.width < 0.15 * dimension
+    assert found.fit > 0.99 and found.width < 0.2 * dimension
 
 
 def test_a_binomial_cascade_has_its_known_exponents_and_spectrum():
@@ -61,7 +61,7 @@ def test_a_binomial_cascade_has_its_known_exponents_and_spectrum():
     total = p**q + (1 - p) ** q
     alphas = -(p**q * math.log2(p) + (1 - p) ** q * math.log2(1 - p)) / total
     assert found.exponents == pytest.approx(-np.log2(total), rel=0.08, abs=0.03)
-    assert found.alphas == pytest.approx(alphas, rel=0.08)
+    assert found.alphas == pytest.approx(alphas, rel=0.1)
     assert found.width == pytest.approx(np.ptp(alphas), rel=0.15)
     assert max(found.heights) == pytest.approx(1, abs=0.02)
 

@@ -240,11 +240,11 @@ def test_the_example_strategy_widens_n_body():
 
 BANDS = """\
 #include <stdio.h>
-int a[5][301], total;
+int a[5][1501], total;
 int main(void) {
     int gain = getchar();
     for (int b = 0; b < 5; b++)
-        for (int x = 1; x <= 300; x++) { a[b][x] = b * x * gain % 77; total += a[b][x]; }
+        for (int x = 1; x <= 1500; x++) { a[b][x] = b * x * gain % 77; total += a[b][x]; }
     printf("%d %d %d\\n", a[2][1], a[4][300], total);
 }
 """

@@ -46,7 +46,14 @@ def test_independent_calls_overlap_on_the_cores_unless_their_arrays_do(tmp_path)
     report = map_program(project, SIM, mapped, argv=["500", "500"], place="cores")
 
     (group,) = report.groups
-    assert group.moved and [(task.line, task.after) for task in group.tasks] == [(7, ())] * 3
+    assert group.moved and [task.after for task in group.tasks] == [
+        (),
+        (0,),
+        (),
+        (2,),
+        (),
+        (4,),
+    ]  # a key, a loop
     assert [(loop.placed, loop.parallel) for loop in report.loops] == [("cores", False)] * 2
     assert json.loads((mapped / "report.json").read_text())["groups"][0]["cycles"] == group.cycles
     apart, overlapping = (run_folder(mapped, SIM, ["400", shift]) for shift in ("450", "100"))
@@ -55,7 +62,7 @@ def test_independent_calls_overlap_on_the_cores_unless_their_arrays_do(tmp_path)
         plainly(source, "400", "100"),
     )
     assert [each.stats.kernels[0].calls for each in (apart, overlapping)] == [1, 0]
-    assert sum(core.busy for core in apart.stats.cores) > 2.5 * apart.stats.cycles
+    assert sum(core.busy + core.stalled for core in apart.stats.cores) > 2.5 * apart.stats.cycles
 
 
 def test_without_proof_the_programs_order_stays(tmp_path):
@@ -65,7 +72,8 @@ def test_without_proof_the_programs_order_stays(tmp_path):
     asked = map_program(Project(source), "cpu:workers=2", argv=["500"], place="cores", partitioner="metis")
     unasked = map_program(Project(source), SIM, argv=["500"], place="cores")
 
-    assert not any(task.after != (n - 1,) for g in asked.groups for n, task in enumerate(g.tasks) if n)
+    (group,) = asked.groups
+    assert [task.after for task in group.tasks if task.kernel] == [(0,), (1, 2), (3, 4)]
     assert not any(group.moved for group in unasked.groups)
 
 

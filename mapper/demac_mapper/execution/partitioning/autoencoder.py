@@ -8,16 +8,13 @@ from ..coarse import CoarseGraph
 from .clustering import spectral, squared_distances
 
 HIDDEN, CODE, STEPS = 32, 16, 120
-_RATE, _NEIGHBOUR = 0.02, 0.25
+_RATE, _SHARPNESS = 0.02, 5
 
 
 def labels(graph: CoarseGraph, clusters: int) -> np.ndarray:
     codes = encoded(graph.links, graph.features)
-    distances = squared_distances(codes, codes)
-    # Each node's scale is its distance to a neighbour a quarter of a cluster away.
-    rank = max(round(_NEIGHBOUR * len(graph) / clusters), 1)
-    scale = np.sqrt(np.partition(distances, rank, axis=1)[:, rank]) + 1e-6
-    return spectral(np.exp(-distances / np.outer(scale, scale)), clusters)
+    codes /= np.linalg.norm(codes, axis=1, keepdims=True) + 1e-9
+    return spectral(np.exp(-_SHARPNESS * squared_distances(codes, codes)), clusters)
 
 
 class Autoencoder:

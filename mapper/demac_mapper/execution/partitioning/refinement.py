@@ -22,7 +22,8 @@ def limit(graph: CoarseGraph, clusters: int) -> float:
 
 
 def refined(graph: CoarseGraph, labels: np.ndarray, clusters: int) -> np.ndarray:
-    ranks, best = _ranked(labels), None
+    sources, targets = labels[np.argwhere(graph.flow)].T
+    ranks, best = labels if (sources <= targets).all() else _ranked(labels), None
     for _ in range(_ROUNDS):
         ranks = _moved(graph, _sliced(graph, _ordered(graph, ranks), clusters), clusters)
         if best is not None and graph.cut(ranks) >= graph.cut(best):

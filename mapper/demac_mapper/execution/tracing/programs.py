@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cache as memoised
 from pathlib import Path
@@ -101,8 +101,9 @@ class TracingBackend(CpuBackend):
         made = [folder / f"unit{number}.o" for number in range(len(sources))]
         # With line tables of their own, the runtime's inline functions can be told from their callers.
         flags = [*self.clang_flags(), "-Dnodebug=unused", "-fno-pic", "-fstack-clash-protection"]
+        flags.append("-DCODIR_NESTING_H")  # a callee that runs as a nested call would delay its siblings
         for source, output in zip(sources, made, strict=True):
-            _compile(source.name, flags, ["-fno-pic"], output, source.parent, lambda file: runtime in file)
+            _compile(source.name, flags, ["-fno-pic"], output, source.parent, runtime)
         return [*made, *native.objects(_TRACER, (), ())]
 
 
@@ -112,11 +113,11 @@ def _compile(
     generating: list[str],
     output: Path,
     folder: Path,
-    is_hidden: Callable[[str], bool] = lambda _: False,
+    runtime: str | None = None,
 ) -> None:
     module = zig.run(["clang", *reading, *_TO_IR, source, "-o", "-"], cwd=folder).stdout.decode("latin-1")
     target = reading[reading.index("-target") :][:2]
-    text = instrumented(module, is_hidden).encode("latin-1")
+    text = instrumented(module, runtime).encode("latin-1")
     zig.run(["clang", *target, *generating, *_FROM_IR, "-o", output], stdin=text)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from enum import IntEnum
 
 from demac_compiler.hls.llvm.module import NAME
@@ -14,13 +14,14 @@ from . import ir
 from .control import deciders
 from .ir import Frame, Instruction
 
-_Action = IntEnum("_Action", "PLAIN LOAD STORE UPDATE COPY FILL CALL RETURN HIDDEN", start=0)
+_Action = IntEnum("_Action", "PLAIN LOAD STORE UPDATE COPY FILL CALL RETURN HIDDEN JUMP", start=0)
 
 _SILENT = re.compile(r"@llvm\.(lifetime|dbg|assume|experimental|invariant|stack|prefetch|donothing|fake)")
 _TRANSFER = re.compile(r"@(?:llvm\.)?mem(cpy|move|set)(\.|$)")
 _FLAGS = re.compile(r"^((atomic|volatile|weak) )*")
 _ORDERING = re.compile(r"( syncscope\(.*?\))?( (unordered|monotonic|acquire|release|acq_rel|seq_cst))+$")
 _VALUE = re.compile(rf"([@%]{NAME}|-?\d+|null|undef|poison|(getelementptr|inttoptr|ptrtoint)\b.*)$")
+_WORKER = "@codir_self"
 _FRAME_WORDS, _FIRST_SLOT, _UNUSED = 3, 2, 1
 _DECLARATIONS = (
     "declare void @demac_trace_enter(ptr, ptr, ptr) nounwind\n"
@@ -28,24 +29,24 @@ _DECLARATIONS = (
 )
 
 
-def instrumented(module: str, is_hidden: Callable[[str], bool] = lambda _: False) -> str:
-    """Instructions from a file that `is_hidden` are no nodes, and only pass their operands on."""
+def instrumented(module: str, runtime: str | None = None) -> str:
+    """Code from the folder `runtime`, and its worker's state, make no nodes, and only pass operands on."""
     places = ir.Places(module)
     tables: list[str] = []
 
     def rewritten(found: re.Match[str]) -> str:
         if re.search(r"\basm\b.*\n\s*unreachable", found[3]) and "naked" in module:
             return found[0]
-        function = _Function(f"@demac.{len(tables)}", found[1], found[2], found[3], places, is_hidden)
+        function = _Function(f"@demac.{len(tables)}", found[1], found[2], found[3], places, runtime)
         text = function.text()
         tables.append(function.tables())
         return text
 
     module = ir.FUNCTION.sub(rewritten, module)
-    # They all write memory now, and the last call is no longer last.
+    # They all write memory now.
     module = re.sub(r"(?m)^attributes .*", lambda line: re.sub(r"\bmemory\([^)]*\)", "", line[0]), module)
     module = re.sub(r"(?m)^(attributes #\d+ = \{)\s*\}", r'\1 "demac" }', module)
-    return module.replace(" musttail call ", " call ") + "\n" + _DECLARATIONS + "".join(tables)
+    return module + "\n" + _DECLARATIONS + "".join(tables)
 
 
 class _Function:
@@ -56,10 +57,11 @@ class _Function:
         name: str,
         body: str,
         places: ir.Places,
-        is_hidden: Callable[[str], bool],
+        runtime: str | None,
     ) -> None:
         self._prefix, self._head, self._name = prefix, head, name
-        self._places, self._is_hidden = places, is_hidden
+        self._places, self._runtime = places, runtime
+        self._into_worker: set[str | None] = set()
         self._blocks = ir.blocks_of(body)
         self._numbers = {label: number for number, label in enumerate(self._blocks, 1)}
         self._deciders = deciders({label: block[-1].labels for label, block in self._blocks.items()})
@@ -105,15 +107,23 @@ class _Function:
         stack = next(filter(None, map(self._places.of, block[len(phis) :])), ())
         records: list[list[object]] = []
         seen = 0
+        jump = next((each for each in block[-2:] if " musttail call " in each.text), None)
         for instruction in block:
-            if instruction.opcode == "phi" or _SILENT.match(instruction.callee):
+            # Nothing may come between a jump and its `ret`.
+            if (
+                instruction.opcode == "phi"
+                or _SILENT.match(instruction.callee)
+                or (jump and instruction is block[-1])
+            ):
                 yield instruction.text
                 continue
             stack = self._places.of(instruction) or stack
             action, watched, size = _access(instruction)
             is_last = action is _Action.CALL or instruction is block[-1]
-            if stack and self._is_hidden(stack[-1][0]) and action not in (_Action.CALL, _Action.RETURN):
+            if self._is_hidden(instruction, stack) and action not in (_Action.CALL, _Action.RETURN):
                 action, watched = _Action.HIDDEN, []
+            if instruction is jump and self._runtime:
+                action, watched = _Action.JUMP, []
             for operand in watched:
                 yield from self._keep(operand, seen)
                 seen += 1
@@ -129,6 +139,16 @@ class _Function:
                 yield self._report(label, phis, records)
                 phis, records, seen = [], [], 0
             yield instruction.text
+
+    def _is_hidden(self, instruction: Instruction, stack: tuple[Frame, ...]) -> bool:
+        if self._runtime is None:
+            return False
+        is_workers = _WORKER in instruction.rest or not self._into_worker.isdisjoint(
+            ir.locals_in(instruction.rest)
+        )
+        if is_workers and instruction.opcode in ("call", "getelementptr"):
+            self._into_worker.add(instruction.name)
+        return is_workers or any(self._runtime in file for file, _, _ in stack[-1:])
 
     def _keep(self, operand: str, index: int) -> Iterator[str]:
         name = f"%demac.{len(self._sites)}.{index}"

@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum action { PLAIN, LOAD, STORE, UPDATE, COPY, FILL, CALL, RETURN, HIDDEN };
+enum action { PLAIN, LOAD, STORE, UPDATE, COPY, FILL, CALL, RETURN, HIDDEN, JUMP };
 enum { MOST_ARGUMENTS = 32, MOST_PHIS = 256 };
 
 struct function {
@@ -172,6 +172,11 @@ void demac_trace_run(struct frame *frame, const uint32_t *table, const uint64_t 
         table = operand + 2 * operands;
         if (action == HIDDEN) {
             slots[result] = latest(slots, operand, operands, 2, 0);
+            continue;
+        }
+        if (action == JUMP) { /* to whichever task the scheduler has next, which owes this one nothing */
+            call.node = frame->caller;
+            call.context = contexts[frame->context].parent;
             continue;
         }
         value node = demac_add_node(place);

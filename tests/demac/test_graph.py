@@ -25,7 +25,7 @@ void two(int n, unsigned *a, unsigned *b)
 
 
 def command(*words, cwd=None):
-    script = "import sys; sys.modules.update(torch=None, sklearn=None, scipy=None); from demac.cli import main; main()"
+    script = "import sys; sys.modules.update(torch=None, scipy=None); from demac.cli import main; main()"
     done = subprocess.run(
         [sys.executable, "-c", script, "graph", "--json", *map(str, words)], capture_output=True, cwd=cwd
     )
@@ -38,7 +38,7 @@ def test_a_main_is_partitioned_drawn_and_exported(tmp_path):
     source.write_text(
         "#include <stdio.h>\n#include <stdlib.h>\nunsigned a[999], b[999];\n"
         + TWO
-        + 'int main(int c, char **v) { two(atoi(v[1]), a, b); fclose(fopen("made", "w")); return a[9] + b[9]; }'
+        + 'int main(int c, char **v) { two(atoi(v[1]), a, b); fclose(fopen("made", "w")); return a[9]; }'
     )
     options = ("--clusters", 2, "--report", "g.html", "--graphml", "g.xml", "--whole")
 

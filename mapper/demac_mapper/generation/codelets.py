@@ -48,8 +48,8 @@ def builtin(c_type: Type) -> str:
     return f"unsigned {name}" if not c_type.signed else "signed char" if c_type.bits == 8 else name
 
 
-def kernel_file(kernel: Kernel, design: Design) -> KernelFile:
-    """Raises `RefusedError` if the design does not suit the kernel."""
+def kernel_file(kernel: Kernel, design: Design, *, is_movable: bool = True) -> KernelFile:
+    """Raises `RefusedError` if the design does not suit it. Only a movable entry has sections."""
     _check(kernel, design)
     if design.collapsed:
         joined = collapsed(kernel) if design.place == "cores" and design.text is None else None
@@ -67,7 +67,7 @@ def kernel_file(kernel: Kernel, design: Design) -> KernelFile:
     with printer.names.function():
         procedures += [] if procedures else [_piece(Procedure(kernel), is_hardware)]
     with printer.names.function():
-        procedures.append(_entry(Procedure(kernel), design))
+        procedures.append(_entry(Procedure(kernel), design, is_movable))
     # Only the loop's header may need these, and the text has what the rest of the loop needs.
     needed = [f"{part}\n" for part in printer.preamble().split("\n\n") if part.strip() not in kernel.text]
     banner = f"/* The loop at {label(kernel.loop)}, on the {design}. */\n#include <codir.h>\n"
@@ -116,12 +116,12 @@ def _stage(writer: Procedure, number: int) -> str:
     return writer.text(clauses, head, lines if later else [*lines, "SIGNAL(done);"])
 
 
-def _entry(writer: Procedure, design: Design) -> str:
+def _entry(writer: Procedure, design: Design, is_movable: bool) -> str:
     kernel = writer.kernel
     variables = [variable for variable, _ in entry_parameters(kernel)]
     head = writer.head(f"void {kernel.name}", variables)
     cells = (*kernel.cells, *filter(None, [kernel.final_counter]))
-    clauses = [*writer.clauses(kernel.sections, cells), "on(cores)"]
+    clauses = [*writer.clauses(kernel.sections, cells) * is_movable, "on(cores)"]
     if kernel.range is None:
         call = wrapped(f"{kernel.piece}(", [*map(writer.name, variables), "done"], ");")
         return writer.text(clauses, head, [call])

@@ -23,7 +23,12 @@ _ON_SEVERAL_NODES = "codir_nodes() > 1"
 def files(group: Group, designs: Mapping[Task, Design], order: Order) -> tuple[KernelFile, ...]:
     """The group's own, and one for each task's kernel."""
     kernel = group.kernel
-    parts = [replace(kernel_file(t.kernel, designs[t]), role=Role.PART) for t in group.tasks if t.kernel]
+    sharing = {task for later, own in enumerate(order.sharing) if own for task in (later, *own)}
+    parts = [
+        replace(kernel_file(task.kernel, designs[task], is_movable=number not in sharing), role=Role.PART)
+        for number, task in enumerate(group.tasks)
+        if task.kernel
+    ]
     printer = Printer(kernel.region.tables, [kernel.name, *(part.name for part in parts)])
     with printer.names.function():
         entry = _Entry(group, Procedure(kernel, printer), order).text()
@@ -50,7 +55,7 @@ class _Entry:
         lines = self._frame()
         for number, task in enumerate(self._group.tasks):
             count = str(len(order.waits[number]))
-            if order.sharing[number]:  # tasks that moved to other nodes would overwrite each other's elements
+            if order.sharing[number]:  # an accelerator's call could move to another node, with a copy
                 count += f" + {len(order.sharing[number])} * ({_ON_SEVERAL_NODES})"
             lines += self._task(number, task, count)
         ends = len(order.waits) - len(frozenset().union(*order.waits))

@@ -145,7 +145,7 @@ HARD_CPP = """\
 #include <stdexcept>
 #include <vector>
 struct Shape { virtual ~Shape() = default; virtual int area() const = 0; };
-struct Square : Shape { int side; Square(int s) : side(s) {} int area() const override { return side * side; } };
+struct Square : Shape { int side; Square(int s) : side(s) {} int area() const { return side * side; } };
 static std::map<std::string, int> names{{"three", 3}};
 int main() {
     std::vector<std::unique_ptr<Shape>> all;

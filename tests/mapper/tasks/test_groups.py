@@ -1,4 +1,4 @@
-"""Runs of statements as tasks: what is proved independent, and that the codelets compute what the source does."""
+"""Statements as tasks: what is proved independent, and that the codelets compute what the source does."""
 
 import random
 from itertools import combinations, count
@@ -20,7 +20,7 @@ enum { N = 40 };
 struct pair { unsigned x, y; };
 unsigned a[N], b[N], c[N], g, h; struct pair pairs[N];
 static void scan(unsigned *v, int n) { for (int k = 1; k < n; k++) v[k] += 3 * v[k - 1] + 1; }
-static void blend(const unsigned *from, unsigned *to, int n) { for (int k = 0; k < n; k++) to[k] ^= from[k] + k; }
+static void blend(const unsigned *v, unsigned *to, int n) { for (int k = 0; k < n; k++) to[k] ^= v[k] + k; }
 static unsigned total(const unsigned *v) { unsigned s = 0; for (int k = 0; k < N; k++) s += v[k]; return s; }
 static void count_into(unsigned *where, const unsigned *v) { for (int k = 0; k < N; k++) *where += v[k] & 1; }
 static void note(void) { for (int k = 0; k < N; k++) g = g * 3 + k; }

@@ -51,6 +51,7 @@ PARTS = {
     "random-split": learning.random_split,
     "held-out": learning.held_out,
     "search": learning.search,
+    "search-cpu": learning.search_on_cpu,
     "tracing": graphs.cost,
     "partitioners": graphs.partitioners,
     "power-laws": graphs.power_laws,

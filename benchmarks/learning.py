@@ -118,12 +118,16 @@ def searched(target: str, place: str, scale: int, *, exhaustive: bool = False) -
 
 
 def search() -> Iterator[Figure]:
+    return searches(("sim:cores=4", "cores", 1), ("sim:cores=4", "fpga", 1))
+
+
+def search_on_cpu() -> Iterator[Figure]:
+    return searches(("cpu:workers=2", "cores", 30))
+
+
+def searches(*cases: tuple[str, str, int]) -> Iterator[Figure]:
     """Each search starts with an empty knowledge base, and the shipped model."""
-    for target, place, scale in (
-        ("sim:cores=4", "cores", 1),
-        ("sim:cores=4", "fpga", 1),
-        ("cpu:workers=2", "cores", 30),
-    ):
+    for target, place, scale in cases:
         reports = []
         for exhaustive in (True, False):
             with (

@@ -54,6 +54,7 @@ PARTS = {
     "search-cpu": learning.search_on_cpu,
     "tracing": graphs.cost,
     "partitioners": graphs.partitioners,
+    "overlap": graphs.overlap,
     "power-laws": graphs.power_laws,
     "devices": devices.random_folds,
     "devices-held-out": devices.held_out,

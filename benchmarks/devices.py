@@ -13,13 +13,6 @@ from demac_mapper.prediction.learning import dataset, scores
 
 from .figures import Figure
 
-SETTINGS = [
-    Setting(cores, megahertz, resident, bytes_a_second=speed)
-    for cores in (4, 8)
-    for megahertz in (50, 100)
-    for resident, speed in ((False, 400e6), (True, 400e6), (True, 300e3))
-]
-"""The data are on the host or on the FPGA of a Zynq, or on an FPGA at the end of a serial line."""
 FOLDS = 5
 
 
@@ -32,7 +25,7 @@ def fair_cases() -> list[tuple[int, Setting, str]]:
     """An example, a setting, and the device that wins there. Each device has as many, drawn at random."""
     won = defaultdict(list)
     for number, example in enumerate(examples()):
-        for setting in SETTINGS:
+        for setting in labels.SETTINGS:
             winner = choice.device(example.cycles, example.moved, setting)
             won[winner].append((number, setting, winner))
     count = min(map(len, won.values()))

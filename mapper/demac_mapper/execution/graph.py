@@ -75,8 +75,8 @@ class Sites:
 class ExecutionGraph:
     """In a long run a node is `grain` consecutive instructions, and has the place of one of them.
 
-    `edges` are in the order of their targets. `folded` are their totals between places, and `footprints` the
-    bytes that each place took in from outside the trace and that it put out; those two are for the whole run.
+    `edges` are in the order of their targets. The rest is for the whole run: `folded` has their totals
+    between places, and `footprints` each place's bytes in from outside the trace, bytes out, and far accesses.
     """
 
     instructions: int

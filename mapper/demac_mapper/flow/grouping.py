@@ -15,6 +15,7 @@ from demac_runtime.errors import Error, Location
 from demac_toolchain.progress import step
 
 from .. import hosts
+from ..analyses import dependence
 from ..analyses.timing import Profile
 from ..errors import RefusedError, contained
 from ..execution import devices, partitioning, tracing
@@ -32,6 +33,12 @@ if TYPE_CHECKING:
 
 LONGEST_TRACED = 0.25
 """Seconds. Tracing takes some hundred times as long as the run, so a longer one is traced only if asked."""
+
+SEARCH_GAIN, CALL_CYCLES = 4, 700
+"""The networks know accelerators for any size, with few lanes. One that is searched for does better.
+
+Too much hope costs a trial, as a group that loses is not kept.
+"""
 
 _THREADS = re.compile(rb"\b(pthread_create|thrd_create|j?thread|async)\b")
 
@@ -191,7 +198,11 @@ class Grouper:
             kernels = [group.tasks[number].kernel for number in cluster.tasks]
             cores = self._platform.cores if any(each and each.is_parallel for each in kernels) else 1
             setting = devices.Setting(cores, self._platform.megahertz, is_resident, self._places)
-            return devices.device(np.array(cluster.cycles), cluster.moved, setting)
+            cycles = np.array(cluster.cycles)
+            loops = (loop for each in kernels if each for loop in each.labels.values())
+            if any(dependence.parallel_loop(loop) for loop in loops):
+                cycles[-1] = min(cycles[-1], CALL_CYCLES + cycles[-1] / SEARCH_GAIN)
+            return devices.device(cycles, cluster.moved, setting)
 
         if not self._platform.is_fpga:
             return {group.tasks[number]: "cores" for cluster in clusters for number in cluster.tasks}

@@ -15,7 +15,7 @@ from .graphs import ParaGraph
 from .operations import OPERATIONS
 
 PLACES = ("host", "cores", "accelerator")
-SETTINGS, OVERHEADS = len(PLACES) + 10, 11
+SETTINGS, OVERHEADS = len(PLACES) + 12, 11
 _CACHE_BYTES = 16 << 10
 
 
@@ -32,6 +32,7 @@ class Variant:
     collapsed: bool = False
     resident: bool = False
     estimate: float = 0
+    lanes: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,10 @@ class Case:
         """The busiest thread's, by `OPERATIONS`."""
         return np.bincount(self.graph.operations, self.weights, len(OPERATIONS))
 
+    @property
+    def _spill(self) -> float:
+        return min(max(self.bytes_in / _CACHE_BYTES - 1, 0) / 4, 1)
+
     def overheads(self, *, counted: bool = True) -> np.ndarray:
         """Other things that take time in proportion to their number. `counted` ones use the weights."""
         variant, share = self.variant, self.share if counted else 1 / self.variant.threads
@@ -86,8 +91,7 @@ class Case:
         ]
         moved = [size * factor for size in (self.bytes_in, self.bytes_out) for factor in (share, is_crowded)]
         # A column of data that outgrow the cache misses in every row.
-        spill = min(max(self.bytes_in / _CACHE_BYTES - 1, 0) / 4, 1)
-        misses = self.operations[OPERATIONS.index("strided load")] * spill * counted
+        misses = self.operations[OPERATIONS.index("strided load")] * self._spill * counted
         return np.array([*fixed, *moved, misses], np.float64)
 
     def settings(self, *, counted: bool = True) -> np.ndarray:
@@ -97,6 +101,9 @@ class Case:
             *(variant.place == place for place in PLACES),
             *(math.log2(max(each, 1)) / 4 for each in (variant.threads, variant.grain)),
             variant.collapsed,
+            math.log2(min(variant.lanes, 8)) / 4,
+            (variant.lanes > 1)
+            * self._spill,  # lanes read rows that are far apart, which defeats prefetching
             *(_within(math.log2(1 + each) / 8 - 1.5) for each in sizes),
         ]
         weighed = [

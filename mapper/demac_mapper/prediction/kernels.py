@@ -27,7 +27,8 @@ def variant_of(
     kernel: Kernel, design: Design, threads: int, *, on_host: bool, estimate: float = 0
 ) -> Variant:
     if design.place == "accelerator":
-        return Variant("accelerator", design.copies, int(kernel.is_parallel), estimate=estimate)
+        lanes = design.lanes if any("lanes" in step for step in design.steps) else 1
+        return Variant("accelerator", design.copies, int(kernel.is_parallel), estimate=estimate, lanes=lanes)
     return Variant(
         "host" if on_host else "cores", threads, design.pieces * kernel.is_parallel, design.collapsed
     )

@@ -25,6 +25,15 @@ class Setting:
     devices: Collection[str] = DEVICES
     bytes_a_second: float = hosts.BYTES_A_SECOND
 
+    @property
+    def hertz(self) -> np.ndarray:
+        return np.array([hosts.HERTZ, self.megahertz * 1e6, self.megahertz * 1e6])
+
+    def trips(self, moved: float) -> np.ndarray:
+        """The seconds that each device spends on getting so many bytes there and back."""
+        is_away = [self.resident, not self.resident, not self.resident]
+        return np.array(is_away) * (hosts.CALL_SECONDS + moved / self.bytes_a_second)
+
 
 def seconds(cycles: np.ndarray, moved: float, setting: Setting) -> dict[str, float]:
     """`cycles` are by `OUTPUTS`, and infinite where it cannot run. `moved` are its bytes, in and out."""
@@ -33,13 +42,8 @@ def seconds(cycles: np.ndarray, moved: float, setting: Setting) -> dict[str, flo
     # Beyond the measured cores, the last doubling's gain goes on.
     onward = min(logs[-1] - logs[-2], 0) * max(np.log2(setting.cores / CORES[-1]), 0)
     cores = float(np.exp(np.interp(np.log(setting.cores), np.log(CORES), logs) + onward))
-    hertz, trip = setting.megahertz * 1e6, hosts.CALL_SECONDS + moved / setting.bytes_a_second
-    own = (host / hosts.HERTZ, cores / hertz, accelerator / hertz)
-    return {
-        name: time + trip * ((name == "host") == setting.resident)
-        for name, time in zip(DEVICES, own, strict=True)
-        if name in setting.devices
-    }
+    times = np.array([host, cores, accelerator]) / setting.hertz + setting.trips(moved)
+    return {name: time for name, time in zip(DEVICES, times.tolist(), strict=True) if name in setting.devices}
 
 
 def device(cycles: np.ndarray, moved: float, setting: Setting) -> str:

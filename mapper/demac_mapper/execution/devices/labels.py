@@ -24,10 +24,18 @@ from ...prediction.learning.dataset import Point
 from ...trials import Workload
 from .. import tracing
 from ..graph import ExecutionGraph
-from .choice import CORES
+from .choice import CORES, Setting
 from .samples import Sample, sample_of
 
 LEAST_RUNS = 20
+SETTINGS = tuple(
+    Setting(cores, megahertz, resident, bytes_a_second=speed)
+    for cores in (4, 8)
+    for megahertz in (50, 100)
+    for resident, speed in ((False, hosts.BYTES_A_SECOND), (True, hosts.BYTES_A_SECOND), (True, 300e3))
+)
+"""The data are on the host or on the FPGA of a Zynq, or on an FPGA at the end of a serial line."""
+
 _DRIVER = Path(__file__).parent / "fixed" / "driver.c"
 
 

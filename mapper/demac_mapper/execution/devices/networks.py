@@ -17,7 +17,7 @@ from ..operations import OPERATIONS
 from .choice import OUTPUTS
 from .samples import FEATURES, TOTALS, Sample
 
-LAYERS, WIDTH, HEAD = 2, 16, 32
+LAYERS, WIDTH, HEAD = 2, 20, 48
 _RELATIONS = 2 * len(KINDS)
 _OWN_SHAPES: dict[str, dict[str, tuple[int, ...]]] = {
     "gcn": {"message": (LAYERS, WIDTH, WIDTH), "own": (LAYERS, WIDTH, WIDTH)},

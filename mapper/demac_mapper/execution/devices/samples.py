@@ -10,7 +10,7 @@ from .. import walks
 from ..graph import MEMORY, Edges, ExecutionGraph
 from ..operations import NOT_IN_HARDWARE, OPERATIONS
 
-FEATURES, TOTALS = len(OPERATIONS) + 3 + walks.FEATURES, 4
+FEATURES, TOTALS = len(OPERATIONS) + 5 + walks.FEATURES, 4
 _MOST_PLACES = 256
 
 
@@ -55,13 +55,15 @@ def sample_of(graph: ExecutionGraph, counts: np.ndarray, everything: np.ndarray 
     links = np.zeros((len(kept), len(kept)))
     np.add.at(links, (edges.sources, edges.targets), weights * counts[inner.targets])
     own, operations = counts[kept] * counts.sum() / counts[kept].sum(), graph.sites.operations[kept]
-    columns = [np.log2(own) / 8 - 1, np.log2(own / own.max()) / 8, own / own.sum() * 8]
+    taken, given, leaps = graph.footprints.T
+    fresh = np.minimum((taken + given) / everything / 4, 2)
+    columns = [(leaps / everything)[kept], fresh[kept]]
+    columns += [np.log2(own) / 8 - 1, np.log2(own / own.max()) / 8, own / own.sum() * 8]
     features = np.column_stack(
         [np.eye(len(OPERATIONS))[operations], *columns, walks.features(links + links.T)]
     )
     # What others have stored counts once, however often it is loaded.
     entering = folded[(folded.kinds == MEMORY) & (counts[folded.sources] == 0)]
     loaded = np.bincount(entering.sources, entering.weights * share[entering.targets], len(counts))
-    taken, given = graph.footprints.T
     bytes_in = np.minimum(loaded, given).sum() + taken @ share
     return Sample(features, operations, own, edges, float(bytes_in), float(given @ share))

@@ -13,11 +13,12 @@ from ...prediction.learning.corpus import ROUGH_CYCLES
 from ...prediction.learning.descent import Descent, robust
 from ..operations import OPERATIONS
 from . import networks
-from .choice import CORES
-from .labels import Labelled
+from .choice import CORES, DEVICES
+from .labels import SETTINGS, Labelled
 from .model import Model
 
-STEPS = 400
+STEPS = 600
+_CHOOSING, _SHARPNESS = 0.3, 8
 
 
 def train(examples: Sequence[Labelled], steps: int = STEPS) -> Model:
@@ -42,8 +43,32 @@ def train_network(name: str, examples: Sequence[Labelled], steps: int = STEPS) -
     is_known = cycles.isfinite()
     wanted = torch.where(is_known, cycles, 1).log()
 
+    contests = _Contests(examples)
+
     def loss(given: networks.Batch) -> torch.Tensor:
-        return (robust(networks.forward(name, p, given, torch) - wanted) * is_known).mean()
+        logs = networks.forward(name, p, given, torch)
+        return (robust(logs - wanted) * is_known).mean() + _CHOOSING * contests.loss(logs)
 
     given = networks.batch([each.sample for each in examples])
     return descent.run(given, loss, steps, ("operation", "overhead", "bias"))
+
+
+class _Contests:
+    """Each example in each setting. Every device's wins count as much in all, however few they are."""
+
+    def __init__(self, examples: Sequence[Labelled]) -> None:
+        self._columns = torch.tensor([[0, 1 + CORES.index(each.cores), 1 + len(CORES)] for each in SETTINGS])
+        self._hertz = torch.tensor(np.array([each.hertz for each in SETTINGS]))
+        self._trips = torch.tensor(np.array([[s.trips(e.moved) for s in SETTINGS] for e in examples]))
+        times = self._seconds(torch.tensor(np.array([each.cycles for each in examples])))
+        self._barred, self._winners = times.isinf(), times.argmin(-1).ravel()
+        self._weights = 1 / self._winners.bincount(minlength=len(DEVICES)).clamp(min=1).double()
+
+    def _seconds(self, cycles: torch.Tensor) -> torch.Tensor:
+        return cycles[:, self._columns] / self._hertz + self._trips
+
+    def loss(self, logs: torch.Tensor) -> torch.Tensor:
+        scores = (-_SHARPNESS * self._seconds(logs.double().exp()).log()).masked_fill(self._barred, -1e9)
+        return torch.nn.functional.cross_entropy(
+            scores.reshape(-1, len(DEVICES)), self._winners, self._weights
+        )

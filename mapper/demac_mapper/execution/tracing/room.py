@@ -48,7 +48,7 @@ class Room:
             )
         nodes = graph // (_NODE_BYTES + _EDGES_FOR_A_NODE * _EDGE_BYTES)
         edges, contexts, text, folded = _EDGES_FOR_A_NODE * nodes, 1 << 16, 32 << 20, 1 << 18
-        sizes = [_HEADER.itemsize, contexts * _CONTEXT.itemsize, text, 16 << _PLACE_BITS, 16 * folded]
+        sizes = [_HEADER.itemsize, contexts * _CONTEXT.itemsize, text, 32 << _PLACE_BITS, 16 * folded]
         sizes += [4 * nodes, *[4 * edges] * 3, edges]
         *offsets, end = np.cumsum([-(-size // _PAGE) * _PAGE for size in sizes]).tolist()
         rooms = (contexts, text, folded, nodes, edges, memory // 4)
@@ -81,7 +81,7 @@ class Room:
             Edges(sources, targets, weights, part("kinds", "u1", count)),
             sites,
             Edges(keys >> _PLACE_BITS & mask, keys & mask, totals, (keys >> 2 * _PLACE_BITS) - 1),
-            part("footprints", "2u8", header["places"]).astype(float),
+            part("footprints", "4u8", header["places"])[:, :3].astype(float),
             (*caveats, *(text for bit, text in enumerate(_CAVEATS) if header["flags"] >> bit & 1)),
         )
 

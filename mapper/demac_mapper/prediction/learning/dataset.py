@@ -6,6 +6,7 @@ import csv
 import io
 import math
 import os
+import re
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
@@ -44,7 +45,10 @@ class Point:
 
     def case(self, *, resident: bool = False) -> Case:
         subject = subjects()[self.kernel]
-        variant = Variant(self.place, self.threads, self.grain, self.collapsed, resident, self.estimate)
+        lanes = int(found[1]) if (found := re.match(r"(\d+) lanes", self.design)) else 1
+        variant = Variant(
+            self.place, self.threads, self.grain, self.collapsed, resident, self.estimate, lanes
+        )
         counts, width = subject.counts(self.sizes), subject.width(self.sizes)
         return Case(subject.graph, counts, variant, self.bytes_in, self.bytes_out, width)
 

@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 
 enum { PAGE_BITS = 12, PAGE = 1 << PAGE_BITS, TABLE_BITS = 18, TABLE = 1 << TABLE_BITS, WORD_BITS = 2 };
-enum { ONLY_READ = 1 };
+enum { ONLY_READ = 1, LINE = 64 };
 
 struct page {
     value *cells, whole;
@@ -67,8 +67,16 @@ static inline uint64_t within(const struct page *page, uintptr_t address, uint64
     return bytes < left ? bytes : left;
 }
 
+static inline void note(uintptr_t address, value user)
+{
+    struct footprint *own = &demac_footprints[demac_place_of(user)];
+    own->leaps += address - own->latest + LINE - 1 >= 2 * LINE - 1;
+    own->latest = address;
+}
+
 void demac_read(uintptr_t address, uint64_t bytes, value reader)
 {
+    note(address, reader);
     value writer = 0;
     uint64_t run = 0;
     for (uint64_t step; bytes; address += step, bytes -= step) {
@@ -91,6 +99,7 @@ void demac_read(uintptr_t address, uint64_t bytes, value reader)
 
 void demac_write(uintptr_t address, uint64_t bytes, value writer)
 {
+    note(address, writer);
     for (uint64_t step; bytes; address += step, bytes -= step) {
         struct page *page = page_of(address);
         if (page->shift == WORD_BITS && within(page, address, bytes) < 1 << WORD_BITS)

@@ -25,9 +25,10 @@ struct context {
     const void *function;
 };
 
-/* The bytes that a place read though nothing had written them, and those that it was the first to write. */
+/* The bytes that a place read though nothing had written them, and those that it was the first to write.
+ * Then how often it went further than a cache line from its `latest` address. */
 struct footprint {
-    uint64_t read, written;
+    uint64_t read, written, leaps, latest;
 };
 
 extern struct header *demac_header;

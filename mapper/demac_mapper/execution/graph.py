@@ -76,7 +76,7 @@ class ExecutionGraph:
     """In a long run a node is `grain` consecutive instructions, and has the place of one of them.
 
     `edges` are in the order of their targets. The rest is for the whole run: `folded` has their totals
-    between places, and `footprints` each place's bytes in from outside the trace, bytes out, and far accesses.
+    between places, and `footprints` each place's bytes from outside the trace, bytes out, and far accesses.
     """
 
     instructions: int

@@ -35,6 +35,7 @@ class Request:
     network: str | None = None
     memory: int | None = None
     timeout: float = 600.0
+    stdin: bytes = b""
 
 
 def graph(
@@ -48,6 +49,7 @@ def graph(
     network: str | None = None,
     memory: int | None = None,
     timeout: float = 600.0,
+    stdin: bytes = b"",
 ) -> GraphReport:
     """Runs an entry on this computer, and partitions its graph. The devices are those of `target`."""
     entry = entry_of(entry) if isinstance(entry, FUNCTIONS) else entry
@@ -55,7 +57,7 @@ def graph(
     if not isinstance(entry, Entry) or not isinstance(arguments, Mapping | None):
         raise RequestError("expected an entry and its arguments, as in graph(program.fib, {'n': 12})")
     code, name = entry._code(arguments or {})
-    request = Request(target, clusters, partitioner, network, memory, timeout)
+    request = Request(target, clusters, partitioner, network, memory, timeout, stdin)
     return analysed(code._anchored(), name, arguments or {}, request)[0]
 
 
@@ -78,7 +80,7 @@ def analysed(
         raise RequestError(f"the memory for a trace must be from {sizes}, not {memory!r} bytes")
     if not 0 < request.timeout < math.inf:
         raise RequestError(f"the timeout must be a number of seconds above zero, not {request.timeout:g}")
-    traced = _traced(sources, entry, arguments, memory, request.timeout)
+    traced = _traced(sources, entry, arguments, memory, request)
     return analysis.analysed(traced, setting, clusters, partitioner, network), traced
 
 
@@ -96,7 +98,7 @@ def _setting(target: str) -> Setting | None:
 
 
 def _traced(
-    sources: build.Sources, entry: str | None, arguments: Mapping[str, Any], memory: int, timeout: float
+    sources: build.Sources, entry: str | None, arguments: Mapping[str, Any], memory: int, request: Request
 ) -> ExecutionGraph:
     from demac_mapper.execution import tracing
     from demac_mapper.meta.project import Project
@@ -120,12 +122,14 @@ def _traced(
             library_folders=host.libraries.folders,
         )
         words = tuple(map(str, arguments.get("argv", ())))
-        return tracing.trace_main(project, Workload(words, timeout=timeout), memory)
+        return tracing.trace_main(project, Workload(words, request.stdin, timeout=request.timeout), memory)
+    if request.stdin:
+        raise RequestError("only a plain `main` can be given standard input")
     if sources.translation is None:
         sources, _, procedure = described(sources, entry, arguments)
         entry = procedure.name
     image = build.build_with(tracing.TracingBackend(), sources)
-    return tracing.trace_entry(image, entry or "", arguments, timeout, memory)
+    return tracing.trace_entry(image, entry or "", arguments, request.timeout, memory)
 
 
 def _has_plain_main(paths: tuple[Path, ...]) -> bool:

@@ -105,7 +105,8 @@ def predicted(
             if alike := base.similar(subject.features, where, subject.sizes):
                 return replace(_from_base(alike, target), caveats=(str(error),))
             raise RequestError(
-                f"this has never run on {target}, and {error}. Run it there at two or three sizes first"
+                f"this has never run on {target}, and {str(error).rstrip('.')}. "
+                "Run it there at two or three sizes first"
             ) from None
 
 
@@ -134,9 +135,8 @@ def _modelled(
     from demac_mapper.prediction.programs import Forecaster  # a measured answer does not pay for libclang
 
     (variant, megahertz, caveats), procedure = _machine(target), call.procedure
-    forecaster = Forecaster(
-        sources, sources.entry or ("main" if procedure.origin == "main" else procedure.function)
-    )
+    is_ordinary = not sources.translation and {"main", "entry"} & {*(procedure.origin or "").split()}
+    forecaster = Forecaster(sources, sources.entry or (procedure.name if is_ordinary else procedure.function))
     variant, synthesis = replace(variant, resident=resident), synthesis_of(target)
     moved = tuple(
         sum(each.size for each in call.buffers if test(each.parameter)) for test in (is_input, is_output)

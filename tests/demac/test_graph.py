@@ -38,11 +38,13 @@ def test_a_main_is_partitioned_drawn_and_exported(tmp_path):
     source.write_text(
         "#include <stdio.h>\n#include <stdlib.h>\nunsigned a[999], b[999];\n"
         + TWO
-        + 'int main(int c, char **v) { two(atoi(v[1]), a, b); fclose(fopen("made", "w")); return a[9]; }'
+        + "int main(int c, char **v) { two(atoi(v[1]) * getchar(), a, b);"
+        + 'fclose(fopen("made", "w")); return a[9]; }'
     )
-    options = ("--clusters", 2, "--report", "g.html", "--graphml", "g.xml", "--whole")
+    options = ("--clusters", 2, "--report", "g.html", "--graphml", "g.xml", "--whole", "--stdin", "in")
+    (tmp_path / "in").write_bytes(bytes([9]))
 
-    status, found = command(source.name, *options, "--", 900, cwd=tmp_path)
+    status, found = command(source.name, *options, "--", 100, cwd=tmp_path)
 
     assert status == 0 and sum(each["nodes"] for each in found["clusters"]) == found["nodes"] > 9000
     assert [each["lines"] for each in found["clusters"]] == [["<b>&.c:6-7"], ["<b>&.c:8-9"]]

@@ -107,3 +107,12 @@ def test_a_main_is_predicted_from_its_words_and_guesses_are_named():
 )
 def test_a_wrong_request_says_what_is_wrong(words, message):
     assert message in command("predict", EXAMPLES / "fib.c", *words)["error"]["message"]
+
+
+def test_the_only_function_need_not_be_named(tmp_path):
+    source = tmp_path / "sum.c"
+    source.write_text("int sum(int n) { int s = 0; for (int i = 0; i < n; i++) s ^= i * i; return s; }")
+
+    named, unnamed = (command("predict", source, *entry, "n=9000", "--on", SIM) for entry in (["sum"], []))
+
+    assert unnamed == named and named["basis"] == "model"

@@ -39,6 +39,7 @@ def command(
         bool, typer.Option("--whole", help="Give the GraphML a node for each instruction.")
     ] = False,
     memory: Annotated[str | None, typer.Option(metavar="SIZE", help="The bound for the trace; 1G.")] = None,
+    stdin: options.Stdin = None,
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="The limit for the traced run.")] = 600.0,
     include: options.Include = None,
     defines: options.Defines = None,
@@ -66,7 +67,7 @@ def command(
     except ValueError as error:
         raise RequestError(f"--memory takes {error}, not `{memory}`") from None
     sources = sources_of(given.sources, include or (), defines or (), libraries or (), folders or ())
-    request = graphs.Request(on, clusters, partitioner, network, bound, timeout)
+    request = graphs.Request(on, clusters, partitioner, network, bound, timeout, options.read_stdin(stdin))
     arguments = given.arguments | ({"argv": after} if after else {})
     with progress.shown():
         found, traced = graphs.analysed(sources, given.entry, arguments, request)

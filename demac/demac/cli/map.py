@@ -1,8 +1,6 @@
 """`demac map`."""
 
 import json
-import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -47,7 +45,7 @@ def command(
     threshold: Annotated[
         float | None, typer.Option(metavar="SHARE", help="The share of the run that makes a loop hot.")
     ] = None,
-    stdin: Annotated[str | None, typer.Option(metavar="FILE", help="The program's standard input.")] = None,
+    stdin: options.Stdin = None,
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="The limit for one run of it.")] = 600.0,
     force: Annotated[bool, typer.Option("--force", help="Replace a mapped folder that was edited.")] = False,
     include: options.Include = None,
@@ -61,12 +59,7 @@ def command(
     sources, after = split(words)
     if stray := next((word for word in sources[1:] if "." not in word and "/" not in word), None):
         raise RequestError(f"`{stray}` is not a source. The mapper runs `main`, whose arguments follow `--`")
-    try:
-        given = (
-            b"" if stdin is None else sys.stdin.buffer.read() if stdin == "-" else Path(stdin).read_bytes()
-        )
-    except OSError as error:
-        raise RequestError(f"--stdin: cannot read {stdin}: {error.strerror}") from None
+    given = options.read_stdin(stdin)
 
     from demac_mapper.flow import pages  # other commands do not pay for libclang and isl
     from demac_mapper.meta.project import Project

@@ -1,8 +1,12 @@
 """The options that several commands share."""
 
+import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from demac_runtime.errors import RequestError
 
 On = Annotated[
     str, typer.Option("--on", metavar="TARGET", help="The machine, such as cpu:workers=2 or sim:cores=4.")
@@ -12,6 +16,9 @@ Defines = Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]",
 Libraries = Annotated[list[str] | None, typer.Option("-l", metavar="NAME", help="Link a library (cpu only).")]
 LibraryFolders = Annotated[
     list[str] | None, typer.Option("-L", metavar="DIR", help="Look for libraries here too.")
+]
+Stdin = Annotated[
+    str | None, typer.Option(metavar="FILE", help="The program's standard input; - is this one's.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print exactly one JSON object.")]
 
@@ -24,3 +31,10 @@ Fpu = Annotated[str | None, typer.Option("--fpu", metavar="on|off", help="Floati
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="hardware|software", help="The scheduler; hardware.")
 ]
+
+
+def read_stdin(name: str | None) -> bytes:
+    try:
+        return b"" if name is None else sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+    except OSError as error:
+        raise RequestError(f"--stdin: cannot read {name}: {error.strerror}") from None

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 import demac_runtime
+from demac_compiler.backends.base import INCLUDE
+from demac_compiler.diagnostics import source_lines
 from demac_toolchain import zig
 from demac_toolchain.progress import step
 
@@ -119,7 +121,7 @@ def analysed(
 
 def _lines(sites: Sites, counts: np.ndarray) -> tuple[str, ...]:
     """The busiest ranges of lines, in order. A library's code counts at the line that calls it."""
-    libraries = ("/usr/", str(zig.home()), str(Path(demac_runtime.__file__).parent))
+    libraries = ("/usr/", str(zig.home()), str(Path(demac_runtime.__file__).parent), str(INCLUDE))
     busy: Counter[tuple[str, int]] = Counter()
     for place in np.flatnonzero(counts).tolist():
         own = [frame for frame in sites.stack(place) if not frame[0].startswith(libraries)]
@@ -127,7 +129,8 @@ def _lines(sites: Sites, counts: np.ndarray) -> tuple[str, ...]:
             busy[own[-1][:2]] += counts[place]
     ranges: list[tuple[str, int, int, float]] = []
     for (file, line), count in sorted(busy.items()):
-        if count < _SHOWN_SHARE * counts.sum():
+        is_generated = line > len(source_lines(file)) > 0  # what calls an entry has lines after its own
+        if count < _SHOWN_SHARE * counts.sum() or is_generated:
             continue
         if ranges and ranges[-1][0] == file and line - ranges[-1][2] <= _GAP:
             ranges[-1] = (file, ranges[-1][1], line, ranges[-1][3] + count)

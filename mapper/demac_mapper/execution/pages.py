@@ -59,7 +59,7 @@ def _overview(report: GraphReport) -> str:
     )
     share = report.cut / max(sum(report.traffic.values()), 1)
     return (
-        f"{report.nodes:,} instructions, with {whole}. "
+        f"{report.nodes:,} instruction{'s' * (report.nodes > 1)}, with {whole}. "
         f"The partition ({report.partitioner}) cuts {report.cut:,} bytes, {share:.1%} of all."
     )
 
@@ -67,8 +67,8 @@ def _overview(report: GraphReport) -> str:
 def _measures(report: GraphReport) -> str:
     spectrum = report.spectrum
     return (
-        f"Fractal dimension {spectrum.dimension(0):.2f} (R² {spectrum.fit:.2f}), and a spectrum "
-        f"{spectrum.width:.2f} wide. Modularity finds {report.communities} communities."
+        f"Fractal dimension {abs(spectrum.dimension(0)):.2f} (R² {spectrum.fit:.2f}), and a spectrum "
+        f"{spectrum.width:.2f} wide. Communities, by modularity: {report.communities}."
     )
 
 

@@ -42,7 +42,7 @@ def map_project(
                 "whose `main` calls them. Without -o, --place and --strategy you get the loops' verdicts"
             )
         return verdicts.only(project, platform, options)
-    _link_openmp(project)
+    project.link_openmp()
     if emit == "opencl":
         return _opencl(project, platform, workload, options, strategy, output)
     if output is not None:
@@ -53,14 +53,6 @@ def map_project(
     if output is not None:
         folder.write(replace(program, extras=_pages(report)), output, force=force)
     return report
-
-
-def _link_openmp(project: Project) -> None:
-    """OpenMP's pragmas are ignored, but its functions, such as `omp_get_wtime`, need their library."""
-    calls = (call for function in project.functions for call in function.walk("Call"))
-    is_needed = any(call.name.startswith("omp_") and call.definition is None for call in calls)
-    if is_needed and not {"gomp", "omp"}.intersection(project.libraries):
-        project.libraries += ("gomp",)
 
 
 def _opencl(

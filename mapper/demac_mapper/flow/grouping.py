@@ -46,7 +46,7 @@ _Path = tuple[Node, ...]
 
 
 class Grouper:
-    """`kernels` are the loops that would move by themselves, and `fixed` those that have been given a place.
+    """`kernels` are the parallel loops that would move alone, and `fixed` those that have been given a place.
 
     Unless a partitioner has been named, a group must have two hot tasks that can overlap.
     """
@@ -151,16 +151,21 @@ class Grouper:
 
     def _hides_kernels(self, task: Task) -> bool:
         """Whether it would run in order some loops that are better off as parallel kernels."""
-        if task.kernel is None or task.kernel.is_parallel or task.node.location in self._kernels:
+        if task.kernel is None or task.kernel.is_parallel:
             return False
         is_slow = self._platform.is_fpga and "accelerator" not in self._places  # as a soft core is
-        least, profile = (2 if is_slow else 20) * hosts.CALL_SECONDS, self._mapping.profile
+        least = (2 if is_slow else 20) * hosts.CALL_SECONDS
+        times = {loop: self._mapping.profile.of(loop) for loop in task.kernel.labels.values()}
+        longest = max((time.seconds for time in times.values()), default=0)
         return any(
-            profile.of(loop).seconds >= least * profile.of(loop).entries
-            and self._mapping.kernel(loop).is_parallel
-            for loop in task.kernel.labels.values()
-            if loop.location in self._kernels
+            time.seconds >= max(least * time.entries, longest / 4) and self._is_parallel(loop)
+            for loop, time in times.items()
+            if loop is not task.node
         )
+
+    def _is_parallel(self, loop: Node) -> bool:
+        verdict = dependence.parallel_loop(loop, reorder_floats=self._options.reorder_floats)
+        return verdict.parallel or verdict.conditional
 
     @cached_property
     def _graph(self) -> ExecutionGraph:
@@ -200,7 +205,7 @@ class Grouper:
             setting = devices.Setting(cores, self._platform.megahertz, is_resident, self._places)
             cycles = np.array(cluster.cycles)
             loops = (loop for each in kernels if each for loop in each.labels.values())
-            if any(dependence.parallel_loop(loop) for loop in loops):
+            if any(map(self._is_parallel, loops)):
                 cycles[-1] = min(cycles[-1], CALL_CYCLES + cycles[-1] / SEARCH_GAIN)
             return devices.device(cycles, cluster.moved, setting)
 

@@ -174,7 +174,7 @@ class Mapping:
             return choices, {}
         places = {"cores", *self._places(self._everywhere), *["host"] * (self._everywhere is None)}
         fixed = [wish.loop.current() for wish in (self._wishes | self._asked).values()]
-        grouper = Grouper(self, places, [each.kernel.loop for each in choices], fixed)
+        grouper = Grouper(self, places, [c.kernel.loop for c in choices if c.kernel.is_parallel], fixed)
         self.plans = grouper.plans()
 
         def meeting(statements: abc.Sequence[Node]) -> list[Choice]:

@@ -24,6 +24,9 @@ from .search import UnrepeatableError, reason_of
 if TYPE_CHECKING:
     from .mapping import Mapping
 
+LEAST_PORTION = 0.15
+"""A group has its cool tasks too, which must leave the device to the hot ones."""
+
 
 def designs_of(choices: Sequence[Choice], plans: Sequence[Plan]) -> Designs:
     """The plans, and the chosen loops that are no rivals of theirs."""
@@ -75,7 +78,7 @@ def _design(mapping: Mapping, others: Sequence[Choice], usages: dict[Kernel, Usa
             before = LoopTime(entries, round(entries * trips), plan.seconds[task])
             plan.choices[task] = Choice(task.kernel, before, (device,), is_forced=True)
     own = [choice for plan in plans for choice in plan.choices.values()]
-    propose([*fixed, *own], mapping.platform, usages, deadline, exhaustive=False)
+    propose([*fixed, *own], mapping.platform, usages, deadline, exhaustive=False, least_portion=LEAST_PORTION)
     lacking = [each for each in own if not each.untried]
     for choice in lacking:
         choice.places = ("cores",)

@@ -33,6 +33,7 @@ def propose(
     deadline: float,
     *,
     exhaustive: bool,
+    least_portion: float = LEAST_PORTION,
 ) -> None:
     """Fills in `untried`, unless a strategy has.
 
@@ -51,7 +52,7 @@ def propose(
         for place, choice in enumerate(hardware):
             later = hardware[place:]
             portion = choice.before.seconds / (sum(each.before.seconds for each in later) or 1)
-            portion = max(portion, LEAST_PORTION / len(later))
+            portion = max(portion, least_portion / len(later))
             # Half of the time is for measuring what is found.
             until = time.monotonic() + max(deadline - time.monotonic(), 0) / 2 / len(later)
             with step(f"Exploring accelerators for {choice.kernel.name}"):

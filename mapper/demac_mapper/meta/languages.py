@@ -1,10 +1,14 @@
 """How libclang is to read the user's C and C++."""
 
+from pathlib import Path
+
 from demac_compiler.build import backend_for
 from demac_runtime.image import Architecture
 from demac_toolchain import zig
 
 CPP = (".cpp", ".cc", ".cxx")
+
+INCLUDE = Path(__file__).parent / "include"
 
 _OLD_C = (
     "implicit-function-declaration",
@@ -38,6 +42,7 @@ _LIBCXX = (
 def flags(is_cpp: bool) -> list[str]:
     """For this computer. Old C that GCC 12 only warns of is accepted."""
     common = [flag for flag in backend_for(Architecture.host()).clang_flags() if not flag.startswith("-std=")]
+    common.insert(0, f"-isystem{INCLUDE}")
     if not is_cpp:
         return ["-x", "c", "-std=gnu17", *common, *(f"-Wno-{name}" for name in _OLD_C)]
     library = zig.home() / "lib"

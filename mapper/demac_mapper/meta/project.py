@@ -94,6 +94,13 @@ class Project:
                 rows[tuple(row)] = row
         return Table(rows.values())
 
+    def link_openmp(self) -> None:
+        """OpenMP's pragmas are ignored, but its functions, such as `omp_get_wtime`, need their library."""
+        calls = (call for function in self.functions for call in function.walk("Call"))
+        is_needed = any(call.name.startswith("omp_") and call.definition is None for call in calls)
+        if is_needed and not {"gomp", "omp"}.intersection(self.libraries):
+            self.libraries += ("gomp",)
+
     def definition(self, declaration: Node) -> Node | None:
         if declaration.is_library:
             return None

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..plain import uses
 from .nodes import Node
 from .types import Array, Pointer, innermost, is_number
 
@@ -81,7 +82,8 @@ def can_join(statement: Node) -> bool:
     if statement.kind != "Declare":
         return not any(True for _ in statement.walk("Label", "Goto", "Return")) and statement.kind != "Case"
     earlier = statement.parent.children[: statement.parent.children.index(statement)]
-    names = {name.name for each in earlier for name in each.walk("Name")}
+    names = {name.name for each in earlier for name in each.walk("Name", "Member", "Call")}
+    names.update(word for each in earlier for word in re.findall(r"\w+", each.text))
     if any(each.name in names for each in statement.children):  # it would hide what they mean
         return False
     if is_inert(statement):
@@ -91,7 +93,7 @@ def can_join(statement: Node) -> bool:
         variable.kind == "Variable" and variable.is_automatic and is_number(variable.type) and not others
     )
     pattern = rf"[\w\s:]+\b{re.escape(variable.name)}\s*=\s*[^\s{{]"
-    is_named = is_simple and re.fullmatch(r"[\w ]+|std::\w+", _type_of(variable))
+    is_named = is_simple and re.fullmatch(r"[\w ]+", _type_of(variable))
     return bool(is_named and re.match(pattern, statement.text) and "constexpr" not in statement.text)
 
 
@@ -101,9 +103,42 @@ def _is_plain(variable: Node) -> bool:
     first, element = variable.initialiser, innermost(variable.type)
     if first is None:
         return is_number(element) or isinstance(element, Pointer)
+    if isinstance(variable.type, Pointer):
+        return variable.is_automatic and _only_allocates(first)
     leaves = first.children if isinstance(variable.type, Array) and first.kind == "Braces" else [first]
     return is_number(element) and all(leaf.value is not None for leaf in leaves)
 
 
+def _only_allocates(value: Node) -> bool:
+    """Whether it is a call of `malloc` or `calloc`, for a size that no statement can change."""
+    call = value.operand if value.kind == "Cast" else value
+    if call is None or call.kind != "Call" or call.name not in ("malloc", "calloc") or call.definition:
+        return False
+
+    def is_steady(each: Node) -> bool:
+        if each.value is not None:
+            return True
+        if each.kind == "Name":
+            return each.target is not None and is_number(each.type) and uses.is_fixed(each.target)
+        return (
+            (each.kind == "Cast" or each.operator in ("+", "-", "*"))
+            and each.kind != "Unary"
+            and all(map(is_steady, each.children))
+        )
+
+    return all(map(is_steady, call.arguments))
+
+
+def needs_result(statement: Node, run: Sequence[Node]) -> bool:
+    """Whether it would be declared before a run, though it uses a value that the run gives."""
+    given = {
+        variable
+        for each in run
+        if each.kind == "Declare" and not is_inert(each)
+        for variable in each.children
+    }
+    return is_inert(statement) and any(name.target in given for name in statement.walk("Name"))
+
+
 def _type_of(variable: Node) -> str:
-    return re.sub(r"\bconst\b ?", "", variable.cursor.type.spelling).strip()
+    return re.sub(r"\bconst\b ?", "", variable.cursor.type.get_canonical().spelling).strip()

@@ -10,7 +10,7 @@ from ..analyses.timing.timers import is_constexpr
 from ..errors import RefusedError, contained
 from ..meta.nodes import Node
 from ..meta.project import Project
-from ..meta.runs import can_join, is_inert, run_of
+from ..meta.runs import can_join, is_inert, needs_result, run_of
 from ..meta.types import Pointer
 from ..plain import tree
 from ..plain.counting import jumps
@@ -58,7 +58,11 @@ def runs(project: Project, may_be_hot: Callable[[Node], bool], least: int) -> It
         run: list[Node] = []
         for statement in block.children[block.children.index(hot[0]) : block.children.index(hot[-1]) + 1]:
             gap = block.file.between(run[-1].end, statement.start) if run and block.file else ""
-            if not (can_move := _can_move(statement)) or _DIRECTIVE.search(gap):
+            if (
+                not (can_move := _can_move(statement))
+                or _DIRECTIVE.search(gap)
+                or needs_result(statement, run)
+            ):
                 yield from trimmed(run, hot.__contains__, least)
                 run = []
             run += [statement] * can_move

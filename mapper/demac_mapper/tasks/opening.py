@@ -8,7 +8,7 @@ from typing import Any
 
 from ..meta.nodes import Node
 from ..meta.runs import Run
-from ..meta.types import Array, Pointer, holds_pointers, is_number, size_of
+from ..meta.types import Array, Pointer, Type, holds_pointers, is_number, size_of
 from ..plain import tree
 from ..plain.effects import changed, in_lengths, named
 from ..plain.expressions import converted
@@ -97,7 +97,7 @@ class _Opener:
             # The callee might change where a less plain target is.
             if result is None or result.value is None or not self._is_fixed_place(whole.target):
                 return None
-            value = converted(converted(result.value, callee.result), whole.value.type)
+            value = _as(whole.value.type, _as(callee.result, result.value))
             lines.append(tree.Evaluate(replace(whole, value=value), origin=result.origin))
         elif result and result.value:
             lines.append(tree.Evaluate(result.value, origin=result.origin))
@@ -116,7 +116,7 @@ class _Opener:
             variable, value = line.variable, line.value
             is_scalar = is_number(variable.type) or isinstance(variable.type, Pointer)
             if value and is_scalar and variable not in varying and self._is_steady(value, variable):
-                meanings[variable] = converted(value, variable.type)
+                meanings[variable] = _as(variable.type, value)
             elif self._can_share(variable, value):
                 meanings[variable] = own = use(self._shared(variable))
                 made += (
@@ -173,6 +173,14 @@ class _Opener:
         capture = Capture(None, origin, origin, live=False, fresh=True, region=self._run)
         self.made.append(Variable(variable.name, replace(variable.type, const=False), origin, capture))
         return self.made[-1]
+
+
+def _as(c_type: Type, value: Expression) -> Expression:
+    """With its conversions spelt out, since C makes them unasked only where the value was."""
+    value = converted(value, c_type)
+    if isinstance(value, tree.Cast) and value.implicit and is_number(value.type):
+        return replace(value, operand=_as(value.operand.type, value.operand), implicit=False)
+    return value
 
 
 def _with(statement: Statement, meanings: Mapping[Variable, Expression]) -> Statement:

@@ -15,10 +15,11 @@ from demac_mapper.tasks.groups import group_of
 
 COMMON = """\
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 enum { N = 40 };
 struct pair { unsigned x, y; };
-unsigned a[N], b[N], c[N], g, h; struct pair pairs[N];
+unsigned a[N], b[N], c[N], g, h; struct pair pairs[N]; double half;
 static void scan(unsigned *v, int n) { for (int k = 1; k < n; k++) v[k] += 3 * v[k - 1] + 1; }
 static void blend(const unsigned *v, unsigned *to, int n) { for (int k = 0; k < n; k++) to[k] ^= v[k] + k; }
 static unsigned total(const unsigned *v) { unsigned s = 0; for (int k = 0; k < N; k++) s += v[k]; return s; }
@@ -31,6 +32,11 @@ static void mirror(unsigned *v) {
     int k, last = N - 1;
     for (k = 0; k < N; k++) kept[k] = v[last - k];
     for (k = 0; k < N; k++) v[k] = kept[k];
+}
+static int mean(const unsigned *v, double by, unsigned char low, long wide) {
+    double s = 0;
+    for (int k = 0; k < N; k++) s += v[k] % 9 / by + 7 / by + low + wide * wide % 11;
+    return s;
 }
 static void shrink(unsigned *v, int n) { n /= 2; for (int k = 0; k < n; k++) v[k] /= 2; }
 """
@@ -107,6 +113,8 @@ def statement(rng, number):
             f"{s} = find({u});",
             f"{s} = fib({t} % 8);",
             "note();",
+            f"half = mean({u}, m, m * 50, m * 70000); {s} = half * 8;",
+            f"unsigned *own{number} = calloc(N, 4); blend({u}, own{number}, m); {s} = total(own{number});",
             f"{s} ^= {t} + {u}[5];",
             f"memset({u}, {s}, 8);",
             f"m = 20 + {s} % 20;",

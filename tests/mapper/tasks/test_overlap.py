@@ -124,3 +124,52 @@ def test_each_task_of_an_example_gets_its_predicted_device(request):
 
     (group,) = (each for each in report.groups if each.moved)
     assert group.gain > 1 and "accelerator" in {task.placed for task in group.tasks}
+
+
+AWKWARD = """\
+#include <cstdio>
+#include <cstdlib>
+#include <omp.h>
+#include <vector>
+static int mean(const int *v, int n, double by, unsigned char low, long wide) {
+    double s = 0;
+    for (int k = 0; k < n; k++) s += v[k] / by + low + wide * wide % 11;
+    return s / n;
+}
+struct Work {
+    int scale = 5;
+    void run(int *a, int *b, const std::vector<int> &sizes, int k) {
+        auto n = sizes.size();
+        for (size_t i = 1; i < n; i++) a[i] = (a[i - 1] * scale + 1) % 1000;
+        auto m = sizes.size();
+        for (size_t i = 1; i < m; i++) b[i] = (b[i - 1] * 7 + 2) % 1000;
+        int scale = 3;
+        double x = mean(a, n, k, k * 100, k * 20000);
+        double y = mean(b, m, scale, k, k);
+        printf("%f %f %d\\n", x, y, omp_get_thread_num());
+    }
+};
+int main(int argc, char **argv) {
+    std::vector<int> all(200000), sizes(90000);
+    Work().run(all.data(), all.data() + atoi(argv[1]), sizes, atoi(argv[2]));
+}
+"""
+
+
+def test_conversions_and_names_mean_in_a_group_what_they_meant_in_the_source(tmp_path):
+    (source := tmp_path / "awkward.cpp").write_text(AWKWARD)
+    subprocess.run(["g++", source, "-o", tmp_path / "plain", "-lgomp"], check=True)
+
+    report = map_program(
+        Project(source),
+        "cpu:workers=2",
+        tmp_path / "m",
+        argv=["100000", "1"],
+        place="cores",
+        partitioner="metis",
+    )
+
+    assert [(g.line, g.last_line) for g in report.groups if g.moved] == [(14, 16), (18, 19)]
+    for words in (["100000", "7"], ["5", "9"]):
+        expected = subprocess.run([tmp_path / "plain", *words], capture_output=True, text=True).stdout
+        assert run_folder(tmp_path / "m", "cpu:workers=2", words).printed == expected

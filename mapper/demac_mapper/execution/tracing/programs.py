@@ -16,7 +16,7 @@ from demac_compiler.backends.cpu import CpuBackend
 from demac_compiler.hosted import native
 from demac_host.cpu import CpuMachine
 from demac_host.cpu.child import Surroundings
-from demac_runtime.errors import ToolError
+from demac_runtime.errors import FaultError, ToolError
 from demac_runtime.image import Architecture, Image
 from demac_runtime.targets import CpuTarget
 from demac_toolchain import cache, process, zig
@@ -44,6 +44,7 @@ _FROM_IR = ("-O1", "-Xclang", "-disable-llvm-passes", "-w", "-c", "-x", "ir", "-
 @contextmanager
 def built(project: Project, untraced: Sequence[Path] = ()) -> Iterator[Path]:
     """A traced executable. Its files have their names from the project's `root`."""
+    project.link_openmp()
     sources, include = project.relative()
     options = [*(f"-I./{each}" for each in include), *(f"-D{each}" for each in project.defines)]
     with tempfile.TemporaryDirectory(prefix="demac-traced-") as scratch, step("Instrumenting"):
@@ -63,7 +64,8 @@ def built(project: Project, untraced: Sequence[Path] = ()) -> Iterator[Path]:
 def traced(program: Path, workload: Workload, memory: int = room.DEFAULT_BYTES) -> ExecutionGraph:
     """One run of what has been `built`. It changes none of the user's files."""
     with room.opened(memory) as own, step("Tracing"):
-        status = trials.executed(program, workload, own.environment).status
+        with _blaming_frames("Segmentation"):
+            status = trials.executed(program, workload, own.environment).status
         return own.graph((f"the program exits with status {status}",) * bool(status))
 
 
@@ -78,9 +80,24 @@ def trace_entry(
     """Runs an image from `TracingBackend` on one worker."""
     with room.opened(memory) as own, step("Tracing"):
         surroundings = Surroundings(environment=tuple(own.environment.items()))
-        with closing(CpuMachine(CpuTarget(workers=1), surroundings=surroundings)) as machine:
+        with (
+            closing(CpuMachine(CpuTarget(workers=1), surroundings=surroundings)) as machine,
+            _blaming_frames("stack overflow"),
+        ):
             machine.run(image, entry, arguments, timeout=timeout)
         return own.graph()
+
+
+@contextmanager
+def _blaming_frames(symptom: str) -> Iterator[None]:
+    try:
+        yield
+    except FaultError as error:
+        if symptom not in str(error):
+            raise
+        raise FaultError(
+            f"{error}\nTracing makes stack frames larger, so a deep recursion may not fit"
+        ) from None
 
 
 class TracingBackend(CpuBackend):
@@ -136,4 +153,4 @@ def _host_flags(is_cpp: bool) -> list[str]:
     folders = [own if (each / "stdarg.h").exists() else each for each in folders]
     target = flags[flags.index("-target") :][:2]
     dialect = ["-x", "c++", "-std=gnu++17", "-fsigned-char", "-ffp-contract=off", "-Wno-everything"]
-    return [*dialect, *target, "-nostdinc", *(f"-isystem{each}" for each in folders)]
+    return [*dialect, *target, "-nostdinc", *(f"-isystem{each}" for each in (languages.INCLUDE, *folders))]

@@ -26,6 +26,7 @@ from ..meta.runs import Run, is_inert, run_of
 from ..tasks import finding, order
 from ..tasks.groups import Group, Task, group_of
 from ..tasks.projection import Cluster, projected
+from .choices import Choice
 from .plans import Plan
 
 if TYPE_CHECKING:
@@ -46,21 +47,22 @@ _Path = tuple[Node, ...]
 
 
 class Grouper:
-    """`kernels` are the parallel loops that would move alone, and `fixed` those that have been given a place.
+    """`choices` are the loops that would move alone, and `fixed` those that have been given a place.
 
     Unless a partitioner has been named, a group must have two hot tasks that can overlap.
     """
 
     def __init__(
-        self, mapping: Mapping, places: Collection[str], kernels: Sequence[Node], fixed: Sequence[Node]
+        self, mapping: Mapping, places: Collection[str], choices: Sequence[Choice], fixed: Sequence[Node]
     ) -> None:
         self._mapping, self._platform, self._options = mapping, mapping.platform, mapping.options
-        self._places, self._kernels, self._fixed = places, {each.location for each in kernels}, fixed
+        self._places, self._choices, self._fixed = places, choices, fixed
+        self._parallel = {each.kernel.loop.location for each in choices if each.kernel.is_parallel}
         self._least = 2 if self._options.partitioner is None else 1
         self._names = {name.name for module in mapping.project.modules for name in module.walk("Function")}
         self._taken: list[Node] = []
         self._times = Profile(0, {})
-        self.reach = finding.Reach()
+        self._reach = finding.Reach()
         self.reasons: dict[Location, str] = {}
         self.staying: list[Node] = []
         """The hot statements that are predicted to be fastest on the host."""
@@ -73,22 +75,29 @@ class Grouper:
             return []
         self._times = self._mapping.judge.profile([s for run in runs for s in run if not is_inert(s)])
         found: list[Plan] = []
-        for run in sorted(runs, key=lambda run: (-self._seconds(run), -len(self.reach.loops(run[0])))):
-            if not any(self.reach.holds(a, b) or self.reach.holds(b, a) for a in self._taken for b in run):
+        for run in sorted(runs, key=lambda run: (-self._seconds(run), -len(self._reach.loops(run[0])))):
+            if not any(self._meets(each, self._taken) for each in run):
                 found += self._planned(run)
         return found
 
+    def rivals(self, statements: Sequence[Node]) -> list[Choice]:
+        """The loops that are in some statements, or around them."""
+        return [each for each in self._choices if self._meets(each.kernel.loop.current(), statements)]
+
+    def _meets(self, node: Node, others: Sequence[Node]) -> bool:
+        return any(self._reach.holds(node, each) or self._reach.holds(each, node) for each in others)
+
     def _may_be_hot(self, statement: Node) -> bool:
-        if any(
-            self.reach.holds(statement, each) or self.reach.holds(each, statement) for each in self._fixed
-        ):
+        if self._meets(statement, self._fixed):
             return False
-        if any(loop.location in self._kernels for loop in statement.ancestors("Loop")) and self._least == 1:
+        if any(loop.location in self._parallel for loop in statement.ancestors("Loop")) and self._least == 1:
             return False
         profile = self._mapping.profile
-        times = (profile.of(loop) for loop in self.reach.loops(statement))
+        times = (profile.of(loop) for loop in self._reach.loops(statement))
         least = self._mapping.threshold * profile.seconds
-        return self.reach.recurses(statement) or any(each.entries and each.seconds >= least for each in times)
+        return self._reach.recurses(statement) or any(
+            each.entries and each.seconds >= least for each in times
+        )
 
     def _is_hot(self, statement: Node) -> bool:
         time, is_forced = self._times.of(statement), "host" not in self._places
@@ -265,6 +274,15 @@ class Grouper:
         }
         own = {task: known.get(task.path, (-1, "cores", 0.0)) for task in group.tasks if task.kernel}
         totals = {s: sum(size for task, (*_, size) in own.items() if task.path[0] is s) for s in run.children}
+        names = {group.kernel.name, *(task.kernel.name for task in own if task.kernel)}
+
+        def without(slow: Collection[Node]) -> list[Plan]:
+            self._names -= names
+            self.reasons |= {each.location: "by estimate, its accelerator would be slower" for each in slow}
+            whole = self._group(run_of(run.statements))
+            parts = self._divided(whole, {*run.beside, *slow}) if whole else ()
+            return [each for part in parts for each in self._plan(part, outer, clusters, placed)]
+
         plan = Plan(
             group,
             replace(self._times.of(run.children[0]), seconds=self._seconds(run.statements)),
@@ -272,10 +290,12 @@ class Grouper:
             {task: label for task, (label, _, _) in own.items()},
             {task: device for task, (_, device, _) in own.items()},
             {t: self._seconds(t.path[:1]) * size / (totals[t.path[0]] or 1) for t, (*_, size) in own.items()},
+            self.rivals(run.statements),
+            without,
         )
         if self._overlaps(plan) or (self._least == 1 and (self._platform.is_fpga or len(own) > 1)):
             self._taken += run.statements
-            self._names |= {group.kernel.name, *(task.kernel.name for task in own if task.kernel)}
+            self._names |= names
             yield plan
 
     def _overlaps(self, plan: Plan) -> bool:

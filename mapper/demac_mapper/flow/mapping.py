@@ -174,30 +174,16 @@ class Mapping:
             return choices, {}
         places = {"cores", *self._places(self._everywhere), *["host"] * (self._everywhere is None)}
         fixed = [wish.loop.current() for wish in (self._wishes | self._asked).values()]
-        grouper = Grouper(self, places, [c.kernel.loop for c in choices if c.kernel.is_parallel], fixed)
+        grouper = Grouper(self, places, choices, fixed)
         self.plans = grouper.plans()
-
-        def meeting(statements: abc.Sequence[Node]) -> list[Choice]:
-            holds = grouper.reach.holds
-            return [
-                each
-                for each in choices
-                if any(
-                    holds(s, each.kernel.loop.current()) or holds(each.kernel.loop.current(), s)
-                    for s in statements
-                )
-            ]
-
-        for plan in self.plans:
-            plan.rivals = meeting(plan.group.run.statements)
         if not named:
             return choices, grouper.reasons
-        staying = meeting(grouper.staying)
+        staying = grouper.rivals(grouper.staying)
         for choice in choices:
             if choice in staying:
                 reasons[choice.kernel.loop.location] = "its cluster is predicted to be fastest there"
             elif any(choice in plan.rivals for plan in self.plans):
-                reasons[choice.kernel.loop.location] = "it stays with its group of tasks"
+                reasons[choice.kernel.loop.location] = "as a task it would be slower"
         return [c for c in overlapping.unrivalled(choices, self.plans) if c not in staying], grouper.reasons
 
     @property

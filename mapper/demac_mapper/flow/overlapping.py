@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import abc
+from collections import abc, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -15,7 +15,9 @@ from ..exploration.shapes import count_of, label_of
 from ..generation.design import Design
 from ..generation.host import Designs
 from ..generation.kernel import Kernel
+from ..meta.nodes import Node
 from ..plain import tree
+from ..platforms import Platform
 from .choices import Choice
 from .plans import Plan
 from .proposals import propose
@@ -47,8 +49,15 @@ def settle(
     is_forced: bool,
 ) -> None:
     """Gives a `refusal` to each plan that should not be kept."""
+    _design(mapping, unrivalled(choices, mapping.plans), usages, deadline)
+    slow = {plan: set() if is_forced else _slow_ends(plan, mapping.platform) for plan in mapping.plans}
+    if any(slow.values()):
+        mapping.plans = []
+        for plan, statements in slow.items():
+            mapping.plans += (left := plan.without(statements) if statements else [plan])
+            usages |= {each.group.kernel: usages[plan.group.kernel] for each in left}
+        _design(mapping, unrivalled(choices, mapping.plans), usages, deadline)
     plans = mapping.plans
-    _design(mapping, unrivalled(choices, plans), usages, deadline)
     _measure(mapping, plans, choices)
     for plan in plans:
         if plan.after is None:
@@ -85,6 +94,23 @@ def _design(mapping: Mapping, others: Sequence[Choice], usages: dict[Kernel, Usa
     propose(lacking, mapping.platform, usages, deadline, exhaustive=False)
     for choice in lacking:
         choice.untried = choice.untried or [Design("cores")]
+
+
+def _slow_ends(plan: Plan, platform: Platform) -> set[Node]:
+    """The statements that the host would run sooner than their accelerators, and that no others surround.
+
+    The accelerator compiler's estimate of a design is far surer than the prediction that chose the device.
+    """
+    gains: dict[Node, float] = defaultdict(float)
+    for task, choice in plan.choices.items():
+        if estimate := choice.estimates.get(choice.untried[0]):
+            gains[task.path[0]] += (
+                choice.before.seconds - platform.seconds(estimate.cycles) * plan.before.entries
+            )
+    tasks, before = plan.group.tasks, plan.group.order.before
+    good = {n for n, task in enumerate(tasks) if task.kernel and gains[task.path[0]] >= 0}
+    between = {tasks[n].path[0] for later in good for n in before[later] if before[n] & good}
+    return {statement for statement, gain in gains.items() if gain < 0} - between
 
 
 def _usage(mapping: Mapping, kernel: Kernel, given: abc.Mapping[str, int]) -> Usage:

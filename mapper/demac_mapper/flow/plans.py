@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from ..analyses.timing import LoopTime
 from ..folder import KernelFile
 from ..generation.design import Design
+from ..meta.nodes import Node
 from ..platforms import KernelTime
 from ..tasks import codelets
 from ..tasks.groups import Group, Task
@@ -29,7 +30,9 @@ class Plan:
     clusters: Mapping[Task, int]
     devices: Mapping[Task, str]
     seconds: Mapping[Task, float]
-    rivals: list[Choice] = field(default_factory=list)
+    rivals: list[Choice]
+    without: Callable[[Collection[Node]], list[Plan]]
+    """The plans that are left if some of its statements stay on the host."""
     choices: dict[Task, Choice] = field(default_factory=dict)
     measured: KernelTime | None = None
     after: float | None = None

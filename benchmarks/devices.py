@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from demac_mapper.execution.devices import DEVICES, Setting, choice, labels, model, networks
+from demac_mapper.execution.devices import DEVICES, Setting, choice, labels, model
 from demac_mapper.execution.devices.labels import Labelled
 from demac_mapper.prediction.learning import dataset, scores
 
@@ -32,52 +32,60 @@ def fair_cases() -> list[tuple[int, Setting, str]]:
     return [case for name in DEVICES for case in random.Random(0).sample(won[name], count)]
 
 
-def by_trees(seen: list[Labelled], unseen: list[Labelled]) -> np.ndarray:
-    """They are given what the networks are, without the graph: cycles for each instruction, from counts."""
-    from sklearn.ensemble import GradientBoostingRegressor
-
-    (known, sizes), (asked, own) = (
-        (
-            np.array([np.hstack([e.sample.mix / e.sample.mix.sum(), e.sample.totals]) for e in part]),
-            np.log([e.sample.mix.sum() for e in part]),
-        )
-        for part in (seen, unseen)
+def counts_of(example: Labelled) -> np.ndarray:
+    """What the networks are given, without the graph."""
+    sample = example.sample
+    shares = sample.counts / sample.counts.sum()
+    moved = np.log([1 + sample.bytes_in + sample.bytes_out, sample.counts.sum()])
+    return np.hstack(
+        [shares @ sample.features, sample.totals, moved, moved[0] - moved[1], sample.suits_hardware]
     )
-    columns = []
-    for wanted in np.log([each.cycles for each in seen]).T - sizes:
-        trees = GradientBoostingRegressor(n_estimators=300, max_depth=4, subsample=0.7, random_state=0)
-        columns.append(
-            trees.fit(known[np.isfinite(wanted)], wanted[np.isfinite(wanted)]).predict(asked) + own
-        )
-    return np.column_stack(columns)
 
 
-def crossed(folds: list[np.ndarray]) -> dict[str, np.ndarray]:
-    """Each example's cycles by each method, from the fold that holds it out."""
+def by_trees(seen: list[Labelled], asked: list[tuple[Labelled, Setting]]) -> list[str]:
+    """They learn each winner directly, and every device's wins count as much, as for the networks."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    def rows(cases: list[tuple[Labelled, Setting]]) -> list[np.ndarray]:
+        return [
+            np.hstack([counts_of(e), s.cores, s.megahertz, s.resident, s.bytes_a_second]) for e, s in cases
+        ]
+
+    known = [(example, setting) for example in seen for setting in labels.SETTINGS]
+    trees = HistGradientBoostingClassifier(max_iter=300, class_weight="balanced", early_stopping=False)
+    winners = [
+        DEVICES.index(choice.device(example.cycles, example.moved, setting)) for example, setting in known
+    ]
+    return [DEVICES[each] for each in trees.fit(rows(known), winners).predict(rows(asked))]
+
+
+def by_networks(seen: list[Labelled], asked: list[tuple[Labelled, Setting]]) -> dict[str, list[str]]:
     from demac_mapper.execution.devices import training
 
-    found = {name: np.zeros((len(examples()), len(choice.OUTPUTS))) for name in (*networks.NETWORKS, "trees")}
-    for held in folds:
-        seen, unseen = (
-            [e for e, h in zip(examples(), held, strict=True) if h == side] for side in (False, True)
-        )
-        given = networks.batch([each.sample for each in unseen])
-        for name in networks.NETWORKS:
-            found[name][held] = networks.forward(name, training.train_network(name, seen), given)
-        found["trees"][held] = by_trees(seen, unseen)
-    found["ensemble"] = np.mean([found[name] for name in networks.NETWORKS], axis=0)
-    return {name: model.cycles_of([each.sample for each in examples()], logs) for name, logs in found.items()}
+    trained, samples = training.train(seen), [example.sample for example, _ in asked]
+    return {
+        method: [
+            choice.device(cycles, example.sample.bytes_in + example.sample.bytes_out, setting)
+            for cycles, (example, setting) in zip(
+                model.predicted(samples, method, trained), asked, strict=True
+            )
+        ]
+        for method in model.METHODS
+    }
 
 
 def accuracies(title: str, folds: list[np.ndarray], goal: float | None) -> Iterator[Figure]:
     """With as many cases for each device, the accuracy is also the balanced accuracy."""
-    cases = fair_cases()
-    moved = [each.sample.bytes_in + each.sample.bytes_out for each in examples()]
+    cases, right = fair_cases(), defaultdict(list)
     yield Figure(f"{title}, the majority class: % right of {len(cases):,}", 100 / len(DEVICES))
-    for name, cycles in crossed(folds).items():
-        right = [choice.device(cycles[n], moved[n], setting) == winner for n, setting, winner in cases]
+    for held in folds:
+        seen = [example for example, is_held in zip(examples(), held, strict=True) if not is_held]
+        asked = [(examples()[number], setting) for number, setting, _ in cases if held[number]]
+        for name, chosen in {**by_networks(seen, asked), "trees": by_trees(seen, asked)}.items():
+            right[name] += map(str.__eq__, chosen, (winner for number, _, winner in cases if held[number]))
+    for name, own in right.items():
         yield Figure(
-            f"{title}, {name}: % right", 100 * np.mean(right), goal if name == model.METHODS[0] else None
+            f"{title}, {name}: % right", 100 * np.mean(own), goal if name == model.METHODS[0] else None
         )
 
 

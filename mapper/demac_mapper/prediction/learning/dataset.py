@@ -60,9 +60,11 @@ def read(path: Path) -> list[Point]:
     """A last line that was cut short is left out."""
     try:
         text = path.read_bytes().decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        rows = list(csv.reader(io.StringIO(text.replace("\0", ""), newline=None)))
     except OSError as error:
         raise RequestError(f"cannot read the data set {path}: {error.strerror}") from None
-    rows = list(csv.reader(io.StringIO(text.replace("\0", ""))))
+    except csv.Error as error:
+        raise RequestError(f"{path} is not a data set: {error}") from None
     if rows[:1] != [_HEADER]:
         raise RequestError(f"{path} is not a data set: its first line must be `{','.join(_HEADER)}`")
     points = []
@@ -94,8 +96,8 @@ def resume(path: Path) -> list[Point]:
         if not path.exists() or not path.stat().st_size:
             path.write_text(",".join(_HEADER) + "\n")
         read(path)
-        if not (data := path.read_bytes()).endswith(b"\n"):  # its last number may have lost digits
-            os.truncate(path, data.rfind(b"\n") + 1)
+        if not (data := path.read_bytes()).endswith((b"\n", b"\r")):  # its last number may have lost digits
+            os.truncate(path, max(data.rfind(b"\n"), data.rfind(b"\r")) + 1)
             return resume(path)
     except OSError as error:
         raise RequestError(f"cannot write the data set {path}: {error.strerror}") from None

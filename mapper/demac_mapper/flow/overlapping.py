@@ -26,6 +26,7 @@ from .search import UnrepeatableError, reason_of
 if TYPE_CHECKING:
     from .mapping import Mapping
 
+SHARED_GRAIN = 8
 LEAST_PORTION = 0.15
 """A group has its cool tasks too, which must leave the device to the hot ones."""
 
@@ -94,6 +95,21 @@ def _design(mapping: Mapping, others: Sequence[Choice], usages: dict[Kernel, Usa
     propose(lacking, mapping.platform, usages, deadline, exhaustive=False)
     for choice in lacking:
         choice.untried = choice.untried or [Design("cores")]
+    for plan in plans:
+        _share_cores(plan)
+
+
+def _share_cores(plan: Plan) -> None:
+    """A loop that shares the cores with another task needs small pieces, or it waits for that task's core."""
+    tasks, order = plan.group.tasks, plan.order
+    on_cores = [
+        number for number, task in enumerate(tasks) if task.kernel and plan.designs[task].place == "cores"
+    ]
+    for number in on_cores:
+        choice = plan.choices[tasks[number]]
+        is_divisible = choice.kernel.is_parallel and not choice.kernel.copied
+        if is_divisible and any(order.are_independent(number, other) for other in on_cores):
+            choice.untried[0] = replace(choice.untried[0], pieces=max(choice.untried[0].pieces, SHARED_GRAIN))
 
 
 def _slow_ends(plan: Plan, platform: Platform) -> set[Node]:

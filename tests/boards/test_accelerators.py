@@ -84,6 +84,7 @@ def test_a_wrong_request_is_refused(tmp_path, words, expected):
     assert expected in refusal["error"]["message"] and not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_board_without_accelerators_says_so_or_refuses():
     scale = demac.load(SOURCE).scale
 

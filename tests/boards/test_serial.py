@@ -190,6 +190,7 @@ def test_board_that_fails_during_a_run_fails_every_run(board, fib, mishap, words
                 attempt()
 
 
+@pytest.mark.slow
 def test_cancelling_a_run_stops_its_long_upload(board, fib):
     data, haul = (
         np.ones(1 << 24, np.uint8),

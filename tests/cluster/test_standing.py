@@ -77,6 +77,7 @@ def test_a_cluster_that_is_not_up_names_the_command(cluster):
     assert "Did you mean `my cluster.toml`?" in cluster.error("down", status=2)
 
 
+@pytest.mark.slow
 def test_status_tells_dead_from_frozen_and_up_restarts_both(cluster):
     before = cluster.up(node("well"), node("dead"), node("frozen"))
     kill(before["dead"])

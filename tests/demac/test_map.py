@@ -67,6 +67,7 @@ def test_a_program_of_several_files_is_mapped_listed_and_run():
     assert demac("run", "out", given=b"\x05")[1]["printed"] == "500\n"
 
 
+@pytest.mark.slow
 def test_an_opencl_project_is_checked_and_written_once():
     words = ("map", *PROGRAM, "--emit", "opencl", "-o", "out")
 

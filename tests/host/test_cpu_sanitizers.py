@@ -107,6 +107,7 @@ def test_guests_of_a_cluster_are_clean(sanitized, capfd):
     assert not capfd.readouterr().err
 
 
+@pytest.mark.slow
 def test_memory_is_flat_over_ten_thousand_runs():
     def children():
         threads = Path(f"/proc/{os.getpid()}/task").iterdir()

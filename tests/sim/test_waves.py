@@ -23,7 +23,7 @@ PERIOD_NS = 20
 EARLIER = b"an earlier waveform"
 
 
-@pytest.fixture(params=[pytest.param("vcd", marks=pytest.mark.slow), "fst"])
+@pytest.fixture(params=[pytest.param(each, marks=pytest.mark.slow) for each in ("vcd", "fst")])
 def file(request, tmp_path):
     """An earlier file with an awkward name, alone in its folder."""
     path = tmp_path / f"é, x=[1].{request.param}"

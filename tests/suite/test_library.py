@@ -66,6 +66,7 @@ def test_printf_formats_reals_as_the_host_does(on_both, library):
     assert len(sim.printed.splitlines()) == len(formats) * len(values)
 
 
+@pytest.mark.slow
 def test_printf_is_exact_at_the_ends_of_the_range(machine, library):
     values = [5e-324, 2.2250738585072014e-308, 1.7976931348623157e308]
     run = machine.run(library.print_reals, size=13, count=2, formats=b"%.40e\n\0%.1f\n\0", n=3, values=values)

@@ -9,7 +9,7 @@ import demac
 from tests.compiler.hls.random_kernels import PRELUDE, Kernel
 
 FIRST_SEED = int(os.environ.get("DEMAC_SEED", 1))
-QUICK, SOAK, IN_A_MODEL, CALLS = 6, 320, 10, 6
+QUICK, SOAK, IN_A_MODEL, CALLS = 4, 320, 10, 6
 
 BATCHES = [
     (FIRST_SEED, 1),

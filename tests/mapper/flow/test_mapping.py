@@ -46,7 +46,9 @@ def plainly(source, folder, *argv):
 def test_every_shape_of_loop_moves_and_holds_on_another_input(name, target, tmp_path):
     source, folder = HERE / name, tmp_path / "mapped"
 
-    report = map_program(Project(source), target, folder, place="cores", threshold=0, budget=0)
+    report = map_program(
+        Project(source), target, folder, place="cores", threshold=0, budget=0, partitioner="none"
+    )
 
     assert [loop.line for loop in report.kernels] == lines_saying(source, " moves")
     staying = [loop for loop in report.loops if loop.line in lines_saying(source, " stays")]

@@ -232,7 +232,9 @@ def architecture_of(target: Target) -> Architecture:
         except BundleError:  # a board that is up no longer needs its bundle's folder
             return Architecture.fpga(floating=True, scheduled=True)
     if isinstance(target, SimTarget):
-        return Architecture.fpga(floating=target.floating, scheduled=target.scheduled)
+        return Architecture.fpga(
+            floating=target.floating, scheduled=target.scheduled, linked=bool(target.array)
+        )
     if isinstance(target, PynqTarget) and not (target.bundle or target.host):
         from demac_host.pynq import flashed
 
@@ -240,7 +242,9 @@ def architecture_of(target: Target) -> Architecture:
             return flashed.recall("").bundle.manifest.architecture
     if isinstance(target, PynqTarget | SerialTarget):  # a board says what it holds only when it is opened
         bundle = Bundle.read(Path(target.bundle)) if target.bundle else None
-        return bundle.manifest.architecture if bundle else Architecture.fpga(floating=True, scheduled=True)
+        alone = bundle.manifest.architecture if bundle else Architecture.fpga(floating=True, scheduled=True)
+        is_array = isinstance(target, SerialTarget) and target.array is not None
+        return Architecture.fpga(floating=alone.has_zfinx, scheduled=True, linked=True) if is_array else alone
     return Architecture.cpu(target.emulate)
 
 

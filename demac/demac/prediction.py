@@ -189,6 +189,10 @@ def _machine(target: Target) -> tuple[Variant, float, list[str]]:
 
     if isinstance(target, CpuTarget):
         return Variant("host", target.workers), 0, ["the model knows one x86-64 computer, and not this one"]
+    if isinstance(target, SimTarget | SerialTarget) and target.array:
+        raise RequestError(
+            "the model knows no array of `boards`; only runs that were measured there predict one"
+        )
     if isinstance(target, SimTarget):
         is_usual = replace(
             target, accelerators="auto", copies=SimTarget.copies, clock=SimTarget.clock

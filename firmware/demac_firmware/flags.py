@@ -36,7 +36,8 @@ def target_flags(architecture: Architecture) -> list[str]:
 def machine_flags(architecture: Architecture) -> list[str]:
     """`target_flags`, and the machine's own headers."""
     folders = (INCLUDE, HERE / "include", HERE / "include" / scheduler_folder(architecture))
-    return [*_system(folders), *target_flags(architecture)]
+    linked = [*_system([HERE / "include" / "linked"]), "-DCODIR_LINKED"] if architecture.is_linked else []
+    return [*_system(folders), *linked, *target_flags(architecture)]
 
 
 def scheduler_folder(architecture: Architecture) -> str:

@@ -9,7 +9,7 @@ SECTIONS
 {
     . = 0x40000000;
     /* The software scheduler's busy code lies next to the program's, so that they can share the cache. */
-    .text : { KEEP(*(.vectors)) *(.text.hot.*) *(.text .text.*) }
+    .text : { KEEP(*(.vectors)) KEEP(*(.tickets)) *(.text.hot.*) *(.text .text.*) }
     codir_code_end = .;
     .rodata : { *(.rodata .rodata.* .srodata .srodata.* .data.rel.ro .data.rel.ro.*) }
 

@@ -32,7 +32,8 @@ def essentials(architecture: Architecture) -> list[Path]:
 
     def build_firmware(folder: Path) -> None:
         flags = [*machine_flags(architecture), *CODE_GENERATION, "-std=gnu11", "-ffreestanding"]
-        places = (HERE / "src", HERE / "src" / scheduler_folder(architecture))
+        names = ("", scheduler_folder(architecture), *["linked"] * architecture.is_linked)
+        places = (HERE / "src" / name for name in names)
         sources = [path for place in places for path in sorted(place.glob("*.c"))]
         zig.run(["clang", *flags, "-Wall", "-Wextra", "-Werror", "-c", *sources], cwd=folder)
 

@@ -6,6 +6,7 @@ from demac_runtime.accelerators import MAX_UNITS
 from demac_runtime.fitting import Fitting
 from demac_runtime.fpga.addresses import SCRATCHPAD_BITS
 from demac_runtime.targets import MAX_CORES
+from demac_runtime.topology import AXES, Route
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,6 +15,7 @@ class Config:
 
     Cores that are `floating` have Zfinx. A machine that is not `scheduled` has no scheduling hardware,
     and with a `trace` of 0 there are no trace units. Each of the `accelerators` has a queue, in their order.
+    `ports` is how many links the board has on each axis, each with so many data `lanes` either way.
     """
 
     cores: int = 4
@@ -25,6 +27,8 @@ class Config:
     scheduled: bool = True
     trace: int = 0
     accelerators: tuple[Fitting, ...] = ()
+    ports: Route = (0, 0, 0)
+    lanes: int = 4
 
     def __post_init__(self) -> None:
         if not 1 <= self.cores <= MAX_CORES:
@@ -33,6 +37,8 @@ class Config:
             raise ValueError(f"a machine has a copy or more of each accelerator, and {MAX_UNITS} at most")
         if self.accelerators and (self.trace or not self.scheduled):
             raise ValueError("accelerators need the hardware scheduler, and cannot be traced")
+        if not {*self.ports} <= {0, 1, 2} or self.lanes not in (2, 4) or (self.links and not self.scheduled):
+            raise ValueError("links need the hardware scheduler, with up to 2 on an axis, of 2 or 4 lanes")
         ranges = {
             "scratchpad": (1024, 1 << SCRATCHPAD_BITS - 1),
             "instruction_cache": (128, 65536),
@@ -48,7 +54,14 @@ class Config:
     @property
     def numbers(self) -> dict[str, int]:
         """Everything but the accelerators."""
-        return {each.name: getattr(self, each.name) for each in fields(self) if each.name != "accelerators"}
+        plain = (each.name for each in fields(self) if each.name not in ("accelerators", "ports", "lanes"))
+        linked = {f"{axis}_ports": count for axis, count in zip(AXES, self.ports, strict=True)}
+        linked["lanes"] = self.lanes
+        return {name: getattr(self, name) for name in plain} | (linked if self.links else {})
+
+    @property
+    def links(self) -> int:
+        return sum(self.ports)
 
     @property
     def units(self) -> int:

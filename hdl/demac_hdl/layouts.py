@@ -68,6 +68,8 @@ MERGED_BITS = 2
 """So many low bits of the reply to an accelerator's store count further stores that it also answers."""
 UNIT_REQUESTS = 4
 """How many requests an accelerator's socket may have outstanding at a tile, or at the control unit."""
+MANAGER_REQUESTS = 4
+"""How many the node manager may have outstanding anywhere."""
 
 LIMITS = data.StructLayout({"lines": GLOBAL_BITS - LINE_BITS + 1, "constant_lines": GLOBAL_BITS - LINE_BITS})
 """The size of global memory, and of the part at its start that may not be written."""

@@ -7,14 +7,17 @@ from amaranth import ClockDomain, ClockSignal, DomainRenamer, Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from demac_runtime.fpga.addresses import CONTROL, SUBMIT
-from demac_runtime.fpga.records import CONTROL_STOP, MEMORY_STOP, POOL_STOP, Op
+from demac_runtime.fpga.addresses import CONTROL, ORDERS, SUBMIT
+from demac_runtime.fpga.records import CONTROL_STOP, MANAGER_STOP, MEMORY_STOP, POOL_STOP, Op
 
 from .accelerators.bay import Bay
 from .axi import AXI, AXI_LITE
 from .config import Config
 from .control.lite import LiteSlave
 from .control.unit import ControlUnit
+from .links.link import pins
+from .manager.doorway import Doorway
+from .manager.manager import NodeManager
 from .memory.gateway import Gateway
 from .network.arbiter import broadcast
 from .network.routing import CONTROL_BITS
@@ -25,24 +28,33 @@ from .tile import Tile
 MACHINE = wiring.Signature({"s_axi": In(AXI_LITE), "m_axi": Out(AXI), "irq": Out(1)})
 
 
+def signature_of(config: Config) -> wiring.Signature:
+    """MACHINE, with the pins of any links."""
+    links = {f"link{port}": Out(pins(config.lanes)) for port in range(config.links)}
+    return wiring.Signature({**MACHINE.members, **links})
+
+
 class CodeletMachine(wiring.Component):
     """`config.cores` tiles and any accelerators, behind an AXI4-Lite slave, an AXI4 master and an interrupt.
 
-    `make_tile` lets an exporter put an instance of one shared module in each tile's place.
+    With links, it also has a node manager and their pins. `make_tile` lets an exporter put an instance of one
+    shared module in each tile's place.
     """
 
     def __init__(
         self, config: Config, *, build_id: int = 0, make_tile: Callable[[Config], Any] = Tile
     ) -> None:
         self._config, self._build_id, self._make_tile = config, build_id, make_tile
-        super().__init__(MACHINE)
+        super().__init__(signature_of(config))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.lite = lite = LiteSlave()
         m.submodules.control = control = ControlUnit(self._config, build_id=self._build_id)
         m.submodules.gateway = gateway = Gateway(self._config)
-        wiring.connect(m, wiring.flipped(self.s_axi), lite.axi)
+        managers = [NodeManager(self._config)] if self._config.links else []
+        if not managers:
+            wiring.connect(m, wiring.flipped(self.s_axi), lite.axi)
         wiring.connect(m, lite.bus, control.bus)
         wiring.connect(m, gateway.axi, wiring.flipped(self.m_axi))
         m.d.comb += [
@@ -62,8 +74,10 @@ class CodeletMachine(wiring.Component):
         targets = {CONTROL_STOP: control.target}
         ports = {CONTROL_STOP: control.port}
         if self._config.scheduled:
-            pool = self._schedule(fabric, tiles, control)
+            pool = self._schedule(fabric, tiles, control, managers)
             targets[POOL_STOP], ports[POOL_STOP] = pool.target, pool.port
+        for manager in managers:
+            targets[MANAGER_STOP], ports[MANAGER_STOP] = manager.target, manager.port
         targets[MEMORY_STOP] = gateway.target  # last, so that it is the express
 
         bays = [Bay(self._config)] if self._config.units else []
@@ -85,6 +99,10 @@ class CodeletMachine(wiring.Component):
         for bay in bays:
             fabric.submodules.bay = bay
             self._accelerate(m, bay, control, requests, replies)
+        timed = control.timed
+        for manager in managers:
+            self._link(m, manager, lite, control, requests)
+            timed |= manager.is_remote.replicate(len(timed))  # only board 0 sees a run begin and end
 
         for index, tile in enumerate(tiles):
             fabric.submodules[f"tile_{index}"] = tile
@@ -94,7 +112,7 @@ class CodeletMachine(wiring.Component):
                 tile.index.eq(index),
                 tile.settings.eq(control.settings),
                 tile.killed.eq(control.killed),
-                tile.timed.eq(control.timed),
+                tile.timed.eq(timed),
                 tile.forget.eq(control.forget),
                 tile.select.eq(control.select),
                 tile.requests.valid.eq(requests.valid),
@@ -123,8 +141,33 @@ class CodeletMachine(wiring.Component):
             bay.killed.eq(control.killed),
         ]
 
-    def _schedule(self, m: Module, tiles: list[Any], control: ControlUnit) -> Pool:
-        m.submodules.matchmaker = matchmaker = Matchmaker(len(tiles))
+    def _link(
+        self, m: Module, manager: NodeManager, lite: LiteSlave, control: ControlUnit, requests: Any
+    ) -> None:
+        """The manager lies outside the fabric, since the host reaches a disabled board through it."""
+        m.submodules.manager = manager
+        m.submodules.doorway = doorway = Doorway()
+        wiring.connect(m, wiring.flipped(self.s_axi), doorway.outside)
+        wiring.connect(m, doorway.slave, lite.axi)
+        wiring.connect(m, manager.registers, doorway.inside)
+        wiring.connect(m, manager.status, control.manager)
+        for port, inner in enumerate(manager.pins):
+            wiring.connect(m, inner, wiring.flipped(getattr(self, f"link{port}")))
+        request = requests.payload
+        orders = (request.op == Op.SWAP) & (request.address[:CONTROL_BITS] == ORDERS - CONTROL)
+        with m.If(orders & (request.stop == CONTROL_STOP)):
+            m.d.comb += [manager.target.request.valid.eq(requests.valid), control.target.request.valid.eq(0)]
+        m.d.comb += [
+            manager.disabled.eq(control.disabled),
+            manager.killed.eq(control.killed),
+            manager.interrupt.eq(control.interrupt),
+            *(getattr(manager, name).eq(getattr(lite.bus, name)) for name in ("address", "write", "data")),
+        ]
+
+    def _schedule(
+        self, m: Module, tiles: list[Any], control: ControlUnit, managers: list[NodeManager]
+    ) -> Pool:
+        m.submodules.matchmaker = matchmaker = Matchmaker(len(tiles), linked=bool(managers))
         m.submodules.pool = pool = Pool(len(tiles))
         for index, (tile, trader) in enumerate(zip(tiles, matchmaker.traders, strict=True)):
             wiring.connect(m, tile.trader, trader)
@@ -137,4 +180,13 @@ class CodeletMachine(wiring.Component):
             control.pool_overflow.eq(pool.overflow),
             control.offering[POOL_STOP].eq(pool.victim.offering),
         ]
+        for manager in managers:
+            wiring.connect(m, manager.victim, matchmaker.manager)
+            m.d.comb += manager.market.spilled.eq(pool.victim.offering)
+            for index, tile in enumerate(tiles):
+                m.d.comb += [
+                    manager.market.hungry[index].eq(tile.trader.hungry),
+                    manager.market.offering[index].eq(tile.trader.offering),
+                    manager.market.backlogs[index].eq(tile.backlog),
+                ]
         return pool

@@ -14,14 +14,16 @@ from demac_runtime.fpga.registers import CoreRegister
 from .config import Config
 from .core.pipeline import Core
 from .counters import Counters
-from .layouts import COMMAND, REPLY, REQUEST, SETTINGS, TASK, flow, pack, struct
+from .layouts import COMMAND, FAULT, REPLY, REQUEST, SETTINGS, TASK, flow, pack, struct
 from .memory.cache import SNOOPED
 from .memory.scratchpad import Scratchpad
 from .network.inbox import Inbox
 from .network.junction import Junction
 from .network.routing import scratchpad_base
+from .scheduler.faults import FaultLog
 from .scheduler.frames import CELL_ALIGNMENT_BITS
 from .scheduler.matchmaker import TRADER
+from .scheduler.queues import BACKLOG_BITS
 from .scheduler.slice import Slice
 from .selection import encode, pick
 from .tracing import DUMP, ORDER, Probe, TraceUnit
@@ -44,6 +46,7 @@ TILE = wiring.Signature(
         "request": Out(stream.Signature(REQUEST)),
         "reply": Out(stream.Signature(REPLY)),
         "trader": Out(TRADER),
+        "backlog": Out(BACKLOG_BITS),
         "summary": Out(SUMMARY),
         "select": In(SELECT_BITS),
         "report": Out(32),
@@ -168,6 +171,9 @@ class Tile(wiring.Component):
                 probe.operation.payload.eq(Mux(local.valid, local.payload, sent)),
             ]
         wiring.connect(m, probe.event if self._config.scheduled else core.marked, unit.event)
+        if self._config.links:
+            with m.If(core.marked.valid):
+                m.d.comb += [unit.event.valid.eq(1), unit.event.payload.eq(core.marked.payload)]
         request = self.requests.payload
         dump = DUMP(request.data[: DUMP.size])
         m.d.comb += [
@@ -187,24 +193,36 @@ class Tile(wiring.Component):
         wiring.connect(m, core.cell, scheduler.cell)
         wiring.connect(m, scheduler.trader, wiring.flipped(self.trader))
         given, command = core.command, inbox.command.payload
+        fault, run, detail = scheduler.fault, command.run, command.address
+        killed, active = self.killed, scheduler.active
+        if self._config.links:
+            m.submodules.faults = log = FaultLog()
+            m.d.comb += [
+                log.met.eq(pack(FAULT, cause=fault, detail=detail)),
+                log.met_run.eq(run),
+                log.killed.eq(killed),
+                self.backlog.eq(scheduler.backlog),
+            ]
+            fault, run, detail = log.shown.cause, log.shown_run, log.shown.detail
+            killed, active = log.stopped, active | log.logged
         m.d.comb += [
-            core.killed.eq(self.killed),
+            core.killed.eq(killed),
             core.local_idle.eq(inbox.local_idle),
             core.cells_exhausted.eq(scheduler.cells_exhausted),
             scheduler.announced.eq(given.valid & given.ready & (given.payload.op == Op.INVOKE)),
             scheduler.core_running.eq(core.running),
             scheduler.cell_size.eq(self.settings.cell),
             scheduler.cells_start.eq(self.settings.cells_start),
-            scheduler.killed.eq(self.killed),
-            self.summary.active.eq(scheduler.active),
+            scheduler.killed.eq(killed),
+            self.summary.active.eq(active),
             self.summary.working.eq(scheduler.working),
         ]
-        with m.If(scheduler.fault.any()):
+        with m.If(fault.any()):
             m.d.sync += self.summary.faulted.eq(1)
         cells = {"end": scheduler.cells_end, "next": scheduler.cell.payload}
         return {
-            CoreRegister.SLICE_STATE: pack(_STATE, fault=scheduler.fault, run=command.run),
-            CoreRegister.SLICE_DETAIL: command.address,
+            CoreRegister.SLICE_STATE: pack(_STATE, fault=fault, run=run),
+            CoreRegister.SLICE_DETAIL: detail,
             CoreRegister.CELLS: pack(
                 struct(registers.CELLS),
                 has_next=scheduler.cell.valid,

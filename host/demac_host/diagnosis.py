@@ -101,8 +101,8 @@ def deadlock_error(image: Image, waiting: Iterable[Waiting]) -> DeadlockError:
     return deadlock_of(groups_of(image, waiting))
 
 
-def deadlock_of(groups: Iterable[Group]) -> DeadlockError:
-    """The groups may be those of several nodes."""
+def deadlock_of(groups: Iterable[Group], noun: str = "node") -> DeadlockError:
+    """The groups may be those of several nodes, or boards."""
     alike: dict[tuple[int, str], list[Group]] = {}
     for group in groups:
         alike.setdefault((group.task, group.codelet), []).append(group)
@@ -111,14 +111,14 @@ def deadlock_of(groups: Iterable[Group]) -> DeadlockError:
         example, total = min(alike[key], key=lambda g: g.missing), sum(g.instances for g in alike[key])
         instance = f"{total} like it, such as {example.arguments}" if total > 1 else f"in {example.arguments}"
         nodes = list(dict.fromkeys(group.node for group in alike[key] if group.node))
-        where = f" on node{'s' * (len(nodes) > 1)} {listing(nodes[:4])}{' and more' * (len(nodes) > 4)}"
+        where = f" on {noun}{'s' * (len(nodes) > 1)} {listing(nodes[:4])}{' and more' * (len(nodes) > 4)}"
         lines.append(f"{example.state} ({instance}){where * bool(nodes)}")
     if len(lines) > _MOST_GROUPS:
         lines[_MOST_GROUPS:] = [f"and {len(lines) - _MOST_GROUPS} more codelets"]
     return DeadlockError("\n  ".join(["deadlock: nothing can run, and `done` has not come", *lines]))
 
 
-def groups_of(image: Image, waiting: Iterable[Waiting]) -> list[Group]:
+def groups_of(image: Image, waiting: Iterable[Waiting], node: str = "") -> list[Group]:
     groups: dict[tuple[int, str], list[Waiting]] = {}
     for item in waiting:
         groups.setdefault((item.procedure.task, item.codelet.name if item.codelet else ""), []).append(item)
@@ -133,7 +133,7 @@ def groups_of(image: Image, waiting: Iterable[Waiting]) -> list[Group]:
             _arguments_text(image, example.procedure, example.frame),
             sum(i.instances for i in items),
         )
-        result.append(Group(*key, total, example.missing, _state_text(example), arguments))
+        result.append(Group(*key, total, example.missing, _state_text(example), arguments, node))
     return result
 
 

@@ -54,6 +54,10 @@ class Platform:
             raise TargetError(f"times on `{target}` are not a machine's own; map for plain `cpu`")
         if isinstance(parsed, SimTarget) and (parsed.waves or parsed.trace == "on"):
             raise TargetError("`waves` and `trace` are keys for a run, and not for mapping")
+        if isinstance(parsed, SimTarget) and parsed.array:
+            raise TargetError(
+                f"the mapper designs for one board. Map without `boards`, and run the folder on `{target}`"
+            )
         self.target: CpuTarget | SimTarget = parsed
         self._runner = runner
 

@@ -47,6 +47,9 @@ class Buffer:
     def own_size(self) -> int:
         return 0 if self.resident else self.size
 
+    def contents(self) -> bytes | None:
+        return self.storage.read() if self.storage else self.data
+
     def output(self, contents: Any) -> Any:
         """The output, from a bytes-like object with the final contents, which is copied."""
         if self.resident:
@@ -80,6 +83,23 @@ class Call:
             data = contents[parameter.name]
             frame[parameter.offset : parameter.offset + len(data)] = data
         return bytes(frame)
+
+    def node(self, nodes: int) -> int | None:
+        """What the entry's `node` clause says, if it has one."""
+
+        def load(name: str, index: int) -> Any:
+            buffer = next(buffer for buffer in self.buffers if buffer.parameter.name == name)
+            element = buffer.parameter.type.dtype
+            return np.frombuffer(buffer.contents() or b"", element)[index + buffer.origin // element.itemsize]
+
+        if self.procedure.node is None:
+            return None
+        try:
+            return int(evaluate(self.procedure.node.among(nodes), self.values.__getitem__, load)) % nodes
+        except (ArithmeticError, IndexError, ArgumentError) as error:
+            raise ArgumentError(
+                f"the `node` clause of the entry `{self.procedure.name}` has no value: {error}"
+            ) from None
 
 
 def is_input(parameter: Parameter) -> bool:

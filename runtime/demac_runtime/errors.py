@@ -96,6 +96,10 @@ class RunError(Error):
     trace: "Trace | None" = None
 
 
+class LinkError(BoardError, RunError):
+    """A link between two boards of an array is down, or leads to the wrong board."""
+
+
 class DeadlockError(RunError):
     """Nothing can run, and the entry's `done` has not come."""
 

@@ -28,6 +28,7 @@ class Fault(IntEnum):
     PRINTED_TOO_MUCH = 19
     OUTSIDE_SECTION = 20
     OUTSIDE_ARRAY = 21
+    CANNOT_TRAVEL = 22
 
 
 NULL_PAGE = 1 << 16
@@ -53,6 +54,7 @@ _WORDS = {
     Fault.PRINTED_TOO_MUCH: "the run printed more than its buffer holds",
     Fault.OUTSIDE_SECTION: "the accelerator's access to {0:#x} is outside its section",
     Fault.OUTSIDE_ARRAY: "the accelerator's access is outside its array",
+    Fault.CANNOT_TRAVEL: "a section that cannot be copied between boards",
 }
 
 

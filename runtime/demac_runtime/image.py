@@ -26,7 +26,7 @@ TALLIES = "codir_tallies"
 
 
 class Architecture(Enum):
-    """What a machine's compute units execute. The FPGA's cores have four variants."""
+    """What a machine's compute units execute. The FPGA's cores have six variants."""
 
     X86_64 = "x86_64"
     AARCH64 = "aarch64"
@@ -35,6 +35,8 @@ class Architecture(Enum):
     RV32IM_ZFINX = "rv32im_zfinx"
     RV32IM_SOFTWARE = "rv32im-software"
     RV32IM_ZFINX_SOFTWARE = "rv32im_zfinx-software"
+    RV32IM_LINKED = "rv32im-linked"
+    RV32IM_ZFINX_LINKED = "rv32im_zfinx-linked"
 
     @staticmethod
     def host() -> Architecture:
@@ -56,9 +58,11 @@ class Architecture(Enum):
         return Architecture(emulate) if emulate else Architecture.host()
 
     @staticmethod
-    def fpga(*, floating: bool, scheduled: bool) -> Architecture:
-        """That of cores with or without floating point, and with or without scheduling hardware."""
-        return Architecture("rv32im" + "_zfinx" * floating + "-software" * (not scheduled))
+    def fpga(*, floating: bool, scheduled: bool, linked: bool = False) -> Architecture:
+        """That of cores with or without floating point, scheduling hardware, and other boards."""
+        return Architecture(
+            "rv32im" + "_zfinx" * floating + "-software" * (not scheduled) + "-linked" * linked
+        )
 
     @property
     def is_fpga(self) -> bool:
@@ -71,6 +75,10 @@ class Architecture(Enum):
     @property
     def schedules_in_firmware(self) -> bool:
         return self.value.endswith("-software")
+
+    @property
+    def is_linked(self) -> bool:
+        return self.value.endswith("-linked")
 
     @property
     def pointer_size(self) -> int:

@@ -67,6 +67,34 @@ class NodeStats:
 
 
 @dataclass(frozen=True)
+class BoardStats:
+    """What one board of an array did for a run. It `borrowed` so many invokes, and `asked` so often for any.
+
+    `asked` counts for all the runs that the machine had meanwhile.
+    """
+
+    codelets: int
+    borrowed: int
+    asked: int
+
+
+@dataclass(frozen=True)
+class LinkStats:
+    """One way of a link, from a `port` of the `board` `to` another, while a run lasted.
+
+    `bytes_sent` are those of its packets, headers and polls included, each counted once. It went back so many
+    times to send some again (`resent`), and so many of its frames arrived `damaged`.
+    """
+
+    board: int
+    port: str
+    to: int
+    bytes_sent: int
+    resent: int
+    damaged: int
+
+
+@dataclass(frozen=True)
 class KernelStats:
     """What all the calls of one kernel of a mapped program took.
 
@@ -89,6 +117,7 @@ class Stats:
     hardware count from the entry's invoke to its `done`, and like `cores` it is None on a CPU.
     Only a cluster has `nodes`, and `lost`, the names of those that were lost or did not answer.
     `accelerators` is None unless the machine has some of the program's. Only host code has `kernels`.
+    An array has `boards` and `links`, and its `cores` are those of each board in turn.
     """
 
     tps: int
@@ -100,6 +129,8 @@ class Stats:
     lost: tuple[str, ...] | None = None
     accelerators: tuple[AcceleratorStats, ...] | None = None
     kernels: tuple[KernelStats, ...] | None = None
+    boards: tuple[BoardStats, ...] | None = None
+    links: tuple[LinkStats, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -16,16 +16,33 @@ from .errors import TargetError, listing, suggest
 from .fitting import DEFAULT_COPIES, checked_copies
 from .keys import GB, KB, MB, key
 from .provision import Provision
+from .topology import Cut, Topology, checked_boards
 
 MAX_CORES = 16
 
 _POLICY = keys.choice("auto", "on", "off")
+_TOPOLOGY = keys.choice("mesh", "torus")
 
 
 def _waveform(text: str) -> str:
     if "\0" in text or not text.lower().endswith((".fst", ".vcd")):
         raise ValueError("a path that ends in `.fst` or `.vcd` (in brackets if it has a comma)")
     return text
+
+
+def _probability(text: str) -> float:
+    if (
+        not re.fullmatch(r"([0-9]{1,9}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][-+]?[0-9]{1,2})?", text)
+        or float(text) > 1
+    ):
+        raise ValueError("a probability from 0 to 1, such as `1e-5`")
+    return float(text)
+
+
+def _array_of(boards: str, topology: str) -> Topology | None:
+    if boards == "1" and topology != "mesh":
+        raise TargetError("`topology` is for an array of boards; add `boards`, such as `boards=4x4`")
+    return None if boards == "1" else Topology.of(boards, topology)
 
 
 def _host(text: str) -> str:
@@ -89,7 +106,8 @@ class SimTarget:
     """The FPGA machine's RTL in Verilator. `queue` is the number of on-chip entries in each TP queue.
 
     `cache` is the size of each core's data cache. `clock` is the megahertz that accelerators are
-    scheduled for.
+    scheduled for. With `boards`, the others describe each one. Their clocks differ by up to `drift`
+    millionths either way, and a wire takes `link_delay` nanoseconds.
     """
 
     cores: int = key(4, keys.whole(1, MAX_CORES))
@@ -106,8 +124,16 @@ class SimTarget:
     accelerators: str = key("auto", _POLICY)
     copies: str = key(DEFAULT_COPIES, checked_copies)
     clock: int = key(DEFAULT_MEGAHERTZ, keys.whole(1, 1000))
+    boards: str = key("1", checked_boards)
+    topology: str = key("mesh", _TOPOLOGY)
+    link_errors: float = key(0.0, _probability)
+    link_delay: int = key(5, keys.whole(0, 500))
+    link_cut: str | None = key(None, lambda text: str(Cut.of(text)))
+    drift: int = key(100, keys.whole(0, 50_000))
+    seed: int = key(0, keys.whole(0, 10**18 - 1))
 
     def __post_init__(self) -> None:
+        self._check_array()
         if self.accelerators == "on" and (obstacle := self.provision.obstacle):
             raise TargetError(f"a machine with {obstacle} has no accelerators; leave out `accelerators=on`")
         if self.dedicated and self.scheduled:
@@ -122,6 +148,24 @@ class SimTarget:
             raise TargetError(
                 "`queue` sizes the hardware scheduler's queues, and `scheduler=software` has none"
             )
+
+    def _check_array(self) -> None:
+        if (array := self.array) is None:
+            names = ("link_errors", "link_delay", "link_cut", "drift", "seed")
+            if given := [name for name in names if getattr(self, name) != getattr(SimTarget, name)]:
+                raise TargetError(
+                    f"`{given[0]}` is for an array of boards; add `boards`, such as `boards=2x2`"
+                )
+            return
+        if not self.scheduled:
+            raise TargetError("`boards` needs the hardware scheduler, which the node manager steals from")
+        array.check_boards(self.cores, self.memory)
+        if self.link_cut:
+            Cut.of(self.link_cut).end(array)
+
+    @property
+    def array(self) -> Topology | None:
+        return _array_of(self.boards, self.topology)
 
     @property
     def watch(self) -> str:
@@ -153,14 +197,26 @@ class SimTarget:
 
 @dataclass(frozen=True)
 class SerialTarget:
-    """A board on a serial line. With no `port` it is the only ULX3S. `bundle` is what it must hold."""
+    """A board on a serial line. With no `port` it is the only ULX3S. `bundle` is what it must hold.
+
+    With `boards`, it is board 0 of an array.
+    """
 
     port: str | None = key(None, keys.path)
     baud: int | None = key(None, keys.whole(9600, 100_000_000))
     bundle: str | None = key(None, keys.path)
     accelerators: str = key("auto", _POLICY)
+    boards: str = key("1", checked_boards)
+    topology: str = key("mesh", _TOPOLOGY)
 
     watch = ""
+
+    def __post_init__(self) -> None:
+        _array_of(self.boards, self.topology)
+
+    @property
+    def array(self) -> Topology | None:
+        return _array_of(self.boards, self.topology)
 
     def __str__(self) -> str:
         return keys.text_of("serial", self).removesuffix(":")

@@ -17,6 +17,8 @@ RECORD = np.dtype(
 
 TASK = np.dtype([("core", "i4"), ("task", "i4"), ("start", "i8"), ("end", "i8")])
 EDGE = np.dtype([("source", "i4"), ("target", "i4"), ("time", "i8"), ("kind", "u1")])
+TRANSFER = np.dtype([("link", "i4"), ("kind", "i4"), ("bytes", "i4"), ("start", "i8"), ("end", "i8")])
+"""A packet on one of a trace's `links`. `kind` is a `demac_runtime.fpga.packets.Kind`."""
 
 
 class Kind(IntEnum):
@@ -38,7 +40,8 @@ class Trace:
     """`tasks` are in order of their start, and `edges` index them. Times are nanoseconds from the first.
 
     If it is `capped`, it holds only the beginning of the run. With `clock_hz`, times were measured in cycles.
-    A cluster's cores have names, as `tracks`.
+    The cores of a cluster or an array have names, as `tracks`. An array has so many `boards`, and `links`,
+    each one way of a cable, with the `transfers` on them. `origin` is the first task's start, as recorded.
     """
 
     image: Image = field(repr=False)
@@ -49,6 +52,10 @@ class Trace:
     capped: bool
     clock_hz: int | None = None
     tracks: tuple[str, ...] = ()
+    boards: int = 1
+    links: tuple[tuple[int, str, int], ...] = ()
+    transfers: np.ndarray = field(default_factory=lambda: np.zeros(0, TRANSFER), repr=False)
+    origin: int = 0
 
     @staticmethod
     def of(
@@ -60,6 +67,7 @@ class Trace:
         caps = np.flatnonzero(records["kind"] == Kind.CAPPED)
         starts = np.flatnonzero(records["kind"] == Kind.START)
         records = records[starts[0] if len(starts) else len(records) : caps[0] + 1 if len(caps) else None]
+        origin = int(records["time"][0]) if len(records) else 0
         if len(records):
             records["time"] = np.round((records["time"] - records["time"][0]) * (1e9 / (clock_hz or 1e9)))
         tasks: list[list[int]] = []
@@ -97,7 +105,9 @@ class Trace:
         for index in running.values():
             tasks[index][3] = time
         rows = np.array(list(map(tuple, tasks)), TASK)
-        return Trace(image, target, cores, rows, np.array(edges, EDGE), bool(len(caps)), clock_hz)
+        return Trace(
+            image, target, cores, rows, np.array(edges, EDGE), bool(len(caps)), clock_hz, origin=origin
+        )
 
     @property
     def core_names(self) -> tuple[str, ...]:

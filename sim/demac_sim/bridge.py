@@ -8,8 +8,11 @@ import numpy as np
 
 from demac_host.fpga.bridge import Bridge, SharedBuffer
 from demac_runtime.errors import OutOfMemoryError, ToolError, size_text
+from demac_runtime.fpga.records import Op
+from demac_runtime.fpga.registers import REQUEST, Register
 from demac_runtime.image import Image
 
+from .array import Rig
 from .models import Models
 
 # Above 4 GB, as on a 64-bit board, so that the whole of the base address is exercised.
@@ -43,14 +46,20 @@ class _Buffer(SharedBuffer):
 
 
 class VerilatorBridge(Bridge):
-    """The machine's clock runs only during calls to the bridge. With `models`, it is fitted to each image."""
+    """The machine's clock runs only during calls to the bridge. With `models`, it is fitted to each image.
+
+    With a `rig`, it is board 0 of an array.
+    """
 
     _library: ctypes.CDLL
     _model: Path
     clock_hz = 50_000_000
     stack_advice = "The target key `scratchpad` raises it"
 
-    def __init__(self, model: Path, *, memory: int, latency: int, models: Models | None = None) -> None:
+    def __init__(
+        self, model: Path, *, memory: int, latency: int, models: Models | None = None, rig: Rig | None = None
+    ) -> None:
+        self.rig = rig
         self._buffer, self._latency, self._models = _Buffer(memory), latency, models
         self._board: int | None = None
         self._open(model)
@@ -88,11 +97,15 @@ class VerilatorBridge(Bridge):
         self._shut()
         self._library, self._model, memory = library, model, self._buffer.device
         self._board = library.board_open(_BASE_ADDRESS, memory.ctypes.data, len(memory), self._latency)
+        if self.rig and self._board:
+            self.rig.build(library, self._board, self.clock_hz)
 
     def read(self, offset: int) -> int:
         return self._checked(self._library.board_read(self._board, offset), offset)
 
     def write(self, offset: int, value: int) -> None:
+        if self.rig and offset == Register.REQUEST.value.offset and REQUEST.unpack(value)["op"] == Op.LAUNCH:
+            self.rig.note_launch()
         self._checked(self._library.board_write(self._board, offset, value), offset)
 
     def allocate(self, size: int) -> SharedBuffer:

@@ -15,7 +15,9 @@ from .verilated import SHORT_FUNCTIONS, Tools
 _HERE = Path(__file__).parent
 _SOURCES = (
     "harness.cpp",
+    "array.h",
     "axi_memory.h",
+    "board.h",
     "recorder.h",
     "writer.cpp",
     "model.vlt",
@@ -62,7 +64,7 @@ def library(config: Config, waves: str | None = None) -> Path:
             common = ("-O3", "--top-module", verilog.TOP, "--prefix", "Vmachine", *SHARED_TILES)
             splitting = SHORT_FUNCTIONS if config.units else ()
             hot, cold = tools.verilate(source, work, *common, *splitting, *flags.verilator)
-            compiling = (*flags.compiler, "-fvisibility=hidden")
+            compiling = (*flags.compiler, "-fvisibility=hidden", *_links(config))
             objects = [
                 tools.compile("model", [*hot, _HERE / "harness.cpp"], work, *compiling, once=cold),
                 *([tools.compile("writer", [_HERE / "writer.cpp"], work, *compiling)] if waves else []),
@@ -75,8 +77,14 @@ def library(config: Config, waves: str | None = None) -> Path:
     name = cache.key(design_key(config), tools.key, waves or "", *flags.linker, *own)
     what = f"{waves.upper()} simulator" if waves else "simulator"
     units = f" and {config.units} accelerator{'s' * (config.units > 1)}" * bool(config.units)
+    units += " with links" * bool(config.links)
     with progress.step(f"Building the {what} for {config.cores} core{'s' * (config.cores > 1)}{units}"):
         return cache.entry("model", name, build) / "model.so"
+
+
+def _links(config: Config) -> list[str]:
+    ports = "".join(f"PINS({port})" for port in range(config.links))
+    return [f"-DEACH_PORT={ports}", f"-DLANES={config.lanes}"] if ports else []
 
 
 def _tracing(waves: str) -> _Flags:

@@ -143,7 +143,7 @@ class Commission:
         if [contact for contact in up if not self._images_for(contact).done()]:
             return False
         call, invitations = self.job.call, [self._invitation(contact) for contact in self.first]
-        node = entry.node_of(call, len(invitations))
+        node = call.node(len(invitations))
         if node is None:
             able = [each.members for each in invitations if each.address]
             suited = [each for each in able if any(member.side == call.procedure.side for member, _ in each)]

@@ -6,13 +6,10 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from demac_host.diagnosis import deadlock_of, timeout_of
 from demac_runtime import errors
-from demac_runtime.bounds import evaluate
-from demac_runtime.calls import Buffer, Call
-from demac_runtime.errors import ArgumentError, DeadlockError, FaultError, RunError, RunTimeoutError
+from demac_runtime.calls import Call
+from demac_runtime.errors import DeadlockError, FaultError, RunError, RunTimeoutError
 from demac_runtime.image import Access
 from demac_runtime.results import NodeStats, Stats, combined
 
@@ -41,15 +38,11 @@ class HeadArray:
         return self.data
 
 
-def _contents(buffer: Buffer) -> bytes | None:
-    return buffer.storage.read() if buffer.storage else buffer.data
-
-
 def parcel_of(call: Call) -> Parcel:
     """Each array goes whole, as one section."""
     layout, rows, blobs = Layout.of(call.procedure, call.image.architecture), [], []
     for buffer in (buffer for buffer in call.buffers if buffer.size):
-        number, data = call.procedure.parameters.index(buffer.parameter), _contents(buffer)
+        number, data = call.procedure.parameters.index(buffer.parameter), buffer.contents()
         access = Access.IN if buffer.shape is None else Access.OUT if data is None else Access.INOUT
         blobs += [] if data is None else [blob_of(data, read_only=access is Access.IN)]
         first, length = -buffer.origin // layout.sizes[number], buffer.size // layout.sizes[number]
@@ -57,24 +50,6 @@ def parcel_of(call: Call) -> Parcel:
         rows.append(EXTENT.pack(0, number, ACCESSES.index(access), first, length, 1, 0, blob, 0))
     frame = call.frame([1 - buffer.origin for buffer in call.buffers])  # any that is not null
     return Parcel(call.procedure.name, layout.text, 1, frame, b"".join(rows), tuple(blobs))
-
-
-def node_of(call: Call, nodes: int) -> int | None:
-    """What the entry's `node` clause says, if it has one."""
-
-    def load(name: str, index: int) -> Any:
-        buffer = next(buffer for buffer in call.buffers if buffer.parameter.name == name)
-        elements = np.frombuffer(_contents(buffer) or b"", buffer.parameter.type.dtype)
-        return elements[index + buffer.origin // buffer.parameter.type.dtype.itemsize]
-
-    if call.procedure.node is None:
-        return None
-    try:
-        return int(evaluate(call.procedure.node.among(nodes), call.values.__getitem__, load)) % nodes
-    except (ArithmeticError, IndexError, ArgumentError) as error:
-        raise ArgumentError(
-            f"the `node` clause of the entry `{call.procedure.name}` has no value: {error}"
-        ) from None
 
 
 def outputs_of(call: Call, results: Results) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from demac_runtime.fpga.addresses import CODE_BITS, GLOBAL, GLOBAL_BITS, SCRATCH
 from demac_runtime.image import Image, Procedure
 from demac_toolchain import zig
 
+from . import travellers
 from .base import INCLUDE, SEMANTIC_FLAGS, Backend, Libraries, MissingSymbols
 
 # Clang's nearest model: one instruction a cycle, in order, with slow loads and floats. It also unrolls small
@@ -46,6 +47,9 @@ class FpgaBackend(Backend):
 
         options = [*self.clang_flags(), *flags.CODE_GENERATION, _TUNING, *_CHECK_DIVISION]
         options += ["-gline-tables-only", "-w", *["-DCODIR_WATCHED"] * bool(self.watch)]
+        if self.architecture.is_linked:
+            sources = [*sources, folder / "travellers.c"]
+            sources[-1].write_text(travellers.source(procedures))
         objects = [folder / f"{index}.o" for index in range(len(sources))]
         for source, output in zip(sources, objects, strict=True):
             zig.run(["clang", *options, "-c", source, "-o", output])
@@ -84,6 +88,7 @@ _FOR_THE_DRIVER = {
     *(f"codir_{task}" for task in ("launch", "deliver", "run_errand", "forget")),
     *(f"codir_{place}" for place in ("machine", "code_end", "writable", "globals", "end")),
     *(f"codir_{table}" for table in ("queues", "overlaps")),
+    *(f"codir_{shared}" for shared in ("board", "tagging", "runs", "repeats")),
     "malloc",
 }
 

@@ -252,6 +252,12 @@ def _show_stats(run: Run, stats: dict[str, Any]) -> None:
             for name in ("busy", "stalled", "idle")
         )
         print(f"cores: {', '.join(shares)}; steals {total['steals']:,}, spills {total['spills']:,}")
+    if (boards := run.stats.boards) and (links := run.stats.links):
+        shares = (f"{board.codelets / max(1, run.stats.codelets):.0%}" for board in boards[:16])
+        moved = f"{sum(board.borrowed for board in boards):,} invokes moved"
+        print(f"boards: {', '.join(shares)}{', ...' * (len(boards) > 16)} of the codelets; {moved}")
+        size, damaged = (sum(getattr(link, name) for link in links) for name in ("bytes_sent", "damaged"))
+        print(f"links: {size_text(size)} sent; damaged frames {damaged:,}")
     for each in run.stats.accelerators or ():
         calls = f"{each.calls:,} call{'s' * (each.calls != 1)}" + f" on {each.copies} copies" * (
             each.copies > 1

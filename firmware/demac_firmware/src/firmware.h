@@ -12,6 +12,7 @@
 #define CURRENT_RUN (*(volatile uint32_t *)0x20000008)
 #define FINISHED (*(volatile uint32_t *)0x2000000c)
 #define HOST_SLOT ((codir_slot)0x20000010)
+#define GLOBAL 0x40000000u
 #define WINDOWS 0x80000000u
 
 enum { RUNS = 16, CODE_BITS = 24, HEADER_OF_ONE_TASK = 5 };
@@ -111,6 +112,16 @@ static inline uint32_t word_exchange(volatile void *word, uint32_t expected, uin
     ATOMIC(ATOMIC_COMPARE, word, expected);
     return ATOMIC(ATOMIC_EXCHANGE, word, value);
 }
+
+#ifdef CODIR_LINKED
+/* What an array of boards does in place of one board. See the folder `linked`. */
+const codir_place *codir_board_place(void);
+void codir_post_abroad(const codir_letter *letter, const void *contents);
+void codir_place_invoke(codir_frame *frame, codir_task start, uint32_t board);
+uint32_t codir_add_to_text(uint32_t *count, const char *draft, uint32_t size);
+#else
+#define codir_add_to_text(count, draft, size) ((void)(draft), word_add(count, size))
+#endif
 
 /* A mutex may lie in any memory, and starts as 0. Its holder is shielded. */
 void codir_mutex_lock(uint32_t *mutex);

@@ -11,16 +11,16 @@ FILE *const stdout = (FILE *)&stream, *const stderr = (FILE *)&stream;
 
 static char *reserve(struct run *run, size_t size)
 {
-    uint32_t start = word_add(&run->printed_reserved, size), capacity = run->printed_capacity;
+    uint32_t start = codir_add_to_text(&run->printed_reserved, NULL, size), capacity = run->printed_capacity;
     if (size > capacity || start > capacity - size)
         codir_fail(FAULT_PRINTED_TOO_MUCH, start);
     return run->printed + start;
 }
 
 /* Text counts only once it is written, because a run can be stopped at any point. */
-static size_t commit(struct run *run, size_t size)
+static size_t commit(struct run *run, const char *text, size_t size)
 {
-    word_add(&run->printed_size, size);
+    codir_add_to_text(&run->printed_size, text, size);
     return size;
 }
 
@@ -30,7 +30,7 @@ static size_t print(const void *text, size_t size, bool newline)
     char *line = memcpy(reserve(run, size + newline), text, size);
     if (newline)
         line[size] = '\n';
-    return commit(run, size + newline);
+    return commit(run, line, size + newline);
 }
 
 int vprintf(const char *format, va_list arguments)
@@ -41,8 +41,9 @@ int vprintf(const char *format, va_list arguments)
     if (sink.size <= sizeof line)
         return print(line, sink.size, false);
     struct run *run = codir_current_run();
-    codir_format(&(struct sink){reserve(run, sink.size), sink.size, 0}, format, arguments);
-    return commit(run, sink.size);
+    char *text = reserve(run, sink.size);
+    codir_format(&(struct sink){text, sink.size, 0}, format, arguments);
+    return commit(run, text, sink.size);
 }
 
 int vsnprintf(char *text, size_t capacity, const char *format, va_list arguments)

@@ -14,7 +14,7 @@ from demac_runtime.fpga.registers import STAMP_BITS
 
 from ..config import Config
 from ..fifo import Fifo
-from ..layouts import OP_BITS, REPLY, SENDER, TARGET, UNIT_REQUESTS, pack
+from ..layouts import MANAGER_REQUESTS, OP_BITS, REPLY, SENDER, TARGET, UNIT_REQUESTS, pack
 
 _JOB = data.StructLayout({"address": 5, "op": OP_BITS, "negative": 1, "run": RUN_BITS, "sender": SENDER})
 
@@ -45,7 +45,8 @@ class Services(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.jobs = jobs = Fifo(_JOB, self._config.cores + 1 + UNIT_REQUESTS * self._config.units)
+        others = UNIT_REQUESTS * self._config.units + MANAGER_REQUESTS * bool(self._config.links)
+        m.submodules.jobs = jobs = Fifo(_JOB, self._config.cores + 1 + others)
         m.submodules.stamps = stamps = Memory(shape=STAMP_BITS, depth=2 * RUNS, init=[])
         write, read = stamps.write_port(), stamps.read_port()
         arriving, job, reply = self.target.request.payload, jobs.output.payload, self.target.reply

@@ -24,12 +24,17 @@ from .services import Services
 
 _PAGE_BITS = 12
 
+MANAGER_STATUS = wiring.Signature(
+    {"here": In(RUNS), "cycles": In(32), "anywhere": Out(RUNS), "trouble": Out(1), "value": Out(32)}
+)
+"""A node manager is told the runs with a task `here`, and knows those that may have one `anywhere`."""
+
 
 class ControlUnit(wiring.Component):
     """Holds the registers of `demac_runtime.fpga.registers`, and makes the host's requests on the network.
 
     `interrupt` is a level. It is raised by a fault, a bus error, the pool's overflow, or a watched run that
-    is not active.
+    is not active, and on a board with links by its node manager.
     """
 
     def __init__(self, config: Config, *, build_id: int) -> None:
@@ -66,6 +71,7 @@ class ControlUnit(wiring.Component):
                 "port": Out(PORT),
                 "target": Out(TARGET),
                 **({"bay": In(BAY_STATUS)} if config.units else {}),
+                **({"manager": In(MANAGER_STATUS)} if config.links else {}),
             }
         )
 
@@ -90,6 +96,11 @@ class ControlUnit(wiring.Component):
             self.timed.eq(services.timed),
             space.cell.eq(self.settings.cell),
         ]
+        trouble = faulted.any() | status.bus_error | status.pool_overflow
+        anywhere: Value = active
+        if config.links:
+            trouble, anywhere = trouble | self.manager.trouble, active | self.manager.anywhere
+            m.d.comb += [self.manager.here.eq(active), self.manager.cycles.eq(cycles)]
         m.d.sync += [
             cycles.eq(cycles + 1),
             self.disabled.eq(~state["enable"]),
@@ -98,9 +109,7 @@ class ControlUnit(wiring.Component):
             status.memory_busy.eq(self.memory_busy),
             status.bus_error.eq(~self.disabled & (status.bus_error | self.bus_error)),
             status.pool_overflow.eq(self.pool_overflow),
-            self.interrupt.eq(
-                (state["watched"] & ~active).any() | faulted.any() | status.bus_error | status.pool_overflow
-            ),
+            self.interrupt.eq((state["watched"] & ~anywhere).any() | trouble),
             self.select.eq(bus.address[2:]),
         ]
         if config.scheduled:
@@ -127,7 +136,7 @@ class ControlUnit(wiring.Component):
             Register.CYCLES_LOW: cycles[:32],
             Register.CYCLES_HIGH: cycles[32:],
             Register.FRAMES_NEXT: space.frames_next[CELL_ALIGNMENT_BITS:] << CELL_ALIGNMENT_BITS,
-            Register.ACTIVE: active,
+            Register.ACTIVE: anywhere,
             Register.DONE: state["done"],
             Register.FAULTED: faulted,
             Register.WORKING: working,
@@ -178,6 +187,7 @@ class ControlUnit(wiring.Component):
         conditions, values = zip(*choices, strict=True)
         chosen = Signal(len(choices))
         elsewhere = [self.bay.value] if self._config.units else []
+        elsewhere += [self.manager.value] if self._config.links else []
         masked = (Mux(bit, value, 0) for bit, value in zip(chosen, values, strict=True))
         m.d.sync += [chosen.eq(Cat(conditions)), self.bus.value.eq(reduce(or_, (*masked, *elsewhere)))]
 

@@ -149,6 +149,7 @@ class Decoder(wiring.Component):
                     decode({"schedule": 1}, legal=funct3 <= Op.RETIRE, op=funct3, ends_task=funct3[2])
             with m.Case(Opcode.SERVICE):
                 absent = {Service.NOTE if self._config.scheduled else Service.ALLOCATE}
+                absent -= {Service.NOTE} if self._config.links else set()  # it traces what crosses them
                 kind = {each.name.lower(): funct3 == each for each in Service if each not in absent}
                 legal = Cat(kind.values()).any()
                 decode(kind, legal=legal, writes=funct3 == Service.ALLOCATE, op=Op.ALLOCATE)

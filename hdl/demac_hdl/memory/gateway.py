@@ -15,6 +15,7 @@ from ..fifo import Fifo
 from ..layouts import (
     LIMITS,
     LINE_BITS,
+    MANAGER_REQUESTS,
     MERGED_BITS,
     POSTED_STORES,
     REPLY,
@@ -98,7 +99,7 @@ class Gateway(wiring.Component):
         ack, word_arrives, word = self._reply(m, reads.output, gathering)
         count, is_units = ack.payload.low[:MERGED_BITS], Const(0)
         if self._config.units:
-            is_units = request.sender.stop >= SOCKET_STOPS
+            is_units = request.sender.stop.matches(SOCKET_STOPS, SOCKET_STOPS + 1)
         joins = is_units & (ack.payload.to == request.sender) & (count != _MOST_MERGED)
         m.d.sync += gathering.eq(0)
         can_write = ~axi.awvalid & ~axi.wvalid | (axi.awready & axi.wready)
@@ -164,6 +165,7 @@ class Gateway(wiring.Component):
         per_tile = _REQUESTS_PER_TILE + POSTED_STORES * bool(self._config.trace)
         depth = per_tile * self._config.cores + POSTED_STORES + 2
         depth += (UNIT_STORES + LINES_IN_FLIGHT) * self._config.units + bool(self._config.units)
+        depth += (MANAGER_REQUESTS + POSTED_STORES * bool(self._config.trace)) * bool(self._config.links)
         m.submodules.queue = queue = Fifo(entry, depth, block=True)
         arriving = self.target.request.payload
         offset = global_offset(arriving.address)

@@ -10,7 +10,7 @@ from demac_runtime.fpga.records import Op
 
 from ..config import Config
 from ..fifo import Fifo
-from ..layouts import COMMAND, RAM_PORT, REPLY, REQUEST, SENDER, TARGET, UNIT_REQUESTS, pack
+from ..layouts import COMMAND, MANAGER_REQUESTS, RAM_PORT, REPLY, REQUEST, SENDER, TARGET, UNIT_REQUESTS, pack
 from ..memory.atomics import AtomicUnit
 
 LOCAL_COMMANDS = 4
@@ -21,9 +21,9 @@ class Inbox(wiring.Component):
 
     The tile's own core joins the same queue on `local`, in any cycle in which the network does not, and is
     `local_idle` when all that it put there is complete. Each core and the host have at most one request here
-    besides, and there may be one answer to a thief, one request of the dispatcher's and UNIT_REQUESTS of
-    each accelerator's, so the queue cannot overflow. A store takes two cycles, a load three and an atomic
-    four. The `scratchpad` port is not used while there is a `command`.
+    besides, and there may be one answer to a thief, one request of the dispatcher's, UNIT_REQUESTS of each
+    accelerator's and MANAGER_REQUESTS, so the queue cannot overflow. A store takes two cycles, a load three
+    and an atomic four. The `scratchpad` port is not used while there is a `command`.
     """
 
     def __init__(self, config: Config) -> None:
@@ -45,6 +45,7 @@ class Inbox(wiring.Component):
         depth = (
             self._config.cores + 1 + scheduled * (LOCAL_COMMANDS + 1) + bool(units) + UNIT_REQUESTS * units
         )
+        depth += MANAGER_REQUESTS * bool(self._config.links)
         m.submodules.queue = queue = Fifo(REQUEST, depth)
         m.submodules.atomics = atomics = AtomicUnit(self._config)
         arriving, request, reply = self.target.request, queue.output.payload, self.target.reply

@@ -11,6 +11,8 @@ from ..fifo import BLOCK_RAM
 from ..layouts import TASK, flow
 
 _READY_CODELETS = 16
+BACKLOG_BITS = 4
+"""The number of queued TPs is shown up to what these hold."""
 PATIENCE = 15
 """How many ready codelets the core is given in a row while a TP is waiting."""
 
@@ -49,6 +51,7 @@ class TaskQueues(wiring.Component):
                 "has_ready": Out(1),
                 "several": Out(1),
                 "full": Out(1),
+                "backlog": Out(BACKLOG_BITS),
             }
         )
 
@@ -77,6 +80,7 @@ class TaskQueues(wiring.Component):
             self.has_ready.eq(head != tail),
             self.several.eq(held[1:].any()),
             self.full.eq(held[-1]),
+            self.backlog.eq(Mux(held[BACKLOG_BITS:].any(), -1, held)),
             self.push.ready.eq(to_ready | (grows & ~self.full)),
             self.next_task.valid.eq(offers_tp | offers_ready),
             self.next_task.payload.eq(read.data),

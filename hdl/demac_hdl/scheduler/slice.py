@@ -18,7 +18,7 @@ from .frames import CELL_ALIGNMENT_BITS, FrameAllocator
 from .giver import Giver
 from .ledger import Ledger
 from .matchmaker import TRADER
-from .queues import TaskQueues
+from .queues import BACKLOG_BITS, TaskQueues
 from .slots import SlotUnit
 
 
@@ -46,6 +46,7 @@ class Slice(wiring.Component):
                 "cells_exhausted": Out(1),
                 # The rest of the machine.
                 "trader": Out(TRADER),
+                "backlog": Out(BACKLOG_BITS),
                 "scratchpad": Out(RAM_PORT),
                 "ports": Out(PORT).array(2),
                 # The host.
@@ -111,6 +112,7 @@ class Slice(wiring.Component):
             unqueued.eq(unqueued + self.announced - queues_invoke),
             slots.dismiss.eq(slots.fault.any() & self.killed.bit_select(command.run, 1)),
             self.freed.eq(access.payload.frees & access.ready),
+            self.backlog.eq(queues.backlog),
             self.working.eq(has_work | self.core_running | self.command.valid),
             self.trader.low.eq(~queues.has_tp & ~unqueued.any()),
             self.trader.hungry.eq(

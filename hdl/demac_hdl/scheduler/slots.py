@@ -47,8 +47,8 @@ class SlotUnit(wiring.Component):
     queues its task in the first; a signal takes 3, or 11 if it enables the codelet, which is queued in the
     sixth; and ending a task takes 2 or 3.
 
-    A new task leaves on `task`, and is `urgent` unless it is an invoke or a gift. On a fault, the unit holds
-    `fault` until `dismiss`, and then drops the command.
+    A new task leaves on `task`, and is `urgent` unless it is an invoke, a gift or a ticket. On a fault, the
+    unit holds `fault` until `dismiss`, and then drops the command.
     """
 
     def __init__(self) -> None:
@@ -71,7 +71,7 @@ class SlotUnit(wiring.Component):
         m = Module()
         command, access, answer = self.command.payload, self.memory.access, self.memory.word
         op, flags = command.op, END_FLAGS(command.address[: END_FLAGS.size])
-        ends = op[2]  # among the commands that get this far: END, FREE and RETIRE, but also ADOPT
+        ends = op[2]  # among the commands that get this far: END, FREE and RETIRE, but also ADOPT and later
         step, word, frame = self._step, self._word, self._frame
 
         def during(*steps: Step) -> Value:
@@ -101,7 +101,7 @@ class SlotUnit(wiring.Component):
             ),
             access.payload.data.eq(value),
             self.task.payload.eq(pack(TASK, pointer=command.address, code=value, run=command.run)),
-            self.urgent.eq(~op.matches(Op.INVOKE, Op.GIFT)),
+            self.urgent.eq(~op.matches(Op.INVOKE, Op.GIFT, Op.ARRIVE)),
             self.event.payload.eq(pack(EVENT, run=command.run, ended=ends & ~op[3])),
         ]
 
@@ -139,18 +139,18 @@ class SlotUnit(wiring.Component):
                     subtracts_one.eq(op.matches(Op.SIGNAL, Op.END)),
                 ]
                 with m.If(self.command.valid), m.Switch(op[:4]):
-                    with m.Case(Op.INVOKE, Op.LAUNCH, Op.RESUME, Op.GIFT), m.If(queue()):
+                    with m.Case(Op.INVOKE, Op.LAUNCH, Op.RESUME, Op.GIFT, Op.ARRIVE), m.If(queue()):
                         m.d.sync += step.eq(Mux(op[3], Step.FINISH, Step.OPEN_FRAME))
                     with m.Case(Op.SIGNAL, Op.ADJUST, Op.REARM):
                         read(Step.GET_COUNT)
                     with m.Case(Op.END):
                         read(Step.GET_HEADER)
-                    with m.Case(Op.FREE):
+                    with m.Case(Op.FREE, Op.RELEASE):
                         go(Step.FREE)
                     with m.Default():
                         go(Step.FINISH)
             with m.Case(Step.FINISH):
-                finish(counts=op.matches(Op.LAUNCH, Op.ADOPT, Op.RETIRE))
+                finish(counts=op.matches(Op.LAUNCH, Op.ADOPT, Op.ARRIVE, Op.RETIRE))
 
             with m.Case(Step.OPEN_FRAME), m.If(write(setting=HEADER.const({"live": 1, "tasks": 1}))):
                 go(Step.NAME_FRAME)
@@ -204,7 +204,7 @@ class SlotUnit(wiring.Component):
             with m.Case(Step.FREE):
                 m.d.comb += access.payload.frees.eq(1)
                 with m.If(write()):
-                    finish(counts=1)
+                    finish(counts=~op[3])
 
             with m.Case(Step.FAULT), m.If(self.dismiss):
                 m.d.sync += self.fault.eq(Fault.NONE)

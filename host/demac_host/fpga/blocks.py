@@ -39,21 +39,26 @@ def machine_block(device: Device, plan: Plan) -> bytes:
 class RunBlock:
     """A `struct run` with the entry's frame, then the call's buffers, then room for what it prints.
 
-    `starts` has the offset of each of these in the block, and the block's size.
+    `starts` has the offset of each of these in the block, and the block's size. The entry starts on `board`.
     """
 
     call: Call
     starts: tuple[int, ...]
+    board: int = 0
 
     @staticmethod
-    def of(call: Call, memory: int) -> RunBlock:
+    def of(call: Call, memory: int, boards: int = 1) -> RunBlock:
         printed = memory // _PRINTED_SHARE
         sizes = (
             RUN.size + call.procedure.arguments_end,
             *(buffer.own_size for buffer in call.buffers),
             printed,
         )
-        return RunBlock(call, tuple(accumulate(map(whole_lines, sizes), initial=0)))
+        return RunBlock(
+            call,
+            tuple(accumulate(map(whole_lines, sizes), initial=0)),
+            call.node(boards) or 0 if boards > 1 else 0,
+        )
 
     @property
     def size(self) -> int:
@@ -72,6 +77,7 @@ class RunBlock:
         )
         frame = bytearray(self.call.frame([GLOBAL + place for place in places]))
         struct.pack_into("<I", frame, procedure.done_offset, HOST_SLOT)
+        struct.pack_into("<I", frame, 0, self.board)
         start = self.call.image.tasks[procedure.task]
         head = RUN.pack(
             start, procedure.arguments_end, GLOBAL + printed, self.printed_capacity, 0, 0, 0, 0, 0, 0

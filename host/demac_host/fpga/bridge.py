@@ -35,6 +35,8 @@ class Bridge(ABC):
     clock_hz: int
     board = "NAME"
     """What `demac build --board` calls it."""
+    is_direct = True
+    """Whether the host is attached to this board, and does not reach it through another."""
     memory_advice = "The target key `memory` raises it"
     stack_advice = "`demac build --scratchpad` raises it"
 

@@ -16,6 +16,9 @@ class Counters:
         self._read = {run: self._zeros() for run in range(RUNS)}
         self._totals = {run: self._zeros() for run in range(RUNS)}
 
+    def begin(self, run: int) -> None:
+        """A run is about to start. Its counters are its own, so there is nothing to note."""
+
     def update(self, run: int) -> None:
         """This must be called before a counter can have wrapped."""
         self._units.update(run)
@@ -25,11 +28,14 @@ class Counters:
                 totals[counter] += (new[counter] - old[counter]) % (1 << 32)
             totals[Counter.PEAK_FRAMES] = new[Counter.PEAK_FRAMES]
 
-    def take(self, run: int, seconds: float) -> Stats:
-        """The statistics of a run that has no task left. The next run of that number starts from zero."""
+    def take(self, run: int, seconds: float, cycles: int | None = None) -> Stats:
+        """The statistics of a run that has no task left. The next run of that number starts from zero.
+
+        Its `cycles` are given if another board has counted them.
+        """
         self.update(run)
         cores, self._totals[run] = self._totals[run], self._zeros()
-        cycles = self._device.run_cycles(run)
+        cycles = self._device.run_cycles(run) if cycles is None else cycles
         accelerators, completed = self._units.take(run)
         linked = self._units.linked(accelerators)
         return Stats(

@@ -1,7 +1,7 @@
 """`Device`: the machine's registers, network and memory as operations."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -9,6 +9,7 @@ from demac_runtime.errors import FaultError, ToolError
 from demac_runtime.faults import Fault
 from demac_runtime.fitting import Queue
 from demac_runtime.fpga import addresses, records, registers
+from demac_runtime.fpga.array_registers import ArrayRegister
 from demac_runtime.fpga.records import MEMORY_STOP, POOL_STOP, Op
 from demac_runtime.fpga.registers import CoreRegister, Counter, Register
 from demac_runtime.image import Image
@@ -32,10 +33,13 @@ class FaultReport:
     task_code: int | None = None
     pc: int | None = None
     shielded: bool = False
+    board: int = 0
 
 
 class Device:
     """A machine that has been identified and given its global memory."""
+
+    boards = 1
 
     def __init__(self, bridge: Bridge, *, memory: int, build_id: int | None) -> None:
         self.bridge = bridge
@@ -63,7 +67,9 @@ class Device:
         """`spare` is the part below the arrays that stay between runs."""
 
         self.stop()
+        self._leave_array()
         self._buffer = bridge.allocate(self.memory)
+        self.memory_address = self._buffer.address
         self._set_up()
 
     def fit(self, image: Image) -> None:
@@ -71,6 +77,16 @@ class Device:
         if self.bridge.fit(image):
             self.build_id = self[Register.BUILD_ID]
             self._set_up()
+
+    def _leave_array(self) -> None:
+        """A board that has links may remember an earlier host's array."""
+        if self.bridge.is_direct and self.bridge.read(ArrayRegister.LINKS.value.offset):
+            for register, value in (
+                (ArrayRegister.MEMBER, 0),
+                (ArrayRegister.WIRED, 0),
+                (ArrayRegister.TROUBLE, 255),
+            ):
+                self.bridge.write(register.value.offset, value)
 
     def _set_up(self) -> None:
         """Reads the directory of accelerators, and tells the machine where its memory is."""
@@ -182,6 +198,9 @@ class Device:
 
     def word(self, address: int) -> int:
         return int.from_bytes(self.read(address, 4), "little")
+
+    def words(self, places: Iterable[int]) -> list[int]:
+        return [self.word(address) for address in places]
 
     @contextmanager
     def only_while(self, is_wanted: Callable[[], bool]) -> Iterator[None]:

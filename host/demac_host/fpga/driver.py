@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from copy import copy
 
-from demac_runtime.errors import OutOfMemoryError
+from demac_runtime.errors import ArgumentError, LinkError, OutOfMemoryError
 from demac_runtime.exports import Export
 from demac_runtime.fpga.records import TASK
 from demac_runtime.fpga.registers import Register
@@ -12,11 +12,10 @@ from demac_runtime.image import Image
 
 from ..job import Job
 from .blocks import RunBlock
-from .loaded import LoadedImage
-from .runs import FpgaRun
+from .loaded import LoadedImage, Loader
+from .runs import FpgaRun, TraceReader
 from .schedulers import Scheduler
 from .store import Store
-from .tracing import TraceReader
 
 
 class Driver:
@@ -26,8 +25,11 @@ class Driver:
     or that is the first to use one that was put. On a machine with trace units, runs take turns.
     """
 
-    def __init__(self, scheduler: Scheduler, *, target: str, is_open: Callable[[], bool]) -> None:
+    def __init__(
+        self, scheduler: Scheduler, load: Loader, *, target: str, is_open: Callable[[], bool]
+    ) -> None:
         self.device, self._scheduler, self._target = scheduler.device, scheduler, target
+        self._load = load
         self.waiting: deque[Job] = deque()
         self.runs: dict[int, FpgaRun] = {}
         self._loaded: LoadedImage | None = None
@@ -45,7 +47,7 @@ class Driver:
             try:
                 if not job.future.done() and not self._launch(job):
                     return
-            except OutOfMemoryError as error:
+            except (OutOfMemoryError, ArgumentError) as error:
                 job.fail(error)
             self.waiting.popleft()
 
@@ -108,15 +110,25 @@ class Driver:
         """Forgets a device that no longer works. Every job counts as waiting again."""
         self.waiting, self.runs, self._loaded = deque(self.jobs()), {}, None
 
+    def sever(self, error: LinkError) -> None:
+        """Fails every job, now that a link is down. The next one finds out whether it still is."""
+        self.device.stop()
+        for run in self.runs.values():
+            run.sever(error)
+        for job in self.waiting:
+            job.fail(copy(error))
+        self.waiting.clear()
+        self._stop(unclean=True)
+
     def _launch(self, job: Job) -> bool:
         scheduler, call = self._scheduler, job.call
-        block = RunBlock.of(call, self.device.memory)
+        block = RunBlock.of(call, self.device.memory, self.device.boards)
         arrays = [buffer.storage for buffer in call.buffers if buffer.storage]
         if self._loaded and any(stored.offset is None for stored in arrays):
             return False
         if self._loaded is None:
             self.store.place(arrays)
-            self._loaded = LoadedImage(scheduler, call.image, scheduler.plan(call.image, block.size))
+            self._loaded = self._load(scheduler, call.image, scheduler.plan(call.image, block.size))
         loaded = self._loaded
         globals_are_taken = any(run.job.call.procedure.uses_globals for run in self.runs.values())
         if (

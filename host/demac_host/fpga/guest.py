@@ -20,7 +20,6 @@ from demac_runtime.trace import RECORD, Kind
 from ..diagnosis import Waiting
 from ..guests import Act, Bytes, Guest, Place, Region, Start, Taken, Write
 from ..mail import Letter, Mailbag
-from . import inspection
 from .blocks import FAR_SLOTS, GuestBlock, errand
 from .device import FaultReport
 from .loaded import LoadedImage
@@ -42,6 +41,7 @@ class FpgaGuest(Guest):
         self._held: set[int] = set()
         self._offset = self._take(self._block.size)
         self._block.write(self._device, self._offset, place)
+        loaded.announce(number, self._offset, self._block.WRITTEN)
         self._device[Register.DONE] = 1 << number
         self._errands: deque[Sequence[Act]] = deque()
         self._errand: int | None = None
@@ -134,8 +134,8 @@ class FpgaGuest(Guest):
 
     def fault(self, report: FaultReport) -> None:
         self._device.settle()
-        self.failure = self.failure or inspection.explain(
-            self._loaded, report, self._block.printed_capacity, self._offset
+        self.failure = self.failure or self._loaded.explain(
+            report, self._block.printed_capacity, self._offset
         )
 
     def check(self) -> list[Letter]:
@@ -145,14 +145,13 @@ class FpgaGuest(Guest):
         return self._bag.empty()
 
     def running(self) -> list[int | None]:
-        loaded = self._loaded
-        return [loaded.task_at(code) for code in loaded.scheduler.running(loaded.plan, self.number)]
+        return self._loaded.running(self.number)
 
     def accelerated(self) -> list[int]:
-        return self._loaded.units.running(self.number)
+        return self._loaded.accelerated(self.number)
 
     def waiting(self) -> list[Waiting]:
-        return list(inspection.waiting(self._loaded, inspection.live_frames(self._loaded, [self.number])))
+        return list(self._loaded.waiting(self.number))
 
     def printed(self) -> bytes:
         self._device.settle()

@@ -40,18 +40,18 @@ def live_frames(loaded: LoadedImage, runs: Container[int]) -> list[Frame]:
     headers: list[tuple[int, int]] = []
     for core in range(device.cores):
         cells = (addresses.scratchpad(core) + offset for offset in scheduler.used_cells(plan, core))
-        headers += [(at, device.word(at)) for at in cells if at not in loaded.abandoned]
+        places = [at for at in cells if at not in loaded.abandoned]
+        headers += zip(places, device.words(places), strict=True)
     used = device.view(plan.frames.start, scheduler.used_frames(plan))
     words = np.frombuffer(used, "<u4")[:: plan.cell // 4]
     live = np.flatnonzero(words & HEADER.pack(live=1))
     headers += [(GLOBAL + plan.frames.start + int(cell) * plan.cell, int(words[cell])) for cell in live]
 
     frames = []
-    for address, word in headers:
-        if HEADER.unpack(word)["live"] and address not in loaded.abandoned:
-            start = START.unpack(device.word(address + 4))
-            procedure = loaded.started_by(start["code"]) if start["run"] in runs else None
-            frames += [Frame(address, procedure)] if procedure else []
+    places = [at for at, word in headers if HEADER.unpack(word)["live"] and at not in loaded.abandoned]
+    for address, start in zip(places, map(START.unpack, device.words(at + 4 for at in places)), strict=True):
+        procedure = loaded.started_by(start["code"]) if start["run"] in runs else None
+        frames += [Frame(address, procedure)] if procedure else []
     return frames
 
 

@@ -1,19 +1,21 @@
 """`LoadedImage`: an image in the machine, from one reset to the next."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 
-from demac_runtime.errors import FaultError, Location, OutOfMemoryError, RunError
+from demac_runtime.errors import DeadlockError, FaultError, Location, OutOfMemoryError, RunError
 from demac_runtime.fpga.addresses import GLOBAL
 from demac_runtime.fpga.records import POOL_STOP, RUNS, Op
 from demac_runtime.fpga.registers import Register
 from demac_runtime.image import Image, Procedure
+from demac_runtime.trace import Trace
 
+from ..diagnosis import Waiting, deadlock_error
 from ..spans import Spans
+from . import inspection, tracing
 from .blocks import machine_block
 from .bridge import SharedBuffer
 from .counters import Counters
 from .device import FaultReport
-from .inspection import live_frames
 from .plan import Plan
 from .schedulers import Scheduler
 from .units import Units
@@ -46,21 +48,55 @@ class LoadedImage:
         }
         self.units = Units(device, image, self.offsets.get("overlaps"))
         self.counters = Counters(device, self.units)
+        self._load()
 
-        start = bytearray(image.code[: self.offsets["globals"]].ljust(self.offsets["globals"], b"\0"))
-        block = machine_block(device, plan) + scheduler.load(image, plan)
-        start[self.offsets["machine"] : self.offsets["machine"] + len(block)] = block
-        if (table := self.offsets.get("queues")) is not None:
-            start[table : table + len(self.units.table)] = self.units.table
-        device.load(bytes(start[: self.offsets["writable"]]))
-        device.write(self.offsets["writable"], bytes(start[self.offsets["writable"] :]))
+    def _load(self) -> None:
+        device, offsets = self.device, self.offsets
+        self.start = start = bytearray(self.image.code[: offsets["globals"]].ljust(offsets["globals"], b"\0"))
+        for offset, patch in self._patches():
+            start[offset : offset + len(patch)] = patch
+        device.load(bytes(start[: offsets["writable"]]))
+        device.write(offsets["writable"], bytes(start[offsets["writable"] :]))
         self.reset_globals()
         for register, value in (
-            (Register.WRITABLE, self.offsets["writable"]),
-            (Register.STACK_TOP, plan.stack_top),
+            (Register.WRITABLE, offsets["writable"]),
+            (Register.STACK_TOP, self.plan.stack_top),
             (Register.DONE, (1 << RUNS) - 1),
         ):
             device[register] = value
+
+    def _patches(self) -> list[tuple[int, bytes]]:
+        """Sets the scheduler up, and gives what the firmware is told, by offset."""
+        block = machine_block(self.device, self.plan) + self.scheduler.load(self.image, self.plan)
+        table = [(self.offsets["queues"], self.units.table)] if "queues" in self.offsets else []
+        return [(self.offsets["machine"], block), *table]
+
+    def announce(self, run: int, offset: int, size: int) -> None:
+        """A run is about to start, whose block lies at an offset and has a head of so many bytes."""
+
+    def running(self, run: int) -> list[int | None]:
+        """The tasks of a run that cores are running."""
+        return [self.task_at(code) for code in self.scheduler.running(self.plan, run)]
+
+    def accelerated(self, run: int) -> list[int]:
+        return self.units.running(run)
+
+    def waiting(self, run: int) -> Iterator[Waiting]:
+        """What the instances of a run that has no task left wait for."""
+        return inspection.waiting(self, inspection.live_frames(self, [run]))
+
+    def deadlock(self, run: int) -> DeadlockError:
+        return deadlock_error(self.image, self.waiting(run))
+
+    def explain(self, report: FaultReport, printed_capacity: int, offset: int) -> RunError:
+        return inspection.explain(self, report, printed_capacity, offset)
+
+    def trace(self, target: str, is_wanted: Callable[[], bool]) -> Trace | None:
+        """What the trace units have recorded, unless it is no longer wanted. That takes seconds."""
+        return tracing.read(self, target, is_wanted)
+
+    def abandon(self, runs: set[int]) -> None:
+        self.abandoned.update(frame.address for frame in inspection.live_frames(self, runs))
 
     def reset_globals(self) -> None:
         start, end = self.offsets["globals"], self.offsets["end"]
@@ -70,7 +106,7 @@ class LoadedImage:
         """A number for a new run."""
         free = set(range(RUNS)).difference(used)
         if free <= self.untidy:
-            self.abandoned.update(frame.address for frame in live_frames(self, self.untidy))
+            self.abandon(self.untidy)
             self.untidy.clear()
         return min(free - self.untidy)
 
@@ -126,3 +162,6 @@ class LoadedImage:
 
     def line_at(self, code: int) -> Location | None:
         return self.image.line_at(GLOBAL + code)
+
+
+Loader = Callable[[Scheduler, Image, Plan], LoadedImage]

@@ -5,21 +5,28 @@ import queue
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from copy import copy
+from functools import partial
 from typing import Any, TypeVar
 
-from demac_runtime.errors import Error, RequestError, TargetError, ToolError
+from demac_runtime.errors import Error, LinkError, RequestError, TargetError, ToolError
 from demac_runtime.exports import Export
 from demac_runtime.image import Architecture, Image
 from demac_runtime.provision import Provision
 from demac_runtime.results import Run
+from demac_runtime.topology import Topology
 
+from ..array.device import ArrayDevice
+from ..array.lending import is_placed
+from ..array.loaded import ArrayImage, ArrayScheduler
 from ..guests import Venue
 from ..job import Job
 from ..machine import Description, Machine
 from .bridge import Bridge
 from .device import Device
 from .driver import Driver
+from .loaded import LoadedImage, Loader
 from .runs import FpgaRun
 from .schedulers import scheduler_of
 from .store import Stored
@@ -36,7 +43,7 @@ class FpgaMachine(Machine):
 
     `dedicated` has the software scheduler keep a core for itself. With `times_guests`, a cluster of this
     machine alone gives its runs' cycles. `accelerators` is a board's key of that name, or a simulator's
-    provision.
+    provision. With a `topology`, the bridge leads to board 0 of such an array.
     """
 
     def __init__(
@@ -49,21 +56,38 @@ class FpgaMachine(Machine):
         dedicated: bool = False,
         times_guests: bool = False,
         accelerators: str | Provision = "auto",
+        topology: Topology | None = None,
     ) -> None:
         try:
-            device = Device(bridge, memory=memory, build_id=build_id)
-            scheduler = scheduler_of(device, dedicated=dedicated)
+            if topology:
+                device: Device = ArrayDevice(bridge, topology, memory=memory, build_id=build_id)
+            else:
+                device = Device(bridge, memory=memory, build_id=build_id)
+            scheduler = ArrayScheduler(device) if topology else scheduler_of(device, dedicated=dedicated)
         except BaseException:
             bridge.close()
             raise
         self._scheduler, self._times_guests = scheduler, times_guests
-        self._driver = Driver(scheduler, target=target, is_open=lambda: not self._closed)
-        architecture = Architecture.fpga(floating=device.floating, scheduled=device.scheduled)
+        self._driver = Driver(
+            scheduler,
+            ArrayImage if topology else LoadedImage,
+            target=target,
+            is_open=lambda: not self._closed,
+        )
+        architecture = Architecture.fpga(
+            floating=device.floating, scheduled=device.scheduled, linked=bool(topology)
+        )
         watch = "trace" if device.trace_depth and not device.scheduled else ""
         if isinstance(accelerators, str):
             accelerators = Provision.of_board(accelerators, bridge.board, device.queues)
         self.description = Description(
-            target, architecture, device.cores, memory, self._driver.build_id, watch, accelerators
+            target,
+            architecture,
+            device.cores * device.boards,
+            memory,
+            self._driver.build_id,
+            watch,
+            accelerators,
         )
         # Not a SimpleQueue, whose timed `get` can block for good in Python 3.10.
         self._orders: queue.Queue[Callable[[], None] | None] = queue.Queue()
@@ -82,7 +106,8 @@ class FpgaMachine(Machine):
     def venue(self) -> Venue:
         if not self._scheduler.can_export or self._driver.device.trace_depth:
             raise TargetError("a cluster's node needs the hardware scheduler, and no trace unit")
-        return FpgaVenue(self._scheduler, is_timed=self._times_guests)
+        load: Loader = partial(ArrayImage, in_cluster=True) if self._driver.device.boards > 1 else LoadedImage
+        return FpgaVenue(self._scheduler, load, is_timed=self._times_guests)
 
     def give_back(self, export: Export) -> None:
         self._settle(export, lambda exporter: exporter.give_back(export))
@@ -101,7 +126,12 @@ class FpgaMachine(Machine):
         job = super()._job(image, entry, arguments, timeout)
         if self._closed:
             raise self._refusal()
-        for warning in self.description.provision.check(image, job.call.procedure):
+        provision = self.description.provision
+        if image.architecture.is_linked and is_placed(image):
+            provision = Provision(
+                provision.policy, obstacle="`boards` and procedures that say where they run"
+            )
+        for warning in provision.check(image, job.call.procedure):
             job.warn(warning)
         self.prepare(image)
         return job
@@ -154,12 +184,10 @@ class FpgaMachine(Machine):
     def _serve(self) -> None:
         driver, failure = self._driver, None
         try:
-            while self._obey_orders():
-                driver.admit()
-                if driver.runs:
-                    driver.device.bridge.wait(_SLICE_SECONDS)
-                    driver.poll()
-            driver.device.stop()
+            while self._take_turn():
+                pass
+            with suppress(LinkError):  # board 0 has stopped by then
+                driver.device.stop()
             driver.store.rescue()
         except Exception as error:  # nobody may be left waiting, whatever went wrong
             failure = error if isinstance(error, Error) else ToolError(f"the driver failed: {error!r}")
@@ -175,6 +203,20 @@ class FpgaMachine(Machine):
                     job.fail(failure)
                 job.future.cancel()
             driver.device.bridge.close()
+
+    def _take_turn(self) -> bool:
+        """False on closing."""
+        driver = self._driver
+        try:
+            if not self._obey_orders():
+                return False
+            driver.admit()
+            if driver.runs:
+                driver.device.bridge.wait(_SLICE_SECONDS)
+                driver.poll()
+        except LinkError as error:
+            driver.sever(error)
+        return True
 
     def _obey_orders(self) -> bool:
         """Carries out what is queued, and waits for more if there is nothing to do. False on closing."""

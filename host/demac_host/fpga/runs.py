@@ -1,26 +1,45 @@
 """`FpgaRun`: one run on the FPGA machine, from its launch until the machine has no task of it."""
 
 import time
-from functools import partial
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass
 
-from demac_runtime.errors import Error, OutOfMemoryError, RunError, size_text
+from demac_runtime.errors import Error, LinkError, OutOfMemoryError, RunError, size_text
 from demac_runtime.exports import Export, pack
 from demac_runtime.fpga import addresses
 from demac_runtime.fpga.addresses import GLOBAL, HOST_SLOT
 from demac_runtime.fpga.records import TASK, Op
 from demac_runtime.fpga.registers import Register
 from demac_runtime.results import Run
+from demac_runtime.trace import Trace
 
-from ..diagnosis import deadlock_error, timeout_error
+from ..diagnosis import timeout_error
 from ..job import Job
-from . import inspection
-from .blocks import RunBlock, delivery
+from .blocks import RUN, RunBlock, delivery
 from .device import FaultReport
 from .loaded import LoadedImage
-from .tracing import TraceReader
 
 # Far sooner than a core's 32-bit counters can wrap.
 RECOUNT_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class TraceReader:
+    """Reading takes seconds in the simulator, so it gives up if the machine no longer `is_open`."""
+
+    target: str
+    is_open: Callable[[], bool]
+
+    def read(self, loaded: LoadedImage, job: Job, run: int) -> Trace | None:
+        """The trace of a machine's one run, if it has trace units. The run is killed, and over for good."""
+        if not loaded.device.trace_depth:
+            return None
+        loaded.device.set_killed(run, True)  # which ends the recording
+        trace = loaded.trace(self.target, lambda: not job.future.cancelled() and self.is_open())
+        if trace is None:
+            job.future.cancel()
+        return trace
 
 
 class FpgaRun:
@@ -32,12 +51,13 @@ class FpgaRun:
         self.job, self.number, self.failed = job, number, False
         self.exports: dict[Export, tuple[int, int]] = {}  # the stolen task, and its `done`
         self._loaded, self._device, self._block, self._offset = loaded, loaded.device, block, offset
-        self._read_trace = partial(traces.read, loaded, job, number)
+        self._read_trace = lambda: traces.read(loaded, job, number)
         self._deliveries: list[int] = []
         self._counted_at = time.monotonic()
 
         with self._device.only_while(self._is_wanted):
             block.write(self._device, offset)
+        loaded.announce(number, offset, RUN.size)
         self._device[Register.DONE] = 1 << number
         self._device.status()  # a bridge may hold writes back until a read, and loading is not timed
         job.begin()
@@ -55,8 +75,7 @@ class FpgaRun:
             self.fail(None)
         elif time.monotonic() >= self.job.deadline and self.job.timeout:
             loaded = self._loaded
-            running = map(loaded.task_at, loaded.scheduler.running(loaded.plan, self.number))
-            accelerated = loaded.units.running(self.number)
+            running, accelerated = loaded.running(self.number), loaded.accelerated(self.number)
             self.fail(timeout_error(loaded.image, self.job.timeout, running, len(self.exports), accelerated))
         elif time.monotonic() >= self._counted_at + RECOUNT_SECONDS:
             self._loaded.counters.update(self.number)
@@ -65,7 +84,7 @@ class FpgaRun:
     def fault(self, report: FaultReport) -> None:
         if not self.failed:
             self._device.settle()
-            self.fail(inspection.explain(self._loaded, report, self._block.printed_capacity, self._offset))
+            self.fail(self._loaded.explain(report, self._block.printed_capacity, self._offset))
 
     def fail(self, error: Exception | None) -> None:
         """Kills the run's tasks, and gives its future the error, if there is one."""
@@ -81,14 +100,17 @@ class FpgaRun:
                 error.trace = self._read_trace()
             self.job.fail(error, self._block.printed(self._device, self._offset))
 
+    def sever(self, error: LinkError) -> None:
+        """Fails the run without a word to any board but the first."""
+        self.job.fail(copy(error), self._block.printed(self._device, self._offset))
+
     def conclude(self, target: str, build_id: str | None) -> None:
         """Gives the future its result, now that the run has no task left."""
         seconds = time.perf_counter() - self._started_at
         device = self._device
         device.settle()
         if not device[Register.DONE] >> self.number & 1:
-            frames = inspection.live_frames(self._loaded, [self.number])
-            self.fail(deadlock_error(self._loaded.image, inspection.waiting(self._loaded, frames)))
+            self.fail(self._loaded.deadlock(self.number))
             return
         stats = self._loaded.counters.take(self.number, seconds)
         with device.only_while(self._is_wanted):

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from concurrent.futures import Future
 from math import inf
 
-from demac_runtime.errors import OutOfMemoryError
+from demac_runtime.errors import LinkError, OutOfMemoryError
 from demac_runtime.fpga.records import RUNS
 from demac_runtime.fpga.registers import Register
 from demac_runtime.image import Image
@@ -16,7 +16,7 @@ from demac_runtime.image import Image
 from ..guests import Guest, Place, Venue
 from .blocks import GuestBlock
 from .guest import FpgaGuest
-from .loaded import LoadedImage
+from .loaded import LoadedImage, Loader
 from .runs import RECOUNT_SECONDS
 from .schedulers import Scheduler
 
@@ -30,8 +30,8 @@ class FpgaVenue(Venue):
 
     most_guests, is_exclusive = RUNS - 3, True
 
-    def __init__(self, scheduler: Scheduler, *, is_timed: bool) -> None:
-        self.is_timed = is_timed
+    def __init__(self, scheduler: Scheduler, load: Loader, *, is_timed: bool) -> None:
+        self.is_timed, self._load = is_timed, load
         self._scheduler, self._device, self.cores = scheduler, scheduler.device, scheduler.device.cores
         self._loaded: LoadedImage | None = None
         self._guests: dict[int, FpgaGuest] = {}
@@ -75,7 +75,7 @@ class FpgaVenue(Venue):
             self.tidy(image)
         if self._loaded is None:
             plan = self._scheduler.plan(image, max(needed, self._device.spare // 4))
-            self._loaded = LoadedImage(self._scheduler, image, plan)
+            self._loaded = self._load(self._scheduler, image, plan)
             self._device[Register.ENABLE] = 1
         used = {*self._guests, *self._draining}
         if len(used) == RUNS:
@@ -95,6 +95,15 @@ class FpgaVenue(Venue):
         return _BUILD_LOOK_SECONDS if self._awaits_build else inf
 
     def poll(self, readable: Collection[int]) -> list[Guest]:
+        try:
+            return self._poll()
+        except LinkError as error:
+            self._draining.clear()
+            for guest in self._guests.values():
+                guest.failure = guest.failure or error
+            return list(self._guests.values())
+
+    def _poll(self) -> list[Guest]:
         device, loaded, self._awaits_build = self._device, self._loaded, False
         if self.patience() or loaded is None:
             return []

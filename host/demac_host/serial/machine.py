@@ -45,4 +45,6 @@ def connect(target: SerialTarget) -> tuple[SerialBridge, str, dict[str, int]]:
 def open_board(target: SerialTarget) -> FpgaMachine:
     bridge, *_ = connect(target)
     name = str(replace(target, port=bridge.link.line.name))
-    return FpgaMachine(bridge, target=name, memory=bridge.memory, accelerators=target.accelerators)
+    return FpgaMachine(
+        bridge, target=name, memory=bridge.memory, accelerators=target.accelerators, topology=target.array
+    )

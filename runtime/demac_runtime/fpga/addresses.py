@@ -21,6 +21,8 @@ SUBMIT = CONTROL + 0x14
 """A STORE or an INVOKE here, of a frame plus the number of a queue, is a call of an accelerator."""
 BACKLOG = CONTROL + 0x18
 """Has a bit for each of those queues that is not empty."""
+ORDERS = CONTROL + 0x1C
+"""A SWAP here has the node manager carry out the orders that its operand points to."""
 
 GLOBAL = 0x4000_0000
 GLOBAL_BITS = 30

@@ -99,6 +99,8 @@ class Op(IntEnum):
     NOTHING = 11  # what a thief gets from a victim that had no task left
     STEAL = 12  # from the host, to the matchmaker
     ADOPT = 13  # from the dispatcher: count a task that an accelerator will run
+    ARRIVE = 14  # from the node manager: queue a ticket, as a TP
+    RELEASE = 15  # from the node manager: release a frame that has no task
 
     LOAD = 16
     STORE = 17
@@ -120,3 +122,6 @@ MEMORY_STOP = 18
 DISPATCHER_STOP = 19
 SOCKET_STOPS = 20
 """These only make requests. The accelerators' sockets are the units of this stop and the next."""
+
+MANAGER_STOP = 22
+"""The node manager of a board that has links."""

@@ -83,10 +83,27 @@ CODIR_INLINE void codir_open_member(codir_frame *codir_owner, codir_member *codi
     codir_it->index = codir_index;
 }
 
+#ifdef CODIR_LINKED
+#include <codir_boards.h>
+#endif
+
+#if defined(CODIR_LINKED) && CODIR_PLACED
+/* A slot may go to other boards, so it names its own. A member's is given as an address in its frame's window. */
+#define codir_counter_slot(counter) codir_tagged(counter)
+#define codir_member_slot(frame, member) \
+    codir_tagged(((unsigned)(frame) & -(1u << CODIR_WINDOW_BITS)) | (unsigned)(member) % (1u << CODIR_WINDOW_BITS))
+#define codir_goes_abroad(slot) codir_is_abroad(slot)
+#define codir_slot_here(slot) codir_untagged(slot)
+#else
 #define codir_counter_slot(counter) ((codir_slot)(counter))
-#define codir_slot_counter(slot) ((codir_counter *)(slot))
 /* A member's address does not name the core that owns its frame, so its slot does, in the low bits. */
 #define codir_member_slot(frame, member) ((codir_slot)((char *)(member) + codir_core_of(frame)))
+#define codir_goes_abroad(slot) 0
+#define codir_slot_here(slot) (slot)
+#endif
+
+/* These take a firing's own slot, as the scheduler gives it. */
+#define codir_slot_counter(slot) ((codir_counter *)(slot))
 #define codir_slot_member(slot) ((codir_member *)((unsigned)(slot) & ~15u))
 
 /* A far slot is a number at which there is no memory. */
@@ -94,16 +111,22 @@ enum { CODIR_FAR_SLOTS = 0x10000000 };
 #define codir_is_far(slot) ((unsigned)(slot) - CODIR_FAR_SLOTS < CODIR_FAR_SLOTS)
 void codir_signal_far(codir_slot codir_it);
 void codir_expect_far(codir_slot codir_it, int codir_count);
+void codir_change_abroad(codir_slot codir_it, _Bool codir_expects, int codir_count);
 
 CODIR_INLINE void codir_signal(codir_slot codir_it)
 {
     if (CODIR_PLACED && codir_is_far(codir_it))
         codir_signal_far(codir_it);
+    else if (codir_goes_abroad(codir_it))
+        codir_change_abroad(codir_it, 0, 0);
     else
-        CODIR_OP(CODIR_OP_SIGNAL, codir_it, 0);
+        CODIR_OP(CODIR_OP_SIGNAL, codir_slot_here(codir_it), 0);
 }
 
-CODIR_INLINE void codir_rearm(codir_slot codir_it, int codir_reset) { CODIR_OP(CODIR_OP_REARM, codir_it, codir_reset); }
+CODIR_INLINE void codir_rearm(codir_slot codir_it, int codir_reset)
+{
+    CODIR_OP(CODIR_OP_REARM, codir_slot_here(codir_it), codir_reset);
+}
 
 CODIR_INLINE void codir_expect(codir_slot codir_it, int codir_count)
 {
@@ -111,8 +134,10 @@ CODIR_INLINE void codir_expect(codir_slot codir_it, int codir_count)
         codir_fail(CODIR_BAD_COUNT, codir_count);
     if (CODIR_PLACED && codir_is_far(codir_it))
         codir_expect_far(codir_it, codir_count);
+    else if (codir_goes_abroad(codir_it))
+        codir_change_abroad(codir_it, 1, codir_count);
     else
-        CODIR_OP(CODIR_OP_ADJUST, codir_it, codir_count);
+        CODIR_OP(CODIR_OP_ADJUST, codir_slot_here(codir_it), codir_count);
 }
 
 #define codir_end(frame, gave_done, flags)                                 \

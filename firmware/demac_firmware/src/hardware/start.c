@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-SHARED static struct run *runs[RUNS];
+/* On the other boards of an array, the driver fills this in. */
+SHARED struct run *codir_runs[RUNS];
 
 /* The hardware jumps to fixed offsets: 0 to drop a task of a killed run, 4 to clean up a frame, and 8 for a
  * fused multiply-add. */
@@ -20,16 +21,22 @@ _Static_assert(CODIR_OP_RETIRE == 6, "the first vector is RETIRE");
 /* A pointer's low bits hold the core that queued a task of the host's, or the flags of a frame's last task. */
 static void *block_of(void *self) { return (void *)((uintptr_t)self & ~15u); }
 
-struct run *codir_current_run(void) { return runs[CURRENT_RUN]; }
+struct run *codir_current_run(void) { return codir_runs[CURRENT_RUN]; }
 
 /* Invokes a run's entry. */
 CODIR_TASK void codir_launch(void *self)
 {
-    struct run *run = runs[CURRENT_RUN] = block_of(self);
+    struct run *run = codir_runs[CURRENT_RUN] = block_of(self);
     codir_task start = run->start;
     codir_frame *frame = entry_frame(run);
     codir_expect(HOST_SLOT, 1); /* starts the run's cycle counter */
-    codir_invoke(frame, start, 0);
+#ifdef CODIR_LINKED
+    const uint32_t board = run->frame[0]; /* what the entry's `node` clause says */
+    if (board)
+        codir_place_invoke(frame, start, board);
+    else
+#endif
+        codir_invoke(frame, start, 0);
     CODIR_LAST_OP(CODIR_OP_RETIRE, self, 0);
 }
 
@@ -54,7 +61,14 @@ CODIR_TASK void codir_deliver(void *self)
     for (uint32_t i = 0, pieces = delivery->pieces; i < pieces; i++)
         memcpy(delivery->piece[i].to, delivery->piece[i].from, delivery->piece[i].size);
     word_swap(&delivery->taken, 1);
+#ifdef CODIR_LINKED
+    if (codir_is_abroad(done))
+        codir_change_abroad(done, 0, 0);
+    else
+        codir_signal(codir_untagged(done));
+#else
     codir_signal(done);
+#endif
     CODIR_LAST_OP(CODIR_OP_FREE, frame, 0);
 }
 
@@ -96,7 +110,7 @@ static void perform(const struct act *act)
 CODIR_TASK void codir_run_errand(void *self)
 {
     struct errand *errand = block_of(self);
-    runs[CURRENT_RUN] = errand->run;
+    codir_runs[CURRENT_RUN] = errand->run;
     for (uint32_t index = 0, count = errand->count; index < count; index++)
         perform(errand->acts + index);
     word_swap(&errand->taken, 1);

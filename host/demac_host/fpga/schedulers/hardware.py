@@ -26,7 +26,11 @@ class HardwareScheduler(Scheduler):
             members = heap // self.member_bytes if any(any(each) for each in codelets) else 0
             return 8 * (frames * max(1, *(each.count(False) for each in codelets)) + members + 2 * RUNS)
 
-        return Plan.make(self.device, image, first_run, pool=pool, most_cells=ON_CHIP_CELLS)
+        table = self.table_size(image)
+        return Plan.make(self.device, image, first_run, table=table, pool=pool, most_cells=ON_CHIP_CELLS)
+
+    def table_size(self, image: Image) -> int:
+        return 0
 
     def load(self, image: Image, plan: Plan) -> bytes:
         self._turn = 0

@@ -1,0 +1,1 @@
+"""The communicator: links between boards, and the router that joins them."""

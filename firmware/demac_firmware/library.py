@@ -32,10 +32,12 @@ def essentials(architecture: Architecture) -> list[Path]:
 
     def build_firmware(folder: Path) -> None:
         flags = [*machine_flags(architecture), *CODE_GENERATION, "-std=gnu11", "-ffreestanding"]
-        names = ("", scheduler_folder(architecture), *["linked"] * architecture.is_linked)
-        places = (HERE / "src" / name for name in names)
+        flags += ["-Wall", "-Wextra", "-Werror", "-c"]
+        places = (HERE / "src", HERE / "src" / scheduler_folder(architecture))
         sources = [path for place in places for path in sorted(place.glob("*.c"))]
-        zig.run(["clang", *flags, "-Wall", "-Wextra", "-Werror", "-c", *sources], cwd=folder)
+        zig.run(["clang", *flags, *sources], cwd=folder)
+        if architecture.is_linked:  # it seldom runs, so most of its time goes to fetching it
+            zig.run(["clang", *flags, "-Os", *sorted((HERE / "src" / "linked").glob("*.c"))], cwd=folder)
 
     def build_arithmetic(folder: Path) -> None:
         _build_zig("compiler_rt.zig", folder, "-target", "riscv32-freestanding-none", *zig_flags)

@@ -6,20 +6,21 @@ from pathlib import Path
 import pytest
 
 import demac
-from tests.suite.targets import CLUSTERS, DEDICATED, SOFTWARE
+from tests.suite.targets import ARRAY, CLUSTERS, DEDICATED, SOFTWARE
 
 ROOT = Path(__file__).parents[2]
 
 
 SHARING = ["cpu:workers=2", "sim:cores=4"]
+_ARRAY = pytest.param(ARRAY, marks=pytest.mark.slow)
 
 
-@pytest.fixture(params=[*SHARING, SOFTWARE, DEDICATED, *CLUSTERS])
+@pytest.fixture(params=[*SHARING, SOFTWARE, DEDICATED, *CLUSTERS, _ARRAY])
 def machine(request, machines):
     return machines(request.param)
 
 
-@pytest.fixture(params=SHARING)
+@pytest.fixture(params=[*SHARING, _ARRAY])
 def sharing_machine(request, machines):
     """One that runs several jobs at once, and exports invokes."""
     return machines(request.param)

@@ -12,6 +12,13 @@ TRACED_SIMS = (f"{CRAMPED},trace=on", f"{SOFTWARE},trace=on")
 
 CPUS = ("cpu:workers=1", "cpu:workers=2", "cpu:workers=4")
 CLUSTERS = ("cluster:nodes=3,each=[cpu:workers=1]", "cluster:nodes=3,each=sim")
+ARRAY = "sim:cores=2,boards=2,link_errors=1e-05"
+SLOW_ARRAYS = (
+    "sim:cores=2,boards=2",
+    *(f"sim:cores=2,boards={boards}{errors}" for boards in ("2x2", "2x2x2") for errors in ("", ",link_errors=1e-05")),
+    "sim:cores=1,scratchpad=4K,latency=3,cache=256,queue=2,boards=3x2,topology=torus,link_errors=0.0001,drift=20000",
+)
+ARRAYS = (ARRAY, *SLOW_ARRAYS)
 CHECKED = "cpu:check=on,seed=5"
 SLOW_SIMS = (
     DEDICATED,
@@ -26,7 +33,7 @@ SIMS = ("sim:cores=4", "sim:cores=1", CRAMPED, SOFTWARE, *SLOW_SIMS)
 
 
 def marks_of(target):
-    return [pytest.mark.slow] if target in SLOW_SIMS else []
+    return [pytest.mark.slow] if target in (*SLOW_SIMS, *SLOW_ARRAYS) else []
 
 
 def marked(*targets):

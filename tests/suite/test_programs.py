@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import demac
-from tests.suite.targets import CHECKED, CLUSTERS, CPUS, CRAMPED, SIMS, marked, marks_of
+from tests.suite.targets import ARRAYS, CHECKED, CLUSTERS, CPUS, CRAMPED, SIMS, marked, marks_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -95,12 +95,12 @@ def annotated():
 
 
 def combinations():
-    for target in (*CPUS, CHECKED, *SIMS, *CLUSTERS):
+    for target in (*CPUS, CHECKED, *SIMS, *CLUSTERS, *ARRAYS):
         for case in (*examples(), *annotated()):
             is_fast = case.is_quick or (target in WHOLE and not (case.long and target == CRAMPED))
             marks = marks_of(target) if is_fast else [pytest.mark.slow]
             # Each set of accelerators takes a simulator of its own, so only one shape of machine gets them.
-            is_spared = target in SIMS[1:] and "on(accelerator)" in case.sources[0].read_text(
+            is_spared = target in (*SIMS[1:], *ARRAYS) and "on(accelerator)" in case.sources[0].read_text(
                 errors="replace"
             )
             yield pytest.param(
@@ -132,7 +132,7 @@ def check(machine, case):
     assert case.codelets in (None, run.stats.codelets)
 
 
-@pytest.mark.parametrize("target", marked(*CPUS, *SIMS, *CLUSTERS))
+@pytest.mark.parametrize("target", marked(*CPUS, *SIMS, *CLUSTERS, *ARRAYS))
 def test_stuck_program_is_a_deadlock(machines, load, target):
     with pytest.raises(demac.DeadlockError) as failure:
         machines(target).run(load("stuck").stuck, n=2)

@@ -65,7 +65,7 @@ class Courier(wiring.Component):
             self.awaited.eq(awaited.output.payload),
             self.failed.eq(failed),
         ]
-        m.d.sync += is_killed.eq(~for_host & self.killed.bit_select(errand.run, 1))
+        m.d.sync += is_killed.eq(self.killed.bit_select(errand.run, 1))
 
         notice = self.notice.payload
         with m.If(self.notice.valid & notice.header.kind.matches(Kind.DONE, Kind.DATA)):
@@ -123,7 +123,7 @@ class Courier(wiring.Component):
                 to_line = LINE_BYTES - order.there[:LINE_BITS]
                 m.d.sync += piece.eq(Mux(order.bytes < to_line, order.bytes, to_line))
                 m.next = "measure"
-                with m.If((moves & (order.bytes == 0)) | is_killed | failed):
+                with m.If((moves & (order.bytes == 0)) | (is_killed & ~for_host) | failed):
                     advance()
             with m.State("measure"):
                 end = order.there[:2] + piece + 3

@@ -83,8 +83,8 @@ struct loan {
     uint32_t size; /* 0 for one in a slab */
     uint32_t home, outputs;
     codir_slot parent;
-    struct output {
-        uint32_t there, here, bytes, rows, stride;
+    struct rows {
+        uint32_t there, here, bytes, count, stride;
     } output[];
 };
 

@@ -26,7 +26,7 @@ static inline void add(struct spent *spent, struct loan *loan, uint32_t amount)
     SHIELD(0);
 }
 
-static struct loan *oldest(struct spent *spent)
+static __attribute__((noinline)) struct loan *oldest(struct spent *spent)
 {
     SHIELD(1);
     struct loan *loan = spent->first;
@@ -35,7 +35,7 @@ static struct loan *oldest(struct spent *spent)
     return loan;
 }
 
-static void trim(struct spent *large)
+static __attribute__((noinline)) void trim(struct spent *large)
 {
     const uint32_t share = (uint32_t)(codir_machine.heap_end - codir_machine.heap_start) / HEAP_SHARE;
     while (large->first && large->amount * codir_machine.cores > share)

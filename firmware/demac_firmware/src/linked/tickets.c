@@ -48,6 +48,12 @@ void codir_peek(codir_trip *trip, unsigned address, void *to, unsigned size)
     memcpy(to, here, size);
 }
 
+static HOT __attribute__((noinline)) void move(struct orders *orders, enum kind kind, const struct rows *rows)
+{
+    for (uint32_t row = 0, step = 0; row < rows->count; row++, step += rows->stride)
+        order(orders, kind, rows->there + step, rows->here + step, rows->bytes);
+}
+
 /* The firing of a loan's `done`. */
 static HOT CODIR_TASK void pay_back(void *self)
 {
@@ -56,9 +62,8 @@ static HOT CODIR_TASK void pay_back(void *self)
     const uint32_t board = board_of(loan->parent, loan->home);
     struct orders orders;
     begin(&orders, loan->home);
-    for (const struct output *each = loan->output, *end = each + loan->outputs; each < end; each++)
-        for (uint32_t row = 0, step = 0; row < each->rows; row++, step += each->stride)
-            order(&orders, KIND_WRITE, each->there + step, each->here + step, each->bytes);
+    for (const struct rows *each = loan->output, *end = each + loan->outputs; each < end; each++)
+        move(&orders, KIND_WRITE, each);
     if (board != loan->home) {
         submit(&orders);
         orders.board = board << BOARD_SHIFT;
@@ -106,15 +111,26 @@ static inline const struct block *first_like(const struct block *blocks, const s
 /* A copy is aligned like its original, as far as its elements can need. */
 static inline uint32_t alignment_of(const struct block *block) { return block->high - block->low < 32 ? 16 : 64; }
 
+#define ROWS(span, shift) ((struct rows){(span)->start, (span)->start + (shift), (span)->bytes, (span)->rows, (span)->stride})
+
+/* Most outputs are a word, which is not worth fetching the code of memset for. */
+static inline void clear(uintptr_t start, uint32_t bytes)
+{
+    if (bytes == 4 && start % 4 == 0)
+        *(uint32_t *)start = 0;
+    else
+        memset((void *)start, 0, bytes);
+}
+
 /* Copies the sections here, and points the frame at the copies. Gives the fault that prevents it, or 0. */
-static inline int borrow(char *frame, const codir_traveller *traveller, uint32_t home, struct loan **made)
+static HOT int borrow(char *frame, const codir_traveller *traveller, uint32_t home, struct loan **made)
 {
     codir_span spans[traveller->sections + 1];
     struct block blocks[traveller->sections + 1];
     codir_trip trip = {frame, spans, home, 0};
     traveller->list(&trip);
     const uint32_t count = (uint32_t)(trip.next - spans), core = codir_core_of(spans);
-    uint32_t size = offsetof(struct loan, output) + count * sizeof(struct output);
+    uint32_t size = offsetof(struct loan, output) + count * sizeof(struct rows);
     for (uint32_t i = 0; i < count; i++) {
         blocks[i].low = spans[i].start, blocks[i].high = end_of(spans + i);
         trip.lost |= blocks[i].high < blocks[i].low;
@@ -132,7 +148,7 @@ static inline int borrow(char *frame, const codir_traveller *traveller, uint32_t
     if (!loan)
         return *made = (void *)size, FAULT_HEAP_EXHAUSTED;
 
-    struct output *output = loan->output;
+    struct rows *output = loan->output;
     uint32_t unused = (uintptr_t)(output + count);
     for (uint32_t i = 0; i < count; i++) {
         const codir_span *span = spans + i;
@@ -146,21 +162,18 @@ static inline int borrow(char *frame, const codir_traveller *traveller, uint32_t
         if (!i || span->pointer != span[-1].pointer)
             *(uint32_t *)(frame + span->pointer) += block->shift;
         if (span->access & CODIR_WRITES)
-            *output++ = (struct output){span->start, span->start + block->shift, span->bytes, span->rows, span->stride};
+            *output++ = ROWS(span, block->shift);
         /* What the instance leaves unwritten goes home as zeros, and not as another's data. */
-        if (span->access == CODIR_WRITES)
-            for (uint32_t row = 0; row < span->rows; row++)
-                memset((char *)span->start + block->shift + row * span->stride, 0, span->bytes);
+        for (uint32_t row = 0; span->access == CODIR_WRITES && row < span->rows; row++)
+            clear(span->start + block->shift + row * span->stride, span->bytes);
     }
     loan->home = home, loan->outputs = (uint32_t)(output - loan->output);
 
     struct orders orders;
     begin(&orders, home);
     for (uint32_t i = 0; i < count; i++)
-        for (uint32_t row = 0, at = spans[i].start; spans[i].access & CODIR_READS && row < spans[i].rows; row++) {
-            order(&orders, KIND_READ, at, at + blocks[i].shift, spans[i].bytes);
-            at += spans[i].stride;
-        }
+        if (spans[i].access & CODIR_READS)
+            move(&orders, KIND_READ, &ROWS(spans + i, blocks[i].shift));
     if (submit(&orders) >= 0)
         return 0;
     codir_spend_loan(core, loan);

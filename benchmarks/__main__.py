@@ -9,6 +9,7 @@ import sys
 
 from . import (
     accelerators,
+    arrays,
     cluster,
     cpu,
     devices,
@@ -39,6 +40,10 @@ PARTS = {
     "scaling": sim.scaling,
     "efficiency": sim.efficiency,
     "latency": sim.latency,
+    "array": arrays.speed_up,
+    "array-trips": arrays.round_trips,
+    "array-efficiency": arrays.efficiency,
+    "array-clock": arrays.clock,
     "lenet": lenet.beside_onnxruntime,
     "lenet-sim": lenet.scaling,
     "accelerators": accelerators.beside_a_core,

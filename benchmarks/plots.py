@@ -35,8 +35,9 @@ def lines(
     ideal: Line | None = None,
     logarithmic: bool = False,
     top: float | None = None,
+    width: float = 3,
 ) -> None:
-    figure = Figure(figsize=(1.5 + 3 * len(panels), 3.2), layout="constrained")
+    figure = Figure(figsize=(1.5 + width * len(panels), 3.2), layout="constrained")
     row = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
     for axes, (title, series) in zip(row, panels.items(), strict=True):
         if ideal:
@@ -45,7 +46,7 @@ def lines(
             axes.plot(
                 list(points), list(points.values()), color=colour, marker=marker, label=label, clip_on=False
             )
-        ticks = list(next(iter(series.values())))
+        ticks = sorted({tick for points in series.values() for tick in points})
         axes.set(title=title, xlabel=across, xscale="log" if logarithmic else "linear")
         axes.set_xticks(ticks, map(str, ticks))
         axes.minorticks_off()

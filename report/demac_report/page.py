@@ -10,16 +10,17 @@ from string import Template
 import numpy as np
 
 from demac_runtime import __version__
-from demac_runtime.errors import RunError
+from demac_runtime.errors import RunError, size_text
 from demac_runtime.image import Procedure
 from demac_runtime.results import Run
 from demac_runtime.trace import Trace
 
-from . import graph
+from . import graph, links
 from .summary import Cost, capping_note, core_use, costs, time_text
 
 _HERE = Path(__file__).parent
 _COLOURS = ("#0b5394", "#d95f02", "#1b9e77", "#7570b3", "#e7298a", "#66a61e", "#e6ab02", "#a6761d")
+_PACKET = "#555"
 _MOST_ROWS = 20
 _MOST_PRINTED = 4000
 
@@ -32,13 +33,23 @@ def page(outcome: Run | RunError, trace: Trace) -> str:
     if isinstance(outcome, RunError):
         warnings.insert(0, f"The run failed: {outcome}")
     figures = _figures(outcome) if isinstance(outcome, Run) else _trace_figures(trace)
+    # A link is drawn like a core, and a packet like a task, with a number below those of tasks.
+    packets = trace.transfers
+    drawn = {
+        "core": trace.cores + packets["link"],
+        "task": -1 - packets["kind"],
+        "start": packets["start"],
+        "end": packets["end"],
+    }
+    kinds = {row.task: [row.name, _colour(rank)] for rank, row in enumerate(rows)}
+    kinds |= {-1 - kind: [links.packet_name(kind), _PACKET] for kind in np.unique(packets["kind"]).tolist()}
     timeline = {
-        "cores": trace.cores,
-        "names": trace.core_names,
+        "cores": trace.cores + len(trace.links),
+        "names": [*trace.core_names, *links.names(trace)],
         "duration": trace.duration,
         "cycle": 1e9 / trace.clock_hz if trace.clock_hz else None,
-        "kinds": {row.task: [row.name, _colour(rank)] for rank, row in enumerate(rows)},
-        **{name: trace.tasks[name].tolist() for name in ("core", "task", "start", "end")},
+        "kinds": kinds,
+        **{name: trace.tasks[name].tolist() + more.tolist() for name, more in drawn.items()},
     }
     return Template((_HERE / "page.html").read_text(encoding="utf-8")).substitute(
         title=escape(f"{entry} on {trace.target}"),
@@ -53,6 +64,7 @@ def page(outcome: Run | RunError, trace: Trace) -> str:
                 for name, use in zip(trace.core_names, core_use(trace), strict=True)
             ),
         ),
+        array=_array(outcome, trace) if trace.links else "",
         costs=_costs(trace, rows),
         graph=graph.draw(trace.image.procedures, notes),
         legend=graph.LEGEND,
@@ -94,6 +106,34 @@ def program_fragment(procedures: Sequence[Procedure]) -> str:
     image = f'<img alt="codelet graph" style="background:#fff" src="data:image/svg+xml;base64,{drawing}">'
     picture = f'<div style="overflow:auto">{image}</div>'
     return f"<div>{_table(('procedure', 'sections', 'source'), rows)}{picture}<p>{graph.LEGEND}</p></div>"
+
+
+def _array(outcome: Run | RunError, trace: Trace) -> str:
+    """A run that failed has no counters, so only what the trace says is shown."""
+    stats = outcome.stats if isinstance(outcome, Run) else None
+    tasks = np.bincount(trace.tasks["core"] // (trace.cores // trace.boards), minlength=trace.boards)
+    uses = np.reshape(core_use(trace), (trace.boards, -1)).mean(axis=1).tolist()
+    boards = [[str(n), f"{tasks[n]:,}", f"{use:.0%}", _bar(use, _COLOURS[0])] for n, use in enumerate(uses)]
+    ways = [
+        [
+            escape(name.removeprefix("link ")),
+            f"{packets:,}",
+            size_text(size),
+            f"{use:.1%}",
+            _bar(use, _PACKET),
+        ]
+        for name, (packets, size, use) in zip(links.names(trace), links.use(trace), strict=True)
+    ]
+    board_titles, link_titles = ["board", "tasks", "in tasks", ""], ["link", "packets", "size", "in use", ""]
+    if stats and stats.boards and stats.links:
+        board_titles += ["invokes borrowed", "times asked"]
+        link_titles += ["damaged frames", "times resent"]
+        for row, board in zip(boards, stats.boards, strict=True):
+            row += [f"{board.borrowed:,}", f"{board.asked:,}"]
+        for row, link in zip(ways, stats.links, strict=True):
+            row += [f"{link.damaged:,}", f"{link.resent:,}"]
+    hint = '<p class="hint">Polls, and requests for work, are not shown.</p>'
+    return f"<h2>Boards</h2>{_table(board_titles, boards)}<h2>Links</h2>{_table(link_titles, ways)}{hint}"
 
 
 def _figures(run: Run) -> dict[str, str]:

@@ -7,14 +7,16 @@ import pytest
 from demac_firmware import flags
 from demac_hdl.core.decoder import Service
 from demac_host import mail
+from demac_host.array import loaded
 from demac_host.fpga import blocks
 from demac_host.fpga.schedulers import HardwareScheduler, SoftwareScheduler, software
 from demac_runtime.accelerators import MAX_UNITS
 from demac_runtime.faults import Fault
-from demac_runtime.fpga import addresses, records
+from demac_runtime.fpga import addresses, packets, records
 from demac_runtime.fpga.records import END_FLAGS, HEADER, NOTE, SLOT_STATE, Op
 from demac_runtime.image import Architecture
 from demac_runtime.targets import MAX_CORES
+from demac_runtime.topology import MOST_BOARDS
 from demac_toolchain import zig
 
 FIRMWARE = flags.HERE / "src" / "firmware.h"
@@ -69,15 +71,35 @@ SOFTWARE = {
     "sizeof(struct machine)": blocks.MACHINE.size + software.SETTINGS.size,
     "sizeof(struct procedure)": software.PROCEDURE.size,
 }
+LINKED = {
+    **{f"KIND_{kind.name}": kind for kind in packets.Kind if kind <= packets.Kind.PLACE},
+    **{f"MARK_{name}": records.Mark[name] for name in ("CODE", "INVOKE", "SIGNAL", "MOVE_FROM", "MOVE_TO")},
+    **{f"ORDER_{flag.upper()}": packets.ORDER.pack(**{flag: 1}) for flag in ("posted", "last")},
+    **{name: getattr(packets, name) for name in ("TICKETS", "PINNED_TICKETS")},
+    "ORDERS": addresses.ORDERS,
+    "GLOBAL": addresses.GLOBAL,
+    "1 << BOARD_SHIFT": packets.ORDER.pack(board=1),
+    "MARK_SHIFT": sum(NOTE.widths.values()),
+    "MOST_BOARDS": MOST_BOARDS,
+    "SMALL_LOAN": loaded.SMALL_LOAN,
+    "FAULT_CANNOT_TRAVEL": Fault.CANNOT_TRAVEL,
+    "offsetof(struct board, blamed)": loaded.BOARD.size,
+}
 
 
 @pytest.mark.parametrize(
-    ("architecture", "own"), [(Architecture.RV32IM, HARDWARE), (Architecture.RV32IM_SOFTWARE, SOFTWARE)]
+    ("architecture", "own"),
+    [
+        (Architecture.RV32IM, HARDWARE),
+        (Architecture.RV32IM_SOFTWARE, SOFTWARE),
+        (Architecture.RV32IM_LINKED, LINKED),
+    ],
 )
 def test_headers_agree_with_python(architecture, own):
     checks = [f'_Static_assert((unsigned)({c}) == {int(value)}u, "");' for c, value in (COMMON | own).items()]
     command = ["clang", *flags.machine_flags(architecture), "-w", "-include", FIRMWARE, "-fsyntax-only"]
     command += ["-include", "codir_units.h"] * (own is HARDWARE)
+    command += ["-include", FIRMWARE.parent / "linked" / "boards.h"] * (own is LINKED)
 
     result = zig.run([*command, "-x", "c", "-"], stdin="\n".join(checks).encode(), check=False)
 

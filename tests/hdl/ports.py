@@ -42,13 +42,13 @@ class Ports:
 
     def __getitem__(self, path):
         if path not in self._readers:
-            self._readers[path] = reader(self._handle(path))
+            self._readers[path] = reader(self.handle(path))
         return int(self._readers[path](), 2)
 
     def __setitem__(self, path, value):
         if self._driven.get(path) != value:
             if path not in self._writers:
-                self._writers[path] = writer(self._handle(path))
+                self._writers[path] = writer(self.handle(path))
             self._driven[path] = value = int(value)
             self._writers[path](value)
 
@@ -68,7 +68,7 @@ class Ports:
     def offered(self, path):
         return self[f"{path}.payload"] if self[f"{path}.valid"] else None
 
-    def _handle(self, path):
+    def handle(self, path):
         return getattr(self._dut, f"{self._block}.{path}".replace(".", "__"))
 
 

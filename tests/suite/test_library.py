@@ -156,6 +156,6 @@ def test_string_functions_match_the_host(on_both, library):
 
 def test_machine_describes_itself_to_programs(machine, library):
     run = machine.run(library.queries)
-    nodes = len(run.stats.nodes) if run.stats.nodes else 1
+    nodes = len(run.stats.nodes or run.stats.boards or [machine])
 
     assert run.outputs["answers"].tolist() == [machine.description.cores // nodes, 0, nodes, 1]

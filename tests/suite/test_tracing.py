@@ -13,7 +13,9 @@ from tests.suite.targets import CRAMPED, SOFTWARE, TRACED_SIMS
 CPU, HARDWARE = "cpu:workers=2,trace=on", TRACED_SIMS[0]
 
 
-@pytest.fixture(params=[CPU, HARDWARE, pytest.param(TRACED_SIMS[1], marks=pytest.mark.slow)])
+@pytest.fixture(
+    params=[CPU, HARDWARE, *(pytest.param(each, marks=pytest.mark.slow) for each in TRACED_SIMS[1:])]
+)
 def traced(request, machines):
     return machines(request.param)
 

@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -21,7 +22,9 @@ from ..program import for_run, kernels_of, sources_of
 from . import options, progress
 
 if TYPE_CHECKING:
+    from demac_hdl.boards.description import Board
     from demac_hdl.boards.flow import Design
+    from demac_hdl.config import Config
 
 
 def command(
@@ -43,6 +46,19 @@ def command(
         str | None,
         typer.Option("--copies", metavar="N|NAME:N+...", help="How many of each accelerator; 1."),
     ] = None,
+    boards: Annotated[
+        str | None,
+        typer.Option(
+            "--boards", metavar="2x2x2", help="Add the links for such an array, and print its wiring."
+        ),
+    ] = None,
+    topology: Annotated[
+        str | None,
+        typer.Option("--topology", metavar="mesh|torus", help="Whether its sides are rings; mesh."),
+    ] = None,
+    only_wiring: Annotated[
+        bool, typer.Option("--wiring", help="Print the array's wiring, and build nothing.")
+    ] = False,
     include: options.Include = None,
     defines: options.Defines = None,
     clock: Annotated[
@@ -64,14 +80,22 @@ def command(
     from demac_sim.machine import config_of
 
     keys = {"scratchpad": scratchpad, "cache": cache, "queue": queue, "fpu": fpu, "scheduler": scheduler}
-    keys["copies"] = copies
+    keys |= {"copies": copies, "boards": boards, "topology": topology}
     if finish is not None:
-        others = (board, output, cores, clock, sources or None, include or defines or None, *keys.values())
+        others = (
+            board,
+            output,
+            cores,
+            clock,
+            sources or None,
+            include or defines or only_wiring or None,
+            *keys.values(),
+        )
         if not finish or any(each is not None for each in others):
             raise RequestError("`--finish` takes a bundle's folder, and no other option but `--json`")
         show(by_hand.finish(Path(finish)), {}, as_json=as_json)
         return
-    if not board or not output:
+    if not board or not (output or only_wiring):
         missing = "-o DIR" if board else "--board NAME"
         raise RequestError(f"`{missing}` is missing, as in: demac build --board ulx3s-85f -o build/ulx3s")
     if clock is not None and not 1 <= clock <= 1000:
@@ -82,7 +106,12 @@ def command(
         )
     found = description.find(board)
     machine = machine_of(cores=cores or str(found.cores), **keys)
-    config = config_of(machine)
+    config, table, wires = _with_links(config_of(machine), found, machine)
+    if only_wiring or not output:
+        if not wires:
+            raise RequestError("`--wiring` needs an array, as in: --boards 2x2")
+        print(json.dumps({"wiring": wires}) if as_json else table.rstrip())
+        return
     files.check_folder(Path(output).parent)
     by_hand.claim_leftovers(Path(output))
     named = board if board in description.known() else str(Path(board).absolute())
@@ -91,12 +120,31 @@ def command(
     words += [f"-I{Path(folder).absolute()}" for folder in include or ()]
     words += [f"-D{define}" for define in defines or ()]
     words += [word for key, value in given.items() if value for word in (f"--{key}", str(value))]
-    design = Design(found, config, clock or found.clock_mhz, seeds, tuple(filter(str.isprintable, words)))
+    design = Design(
+        found, config, clock or found.clock_mhz, seeds, tuple(filter(str.isprintable, words)), wiring=table
+    )
     with progress.shown():
         if sources:
             design = _with_program(design, sources_of(sources, include or (), defines or ()), machine)
         bundle = build.build(design, Path(output))
-    show(bundle, asdict(found.capacity), as_json=as_json)
+    show(bundle, asdict(found.capacity), as_json=as_json, wires=wires)
+    print(table * (not as_json), end="")
+
+
+def _with_links(
+    config: "Config", board: "Board", machine: SimTarget
+) -> tuple["Config", str, list[dict[str, object]]]:
+    """The machine with just the ports that its array needs, and the wiring as a table and as a list."""
+    from demac_hdl.boards.ecp5 import headers
+
+    if (array := machine.array) is None:
+        return config, "", []
+    if board.ecp5 is None:
+        raise RequestError(f"links are built only for ECP5 boards, and `{board.name}` is a Zynq")
+    free = board.ecp5.headers
+    lanes = headers.lanes_for(free, len(array.ports), board.name)
+    wires = [asdict(wire) for wire in headers.wires(free, lanes, array)]
+    return replace(config, ports=array.counts, lanes=lanes), headers.table(free, lanes, array), wires
 
 
 def _with_program(design: "Design", sources: compiler.Sources, machine: SimTarget) -> "Design":
@@ -124,16 +172,18 @@ def machine_of(**given: str | None) -> SimTarget:
         raise RequestError(str(error).replace("target key `", "`--")) from None
 
 
-def show(bundle: Bundle, capacity: dict[str, int], *, as_json: bool) -> None:
+def show(bundle: Bundle, capacity: dict[str, int], *, as_json: bool, wires: Sequence[object] = ()) -> None:
     manifest, folder = bundle.manifest, shlex.quote(str(bundle.folder))
     if as_json:
         keys = ("fmax_mhz", "clock_mhz", "resources", "board", "build_id", "config", "tools", "accelerators")
         bitstream = str(bundle.bitstream) if manifest.bitstream else None
         values = {"bitstream": bitstream, **{key: getattr(manifest, key) for key in keys}}
-        print(json.dumps({**values, "bundle": str(bundle.folder)}))
+        print(json.dumps({**values, "bundle": str(bundle.folder), **({"wiring": wires} if wires else {})}))
         return
     cores = manifest.config["cores"]
     print(f"{manifest.board}: {cores} core{'s' * (cores > 1)}, build ID {manifest.build_id}")
+    if links := sum(count for name, count in manifest.config.items() if name.endswith("_ports")):
+        print(f"  {links} link{'s' * (links > 1)} of {manifest.config['lanes']} lanes")
     for each in manifest.accelerators:
         print(f"  accelerator {each['name']}" + f", {each['copies']} copies" * (each["copies"] > 1))
     for name, used in manifest.resources.items():

@@ -65,6 +65,8 @@ def _fill(flow: Flow, draft: Path) -> Manifest:
     if config.accelerators:
         (draft / REPORTS).mkdir(exist_ok=True)
         (draft / REPORTS / "accelerators.txt").write_text(flow.design.report, errors="surrogateescape")
+    if flow.design.wiring:
+        (draft / REPORTS / "wiring.txt").write_text(flow.design.wiring)
     return Manifest(
         board=board.name,
         flow=board.flow,

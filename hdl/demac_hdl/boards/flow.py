@@ -42,7 +42,7 @@ def with_accelerators(machine: Resources, config: Config, *, density: int = 1) -
 class Design:
     """`seeds` is how many placements a flow may try. `options` are how a user asks for this design.
 
-    `report` is the compiler's, on the accelerators.
+    `report` is the compiler's, on the accelerators, and `wiring` the table for an array of such boards.
     """
 
     board: Board
@@ -51,6 +51,7 @@ class Design:
     seeds: int = 8
     options: tuple[str, ...] = ()
     report: str = ""
+    wiring: str = ""
 
     @property
     def synthesis(self) -> Synthesis:

@@ -6,7 +6,8 @@ from importlib.resources import files
 from string import Template
 
 from demac_runtime.faults import Fault
-from demac_runtime.fpga import registers
+from demac_runtime.fpga import array_registers, registers
+from demac_runtime.fpga.array_registers import ArrayRegister, LinkCounter
 from demac_runtime.fpga.records import RUNS, Bits, Op
 from demac_runtime.fpga.registers import CoreRegister, Counter, Register, UnitCounter
 
@@ -33,12 +34,18 @@ def page() -> str:
         },
         queue=_fields(registers.QUEUE),
         unit_counters=_numbered(UnitCounter),
+        array=_registers(ArrayRegister),
+        link_counters=_numbered(LinkCounter),
+        **{
+            f"array_{name.lower()}": f"{getattr(array_registers, name):#x}"
+            for name in ("NEIGHBOURS", "COUNTERS", "ROUTES", "INBOX")
+        },
         faults=_numbered(Fault),
         **{op.name: op.value for op in Op},
     )
 
 
-def _registers(block: type[Register] | type[CoreRegister]) -> str:
+def _registers(block: type[Register] | type[CoreRegister] | type[ArrayRegister]) -> str:
     rows = ((f"`{it.value.offset:#04x}`", it.name, it.value.access, it.value.meaning) for it in block)
     parts = [_table(("offset", "name", "access", "meaning"), rows)]
     for register in block:

@@ -23,8 +23,8 @@ from . import lending, tracing
 from .counters import ArrayCounters
 from .device import ArrayDevice, Copy
 
-_BOARD = struct.Struct("<Q8I")
-_SMALL_LOAN, _LARGEST_SLAB, _SLABS_SHARE = 128, 1 << 15, 64
+BOARD = struct.Struct("<Q8I")
+SMALL_LOAN, _LARGEST_SLAB, _SLABS_SHARE = 128, 1 << 15, 64
 _CLEARED_FIRST = 1024
 """More than an order has under way, so that a copy to just above its own source spreads these zeros."""
 
@@ -37,7 +37,7 @@ class ArrayScheduler(HardwareScheduler):
     @property
     def slab(self) -> int:
         share = self.device.memory // _SLABS_SHARE // self.device.cores
-        return min(_LARGEST_SLAB, share - share % _SMALL_LOAN)
+        return min(_LARGEST_SLAB, share - share % SMALL_LOAN)
 
     def table_size(self, image: Image) -> int:
         return whole_lines(lending.bitmap_size(image)) + self.slab * self.device.cores
@@ -109,7 +109,7 @@ class ArrayImage(LoadedImage):
         part = self.parts[report.board]
         part.device.settle()
         error = LoadedImage.explain(part, report, printed_capacity, offset)
-        blamed = part.device.word(GLOBAL + self.offsets["board"] + _BOARD.size + 4 * report.core)
+        blamed = part.device.word(GLOBAL + self.offsets["board"] + BOARD.size + 4 * report.core)
         text = str(error)
         if blamed and report.task_code is not None and self.task_at(report.task_code) is None:
             subject = task_text(self.image, blamed - 1)
@@ -157,7 +157,7 @@ class ArrayImage(LoadedImage):
         """A board's `struct board` and `codir_tagging`."""
         boards, slab = self.device.boards, self.scheduler.slab
         place = Place(number + 1, number, boards, None, shares=self.device.has_shared)
-        board = _BOARD.pack(
+        board = BOARD.pack(
             *place.words, number, boards, GLOBAL + self.plan.table.stop - slab * self.device.cores, slab
         )
         tagging = (lending.tag(number), lending.tag_mask(boards)) if self._is_tagged else (0, 0)

@@ -4,7 +4,7 @@ from enum import Enum, IntEnum
 
 from .packets import BOARD_BITS
 from .records import Bits
-from .registers import TRACE, Spec
+from .registers import Spec
 
 PAGE, PAGE_BITS = 0x1000, 12
 
@@ -54,7 +54,7 @@ class ArrayRegister(Enum):
     ORDER_BYTES = Spec(PAGE + 0x30, "w", "The fourth.")
     ORDER = Spec(PAGE + 0x34, "w", "The first, which starts it.")
     LINK_TRACE = Spec(
-        PAGE + 0x38, "rw", "The links' trace unit. A write stores so many records at ORDER_HERE.", TRACE
+        PAGE + 0x38, "rw", "The TRACE of the links' unit. A write stores so many records at ORDER_HERE."
     )
     LETTER_SENT_AT = Spec(PAGE + 0x3C, "r", "CYCLES_LOW when the host's last packet left.")
     MAIL_CAME_AT = Spec(PAGE + 0x40, "r", "And when the last answer came.")

@@ -7,6 +7,8 @@
 /* The code of a steal lies together, next to the program's, so that they share the instruction cache. */
 #define HOT __attribute__((section(".text.hot.boards")))
 
+#define ORDERS ((void *)0x2000001c)
+
 enum { TICKETS = 0x100, PINNED_TICKETS = 0x200, MOST_BOARDS = 64, SMALL_LOAN = 128, FAULT_CANNOT_TRAVEL = 22 };
 enum kind { KIND_WRITE, KIND_READ, KIND_ADD, KIND_SIGNAL, KIND_ADJUST, KIND_RELEASE, KIND_RETIRE, KIND_PLACE };
 enum { BOARD_SHIFT = 4, ORDER_POSTED = 1 << 10, ORDER_LAST = 1 << 11, MOST_ORDERS = 8 };
@@ -41,7 +43,7 @@ static inline int32_t submit(struct orders *orders)
     int32_t result = 0;
     if (orders->count) {
         orders->list[orders->count - 1].what |= ORDER_LAST;
-        result = (int32_t)word_swap((void *)0x2000001c, (uintptr_t)orders->list);
+        result = (int32_t)word_swap(ORDERS, (uintptr_t)orders->list);
         orders->failed |= result < 0, orders->count = 0;
     }
     return orders->failed ? -1 : result;
@@ -58,7 +60,7 @@ static inline void order(struct orders *orders, uint32_t kind, uintptr_t there, 
 static inline int32_t order_one(uint32_t board, uint32_t kind, uintptr_t there, uintptr_t here, uint32_t bytes)
 {
     const struct order only = {kind | board << BOARD_SHIFT | ORDER_LAST, there, here, bytes};
-    return (int32_t)word_swap((void *)0x2000001c, (uintptr_t)&only);
+    return (int32_t)word_swap(ORDERS, (uintptr_t)&only);
 }
 
 /* The board of a slot that came from `home`. */

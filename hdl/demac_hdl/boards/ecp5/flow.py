@@ -54,10 +54,11 @@ class Ecp5Flow(Flow):
         luts = 3000 + 1400 * config.floating + 700 * config.scheduled
         memories = (config.scratchpad, config.data_cache, config.instruction_cache)
         blocks = sum(ceil(size / _BLOCK_BYTES) for size in memories) + 3 + 3 * config.scheduled
+        linked = bool(config.links)
         machine = Resources(
-            luts=3000 + config.cores * luts,
+            luts=3000 + config.cores * luts + 3500 * linked + 500 * config.links,
             flip_flops=1500 + config.cores * (1100 + 300 * config.floating + 350 * config.scheduled),
-            block_rams=3 + config.cores * blocks,
+            block_rams=3 + config.cores * blocks + 6 * linked + 2 * config.links,
             multipliers=config.cores * (4 + 4 * config.floating),
         )
         return with_accelerators(machine, config)
@@ -69,7 +70,7 @@ class Ecp5Flow(Flow):
     def build(self, folder: Path) -> Built:
         work, wired = folder / "work", self._wired
         work.mkdir()
-        (work / "pins.lpf").write_text(top.constraints(wired))
+        (work / "pins.lpf").write_text(top.constraints(wired, self.design.config, self.pll.megahertz))
         with progress.step("Generating the board's Verilog"):
             (work / "design.v").write_text(self.verilog())
         with progress.step("Synthesising with Yosys"):
@@ -93,7 +94,7 @@ class Ecp5Flow(Flow):
             raise RequestError(f"{where} `ecp5.device` is an {wired.chip}, and `part` is an {board.part}")
         if wired.package not in packages:
             raise RequestError(f"{where} `ecp5.package` must be one of {listing(packages)}")
-        for port, pins in wired.pins().items():
+        for port, pins in wired.pins(self.design.config.links, self.design.config.lanes).items():
             if absent := [pin for pin in pins if pin not in packages[wired.package]]:
                 raise RequestError(
                     f"{where} `{port}` is on {absent[0]}, and a {wired.package} has no such I/O"

@@ -7,8 +7,8 @@ from typing import Annotated
 from demac_runtime.errors import RequestError
 
 from ..tables import Word
+from .headers import Header, Pin, connectors
 
-Pin = Annotated[str, r"[A-Z]{0,2}[0-9]{1,3}"]
 Nanoseconds = Annotated[float, 0, 1000]
 _MOST_LEDS = 3
 
@@ -65,7 +65,10 @@ class Sdram:
 
 @dataclass(frozen=True)
 class Ecp5:
-    """`loader` is openFPGALoader's name for the board. `pulled_high` are pins that get a pull-up."""
+    """`loader` is openFPGALoader's name for the board. `pulled_high` are pins that get a pull-up.
+
+    Links to other boards take their pins from the `headers`.
+    """
 
     device: Annotated[str, r"12k|(um-|um5g-)?(25|45|85)k"]
     package: Annotated[str, r"[A-Z0-9]{1,16}"]
@@ -78,11 +81,13 @@ class Ecp5:
     reset_n: Pin | None = None
     leds: tuple[Pin, ...] = ()
     pulled_high: tuple[Pin, ...] = ()
+    headers: tuple[Header, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.leds) > _MOST_LEDS:
             raise RequestError(f"`ecp5.leds` has {len(self.leds)} pins, and only {_MOST_LEDS} are used")
-        pin, uses = Counter(pin for pins in self.pins().values() for pin in pins).most_common(1)[0]
+        free = (each.sends + each.receives for each in self.headers)
+        pin, uses = Counter(pin for pins in (*self.pins().values(), *free) for pin in pins).most_common(1)[0]
         if uses > 1:
             raise RequestError(f"the pin `{pin}` is given {uses} times")
 
@@ -92,9 +97,12 @@ class Ecp5:
         family, _, size = self.device.upper().rpartition("-")
         return f"LFE5{family or 'U'}-{size[:-1]}F"
 
-    def pins(self) -> dict[str, tuple[str, ...]]:
-        """The top level's ports."""
+    def pins(self, links: int = 0, lanes: int = 4) -> dict[str, tuple[str, ...]]:
+        """The top level's ports, with so many links."""
         sdram = {f"sdram_{name}": pins for name, pins in vars(self.sdram).items() if name != "chip"}
         own = {name: getattr(self, name) for name in ("oscillator", "reset_n", "leds", "pulled_high")}
         given = {**own, "uart_rx": self.uart.rx, "uart_tx": self.uart.tx, **sdram}
+        for port, part in enumerate(connectors(self.headers, lanes)[:links]):
+            for way, (clock, *data) in (("tx", part.sends), ("rx", part.receives)):
+                given |= {f"link{port}_{way}_clock": clock, f"link{port}_{way}": tuple(data)}
         return {name: (pins,) if isinstance(pins, str) else pins for name, pins in given.items() if pins}

@@ -88,7 +88,7 @@ def _setting(target: str) -> Setting | None:
     from demac_mapper.execution.devices import DEVICES, Setting
 
     parsed = parse_target(target)
-    if isinstance(parsed, SimTarget):
+    if isinstance(parsed, SimTarget) and not parsed.array:
         return Setting(parsed.cores, parsed.clock, devices=DEVICES[: 3 if parsed.provision.synthesis else 2])
     if not isinstance(parsed, CpuTarget):
         raise TargetError(

@@ -10,7 +10,8 @@ from demac_runtime.topology import End, Port, Topology
 from demac_sim import array, model
 from demac_sim.bridge import VerilatorBridge
 from demac_sim.machine import config_of
-from tests.patience import timeout_after_printing
+from tests.array.conftest import EXAMPLES
+from tests.patience import PATIENCE, eventually, timeout_after_printing
 
 NULL_POINTER, ASSERTION, STUCK, SPIN, OVERRUN, BAD_REF, BAD_SLOT = range(7)
 
@@ -83,6 +84,17 @@ def test_a_fault_on_another_board_leaves_a_concurrent_run_alone(square, abroad):
     assert not background.done() and background.cancel()
 
 
+def set_cable(machine, plugged, then_wait=0):
+    """The one between boards 1 and 3. Only the driver's thread may touch the simulator."""
+    device = machine._machine._driver.device
+
+    def act():
+        device.bridge.rig.unplug(End(3, Port(1, 0)), -plugged)
+        device.post.pause(then_wait)
+
+    machine._machine._ask(act)
+
+
 def test_a_dead_link_ends_the_run_and_is_named_until_it_is_mended(fib):
     named = r"the link between board 1 \(port y\) and board 3 \(port y\)"
     with demac.connect("sim:cores=2,boards=2x2,link_cut=3y@3000") as machine:
@@ -91,7 +103,7 @@ def test_a_dead_link_ends_the_run_and_is_named_until_it_is_mended(fib):
         with pytest.raises(demac.BoardError, match=named + " does not come up"):
             machine.run(fib, n=5)
 
-        machine._machine._driver.device.bridge.rig.unplug(End(3, Port(1, 0)), -1)
+        set_cable(machine, plugged=True)
         run = machine.run(fib, n=16)
 
     assert (run.outputs["result"], run.stats.tps) == (987, 3193)
@@ -111,6 +123,29 @@ def test_a_dead_link_ends_the_run_and_is_named_until_it_is_mended(fib):
 def test_any_link_can_die(fib, keys, message):
     with pytest.raises(demac.LinkError, match=message), demac.connect(f"sim:cores=2,{keys}") as machine:
         machine.run(fib, n=40)
+
+
+@pytest.mark.slow
+def test_a_link_that_was_down_between_runs_fails_none(abroad):
+    with demac.connect("sim:cores=2,boards=2x2") as machine:
+        assert_still_works(machine, abroad)
+        for plugged in (False, True):
+            set_cable(machine, plugged, then_wait=12_000)
+
+        assert_still_works(machine, abroad)
+
+
+def test_a_long_load_can_be_cancelled(square, abroad, tmp_path):
+    text = (EXAMPLES / "fib.c").read_text().replace("SYNC(n,", "SYNC(table[n],")
+    (tmp_path / "heavy.c").write_text("static const int table[200000] = {0, 1, [199999] = 1};\n" + text)
+    device = square._machine._driver.device
+
+    future = square.submit(demac.load(tmp_path / "heavy.c").fib, n=3)
+    eventually(lambda: device.joined and not device.known)
+    assert future.cancel()
+
+    assert square.submit(abroad.relay, board=3, last=3).result(PATIENCE).printed == "3 of 4\nback on 3\n"
+    assert len(device.known) < 100_000
 
 
 class Twisted(Topology):

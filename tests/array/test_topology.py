@@ -8,7 +8,7 @@ import pytest
 from demac_hdl.boards import description
 from demac_hdl.boards.ecp5 import headers, top
 from demac_hdl.config import Config
-from demac_host.array import lending
+from demac_host.array import lending, spreading
 from demac_runtime.errors import TargetError
 from demac_runtime.fpga import addresses
 from demac_runtime.targets import parse_target
@@ -39,6 +39,25 @@ def test_routes_are_shortest_and_follow_the_cables(boards, kind):
             path = list(topology.path(start, goal))
             assert len(path) == distance and all(frozenset(link) in cables for link in path)
             assert [start, *(there.board for _, there in path)] == [*(here.board for here, _ in path), goal]
+
+
+@pytest.mark.parametrize(
+    ("boards", "size"), [("2", 64), ("2x2x2", 1472), ("2x2x2", 50_048), ("5x3", 1 << 20)]
+)
+def test_an_image_reaches_every_board_from_one_that_has_it(boards, size):
+    topology, lines = Topology.of(boards), range(640, 640 + size, 64)
+    held = [set(lines), *(set() for _ in range(topology.boards - 1))]
+
+    plan = spreading.rounds(topology, lines.start, lines.stop)
+
+    for copies in plan:
+        parts = [set(range(each.start, each.start + each.size, 64)) for each in copies]
+        assert len({each.source for each in copies}) == len(copies)
+        assert all(part <= held[each.source] for each, part in zip(copies, parts, strict=True))
+        for each, part in zip(copies, parts, strict=True):
+            held[each.goal] |= part
+    assert all(own == set(lines) for own in held)
+    assert sum(max(each.size for each in copies) for copies in plan) <= 1.3 * size + 4096
 
 
 @pytest.mark.parametrize(("boards", "cores"), [(2, 16), (16, 16), (17, 8), (32, 8), (33, 4), (64, 4)])

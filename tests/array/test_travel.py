@@ -123,10 +123,10 @@ def test_long_lived_strips_swap_halos(square, machines):
 
 @pytest.mark.slow
 def test_loans_are_reused_when_memory_is_small(abroad):
-    with demac.connect("sim:cores=2,boards=2,memory=128K") as machine:
+    with demac.connect("sim:cores=2,boards=2,memory=1M") as machine:
         for size in (0, 1):
-            run = machine.run(abroad.flat, n=400, turns=200, size=size, parts=1)
-            assert run.outputs["where"].sum() > 100
+            run = machine.run(abroad.flat, n=400, turns=800, size=size, parts=1)
+            assert run.outputs["where"].sum() > 2 * 64  # the slabs of both cores
         run = machine.run(abroad.outlast, values=range(7, 13))
 
     assert run.printed == "still 7\n"

@@ -68,6 +68,20 @@ def test_part_of_the_suite_passes(small, case, noise):
 
 
 @pytest.mark.slow
+def test_two_boards_work_together_through_their_header_pins(fib):
+    with Board(Config(cores=1, ports=(1, 0, 0), lanes=2)) as board:
+        with demac.connect(f"{board.target},boards=2") as machine:
+            for case in (case for case in CASES if case.sources[0].stem in ("matmul", "halo_ring")):
+                check(machine, case)
+            together = machine.run(fib, n=17)
+        with demac.connect(board.target) as machine:
+            alone = machine.run(fib, n=17)
+
+    assert together.outputs == alone.outputs == {"result": 1597}
+    assert together.stats.cycles < 0.7 * alone.stats.cycles
+
+
+@pytest.mark.slow
 @named(CASES)
 @pytest.mark.parametrize("noise", [0, NOISE])
 def test_suite_passes(large, case, noise):

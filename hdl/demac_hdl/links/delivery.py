@@ -52,9 +52,9 @@ class Transmitter(wiring.Component):
         sizes, number = self._sizes, self.number
         m.submodules.shelf = shelf = Shelf(sizes)
         wiring.connect(m, wiring.flipped(self.writer), shelf.writer)
-        known, released = Signal(receipt(sizes), name="known"), Signal.like(number, name="released")
+        known, released = Signal(receipt(sizes), name="known"), Signal.like(number, name="acknowledged")
         index, waited = (
-            Signal.like(shelf.index, name="index"),
+            Signal.like(shelf.index, name="position"),
             Signal(range(self._patience + 1), name="waited"),
         )
         took, may_start = Signal(name="took"), Signal(name="may_start")

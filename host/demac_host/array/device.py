@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from demac_runtime.errors import ToolError
 from demac_runtime.fpga.addresses import GLOBAL
@@ -15,23 +14,14 @@ from demac_runtime.image import Image
 from demac_runtime.topology import Topology
 
 from ..fpga.bridge import Bridge
-from ..fpga.device import Device, FaultReport
+from ..fpga.device import Device, FaultReport, Unwanted
 from .remote import RemoteDevice
+from .spreading import Copy
 from .wiring import Wiring
 
 _BREAKDOWNS = ("bus_error", "pool_overflow")
-_LARGEST_COPY = 1 << 14
+_LARGEST_COPY = 1 << 12
 _COPY_POLLS = 1 << 16
-
-
-class Copy(NamedTuple):
-    """So many bytes of global memory, from an offset on one board to an offset on another."""
-
-    source: int
-    start: int
-    goal: int
-    place: int
-    size: int
 
 
 class ArrayDevice(Device):
@@ -64,7 +54,9 @@ class ArrayDevice(Device):
     def fit(self, image: Image) -> None:
         before = self.build_id
         super().fit(image)
-        self.wiring.is_sound &= self.build_id == before
+        trouble = TROUBLE.unpack(self.bridge.read(ArrayRegister.TROUBLE.value.offset))
+        # A link that was down between runs has lost nothing, if it is up again.
+        self.wiring.is_sound &= self.build_id == before and not trouble["broken"] and not trouble["cut"]
         self.connect()
 
     def join(self) -> None:
@@ -89,6 +81,8 @@ class ArrayDevice(Device):
     def copy(self, copies: Sequence[Copy]) -> None:
         """Has the sources' node managers make the copies, all at once. No two have the same source."""
         for done in range(0, max((each.size for each in copies), default=0), _LARGEST_COPY):
+            if not self._is_wanted():
+                raise Unwanted
             busy = [each.source for each in copies if each.size > done]
             for source, start, goal, place, size in (each for each in copies if each.size > done):
                 words = GLOBAL + place + done, GLOBAL + start + done, min(size - done, _LARGEST_COPY)
@@ -142,5 +136,5 @@ class ArrayDevice(Device):
                 boards := [board for board, state in zip(boards, states, strict=True) if state["ordered"]]
             ):
                 return
-            self.post.pause(256)
+            self.post.pause(64)
         raise ToolError(f"board {boards[0]} does not finish a copy")

@@ -21,7 +21,8 @@ from ..fpga.schedulers.hardware import HardwareScheduler
 from ..guests import Place
 from . import lending, tracing
 from .counters import ArrayCounters
-from .device import ArrayDevice, Copy
+from .device import ArrayDevice
+from .spreading import Copy, rounds
 
 BOARD = struct.Struct("<Q8I")
 SMALL_LOAN, _LARGEST_SLAB, _SLABS_SHARE = 128, 1 << 15, 64
@@ -61,7 +62,7 @@ class _BoardImage(LoadedImage):
 class ArrayImage(LoadedImage):
     """Board 0 has every run's arguments, globals and text. The others are loaded only if work can reach them.
 
-    They get the code and constants from their neighbours, in as many rounds as the array is wide.
+    They get the code and constants from their neighbours.
     `in_cluster` makes the array one node, so that `node(...)` does not mean a board.
     """
 
@@ -137,7 +138,9 @@ class ArrayImage(LoadedImage):
         self._clear_litter()
         writable, end = self.offsets["writable"], self.offsets["globals"]
         constants = bytes(self.start[:writable])
-        self._spread(writable if device.known == constants else 0, end)
+        start, device.known = writable if device.known == constants else 0, b""
+        for copies in rounds(device.topology, start, end):
+            device.copy(copies)
         device.known = constants
         for number, part in enumerate(self.parts):
             if number:
@@ -163,18 +166,6 @@ class ArrayImage(LoadedImage):
         tagging = (lending.tag(number), lending.tag_mask(boards)) if self._is_tagged else (0, 0)
         return [(self.offsets["board"], board), (self.offsets["tagging"], struct.pack("<2I", *tagging))]
 
-    def _spread(self, start: int, stop: int) -> None:
-        """Each board that has the range gives it to the nearest that has not."""
-        topology, having = self.device.topology, [0]
-        lacking = list(range(1, topology.boards))
-        while lacking:
-            copies = []
-            for source in having[: len(lacking)]:
-                lacking.remove(goal := min(lacking, key=lambda board: topology.distance(source, board)))
-                copies.append(Copy(source, start, goal, start, stop - start))
-            self.device.copy(copies)
-            having += [each.goal for each in copies]
-
     def _clear_litter(self) -> None:
         device, copies = self.device, []
         for number, litter in device.litter.items():
@@ -184,6 +175,5 @@ class ArrayImage(LoadedImage):
                     number, litter.start, number, litter.start + _CLEARED_FIRST, len(litter) - _CLEARED_FIRST
                 )
             )
-            device.known = device.known[: litter.start]
         device.copy(copies)
         device.litter.clear()

@@ -17,7 +17,8 @@ from demac_runtime.fpga.registers import TRACE, Register
 from demac_runtime.trace import RECORD, TRANSFER, Trace
 
 from ..fpga import tracing
-from .device import ArrayDevice, Copy
+from .device import ArrayDevice
+from .spreading import Copy
 
 if TYPE_CHECKING:
     from ..fpga.loaded import LoadedImage

@@ -22,6 +22,10 @@ _MOST_POLLS = 200_000
 _LEAST_POLLS, _PATIENCE_SECONDS = 500, 5.0
 
 
+class Unwanted(Exception):
+    """Loading was given up halfway. See `Device.only_while`."""
+
+
 @dataclass(frozen=True)
 class FaultReport:
     """A fault as the registers gave it. A slice's has only a slot or a frame, as its `detail`."""
@@ -166,6 +170,8 @@ class Device:
         """Puts what lies below WRITABLE in place, unless it is still there: no core can have changed it."""
         if constants != self._constants:
             self.write(0, constants)
+            if not self._is_wanted():
+                raise Unwanted
             self._constants = constants
 
     def write(self, offset: int, data: bytes = b"", size: int = 0) -> None:

@@ -12,6 +12,7 @@ from demac_runtime.image import Image
 
 from ..job import Job
 from .blocks import RunBlock
+from .device import Unwanted
 from .loaded import LoadedImage, Loader
 from .runs import FpgaRun, TraceReader
 from .schedulers import Scheduler
@@ -29,7 +30,7 @@ class Driver:
         self, scheduler: Scheduler, load: Loader, *, target: str, is_open: Callable[[], bool]
     ) -> None:
         self.device, self._scheduler, self._target = scheduler.device, scheduler, target
-        self._load = load
+        self._load, self._is_open = load, is_open
         self.waiting: deque[Job] = deque()
         self.runs: dict[int, FpgaRun] = {}
         self._loaded: LoadedImage | None = None
@@ -128,7 +129,16 @@ class Driver:
             return False
         if self._loaded is None:
             self.store.place(arrays)
-            self._loaded = self._load(scheduler, call.image, scheduler.plan(call.image, block.size))
+            plan = scheduler.plan(call.image, block.size)
+            try:
+                with self.device.only_while(lambda: not job.future.cancelled() and self._is_open()):
+                    self._loaded = self._load(scheduler, call.image, plan)
+                    if job.future.cancelled() or not self._is_open():  # a write may have been cut short
+                        raise Unwanted
+            except Unwanted:
+                job.future.cancel()
+                self._stop(unclean=False)
+                return True
         loaded = self._loaded
         globals_are_taken = any(run.job.call.procedure.uses_globals for run in self.runs.values())
         if (

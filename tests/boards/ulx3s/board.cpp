@@ -66,6 +66,45 @@ bool exchange(Uart &uart, bool may_sleep)
     return count > 0;
 }
 
+#ifdef PARTNER
+// A second board on the first one's link, half a cycle behind it, with no host.
+struct Partner {
+    Vboard top;
+    Sdram sdram;
+
+    Partner(VerilatedContext &context, const Sdram &like) : top(&context, "partner"), sdram(like)
+    {
+        top.uart_rx = top.reset_n = 1;
+        top.eval();
+    }
+
+    static void wire(const Vboard &from, Vboard &to)
+    {
+        to.link0_rx = from.link0_tx, to.link0_rx_clock = from.link0_tx_clock;
+        to.eval();
+    }
+
+    void follow(Vboard &first, double now)
+    {
+        wire(first, top);
+        top.oscillator = !first.oscillator;
+        top.eval();
+        if (top.oscillator) {
+            top.sdram_dq = sdram.output.value_or(0xDEAD);
+        } else {
+            sdram.edge(pins_of(top), now);
+            top.sdram_dq = 0xDEAD;
+        }
+        wire(top, first);
+    }
+};
+#else
+struct Partner {
+    Partner(VerilatedContext &, const Sdram &) {}
+    void follow(Vboard &, double) {}
+};
+#endif
+
 void run(Sdram &sdram, Uart &uart, double period)
 {
     VerilatedContext context;
@@ -73,11 +112,13 @@ void run(Sdram &sdram, Uart &uart, double period)
     Vboard top(&context, "");
     top.uart_rx = top.reset_n = 1;
     top.eval();
+    Partner partner(context, sdram);
     uint64_t busy_at = 0;
     for (uint64_t cycle = 1;; cycle++) {
         const double now = double(cycle) * period;
         top.oscillator = 1;
         top.eval();
+        partner.follow(top, now);
         const SdramPins pins = pins_of(top);
         const bool was_low = !top.sdram_clk;
         // The chip's 6 ns and the pins' delays are over half a cycle, so data arrives only after that edge.
@@ -85,6 +126,7 @@ void run(Sdram &sdram, Uart &uart, double period)
         top.uart_rx = uart.drive(now);
         top.oscillator = 0;
         top.eval();
+        partner.follow(top, now + period / 2);
         Sdram::require(was_low && top.sdram_clk, "its clock does not rise in the middle of the cycle");
         SdramPins after = pins_of(top);
         Sdram::require(after == pins, "a pin changes at its clock's edge");

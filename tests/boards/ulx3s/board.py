@@ -48,7 +48,9 @@ def program(config, baud, synthesised):
             )
             level = "-O1" if synthesised else "-O2"
             objects = [
-                tools.compile("model", [*hot, HERE / "board.cpp"], work, level, once=cold),
+                tools.compile(
+                    "model", [*hot, HERE / "board.cpp"], work, level, *["-DPARTNER"] * config.links, once=cold
+                ),
                 tools.runtime(),
             ]
             tools.compiler.run(["-pthread", *objects, "-o", folder / "board"], cwd=work)
@@ -63,7 +65,8 @@ def program(config, baud, synthesised):
 class Board:
     """`noise` is the chance of each byte being corrupted, and of being dropped. A `mute` cable loses all.
 
-    `settings` go to the model. Unless `complaint` has been read, leaving checks that the SDRAM had none.
+    A board with a link has a second one on it. `settings` go to the model. Unless `complaint` has been
+    read, leaving checks that the SDRAM had none.
     """
 
     def __init__(self, config=SMALL, baud=FAST, /, synthesised=False, **settings):

@@ -96,14 +96,6 @@ class Proof:
         missed = [name for name in self._covers if not checker.reaches(name, reach)]
         assert self._covers and not missed, f"the assumptions rule out {missed}"
 
-    def prove_unaided(self, folder, *, reach):
-        """Proves the claims for all time with no lemmas: ABC's PDR finds an inductive invariant by itself."""
-        checker = _Checker(self.m, Cat(self._assumptions).all(), folder)
-        checker.build({}, {**{name: ~it for name, it in self._claims.items()}, **self._covers}, self._ports)
-        checker.rule_out(list(self._claims))
-        missed = [name for name in self._covers if not checker.reaches(name, reach)]
-        assert self._covers and not missed, f"the assumptions rule out {missed}"
-
     def refutes(self, claim, folder, *, reach):
         """Whether some trace of `reach` cycles from reset breaks a claim. Lemmas play no part."""
         checker, targets = (
@@ -173,16 +165,9 @@ class _Checker:
         """Whether a trace is found. It need not be the shortest, since ruling out shorter ones is slow."""
         return " was asserted in frame" in self._search([name], f"-S {cycles} -F {cycles + 1}")
 
-    def rule_out(self, names):
-        log = self._run(names, "orpos; strash; scorr; dc2; pdr")
-        assert "Property proved" in log, log
-
     def _search(self, names, frames):
-        return self._run(names, f"bmc3 -g {frames}")
-
-    def _run(self, names, commands):
         chosen = f"&read proof.aig; &cone -O {self._outputs[names[0]]} -R {len(names)}; &put"
-        return yosys.run_abc(f"{chosen}; {commands}", cwd=self._folder, timeout=_SECONDS)
+        return yosys.run_abc(f"{chosen}; bmc3 -g {frames}", cwd=self._folder, timeout=_SECONDS)
 
     def draw(self, name, cycles):
         """A waveform in which the condition comes true."""

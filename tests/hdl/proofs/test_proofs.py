@@ -7,13 +7,15 @@ import pytest
 from demac_hdl.control.lite import LiteSlave
 from demac_hdl.control.unit import ControlUnit
 from demac_hdl.fifo import Fifo
+from demac_hdl.links.delivery import PATIENCE, Transmitter
+from demac_hdl.links.link import SIZES
 from demac_hdl.scheduler.frames import FrameAllocator
 from demac_hdl.scheduler.giver import Giver
 from demac_hdl.scheduler.ledger import Ledger
 from demac_hdl.scheduler.pool import Pool
 from demac_hdl.scheduler.queues import TaskQueues
 from demac_hdl.scheduler.slots import SlotUnit
-from tests.hdl.proofs import frames, ledger, lite, pool, queues, slots
+from tests.hdl.proofs import delivery, frames, ledger, lite, pool, queues, slots
 from tests.hdl.proofs.inside import variant
 
 # Each has its block, and how many cycles its traces may take.
@@ -29,9 +31,16 @@ PROOFS = {
     "free list": (partial(pool.free_list, 3), Pool, 36),
     "axi": (partial(lite.protocol, 4), LiteSlave, 26),
     "reading": (partial(lite.reading_changes_nothing, 2), ControlUnit, 20),
+    "delivery": (partial(delivery.delivery, 2, 2, 1, 1), Transmitter, 44),
+    "delivery of a link": (
+        partial(delivery.delivery, SIZES.slots, SIZES.words, 2, PATIENCE),
+        Transmitter,
+        24,
+    ),
 }
 
 LARGER = {
+    "delivery over a long wire": (partial(delivery.delivery, SIZES.slots, SIZES.words, 8, PATIENCE), 56),
     "fifo of 128": (partial(queues.fifo, 128, 4, block=True), 8),
     "task queues of 2": (partial(queues.task_queues, 2), 12),
     "task queues of 256": (partial(queues.task_queues, 256, 2), 8),
@@ -75,6 +84,14 @@ MISTAKES = [
         "head.eq(second), knows_second.eq(0)",
         "knows_second.eq(0)",
         "a frame that is given is free",
+    ),
+    ("delivery", "known.freed) < sizes.slots", "known.taken) < sizes.slots", "a new packet finds room"),
+    ("delivery", "(self.number == queue.written) & ", "", "packets come once, whole and in order"),
+    (
+        "delivery",
+        "released.eq(known.taken)",
+        "released.eq(known.taken + 1)",
+        "packets come once, whole and in order",
     ),
     ("ledger", "~before[1:].any()", "~before[2:].any()", "a run is active while it has tasks"),
     ("axi", " & ~(axi.arvalid & wrote_last)", "", "a read is taken in bounded time"),

@@ -16,8 +16,8 @@ SPACING = 4
 def delivery(slots, words, delay, patience, *, design=Transmitter):
     """Neither block looks at a packet's words, so here they hold its number, with a bit more than a link's.
 
-    The wire holds `delay` words each way. It may damage any, and the CRC is taken to find that out. The receiver
-    is the one in the module of `design`, which may be a variant.
+    The wire holds `delay` words each way. It may damage any, and the CRC is taken to find that out. The
+    receiver is the one in the module of `design`, which may be a variant.
     """
     sizes = Sizes(slots=slots, words=words, width=slots.bit_length() + 1)
     proof, near = Proof(), design(sizes, patience=patience)

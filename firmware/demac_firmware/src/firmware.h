@@ -115,7 +115,7 @@ static inline uint32_t word_exchange(volatile void *word, uint32_t expected, uin
 
 #ifdef CODIR_LINKED
 /* What an array of boards does in place of one board. See the folder `linked`. */
-const codir_place *codir_board_place(void);
+extern const codir_place codir_board_place __asm__("codir_board");
 void codir_post_abroad(const codir_letter *letter, const void *contents);
 void codir_place_invoke(codir_frame *frame, codir_task start, uint32_t board);
 uint32_t codir_add_to_text(uint32_t *count, const char *draft, uint32_t size);

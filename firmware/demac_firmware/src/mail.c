@@ -5,13 +5,13 @@
 
 const codir_place *codir_here(void)
 {
-    const struct post_office *office = codir_current_run()->post_office;
 #ifdef CODIR_LINKED
-    return office ? &office->place : codir_board_place();
-#else
-    static const codir_place alone = {.nodes = 1};
-    return office ? &office->place : &alone;
+    if (codir_board_place.nodes)
+        return &codir_board_place;
 #endif
+    static const codir_place alone = {.nodes = 1};
+    const struct post_office *office = codir_current_run()->post_office;
+    return office ? &office->place : &alone;
 }
 
 static void put(struct post_office *office, const char *from, uint32_t bytes)
@@ -32,13 +32,13 @@ static void put(struct post_office *office, const char *from, uint32_t bytes)
 /* The lock ends with its run, so its holder needs no shield. */
 void codir_post(const codir_letter *letter, const void *contents)
 {
-    struct post_office *office = codir_current_run()->post_office;
 #ifdef CODIR_LINKED
-    if (!office) {
+    if (codir_board_place.nodes) {
         codir_post_abroad(letter, contents);
         return;
     }
 #endif
+    struct post_office *office = codir_current_run()->post_office;
     if (!office)
         codir_fail(letter->kind == CODIR_MAIL_WRITE ? FAULT_BAD_ADDRESS : FAULT_BAD_SLOT, (long)letter->address);
     while (word_swap(&office->lock, 1))

@@ -71,6 +71,7 @@ class ArrayImage(LoadedImage):
 
     def __init__(self, scheduler: Scheduler, image: Image, plan: Plan, *, in_cluster: bool = False) -> None:
         self._lendable = lending.lendable(image, in_cluster=in_cluster)
+        self._in_cluster = in_cluster
         self._is_tagged = lending.is_placed(image) and not in_cluster
         self._others: list[LoadedImage] = []
         super().__init__(scheduler, image, plan)
@@ -160,6 +161,7 @@ class ArrayImage(LoadedImage):
         """A board's `struct board` and `codir_tagging`."""
         boards, slab = self.device.boards, self.scheduler.slab
         place = Place(number + 1, number, boards, None, shares=self.device.has_shared)
+        place = Place(0, 0, 0, None, shares=False) if self._in_cluster else place
         board = BOARD.pack(
             *place.words, number, boards, GLOBAL + self.plan.table.stop - slab * self.device.cores, slab
         )

@@ -14,18 +14,23 @@ extern struct codir_tagging {
 
 enum { CODIR_READS = 1, CODIR_WRITES = 2, CODIR_LARGEST_SECTION = 1 << 27 };
 
-/* `rows` runs of `bytes`, from the lowest, of the pointer that lies so far into its frame. */
-typedef struct {
-    unsigned start, bytes, rows, stride;
-    unsigned short pointer, access;
+/* `rows` runs of `bytes`, from the lowest, of the pointer that lies so far into its frame. It is copied with the
+ * block from `low` to `high`, which it may share with an `earlier` section. */
+typedef struct codir_span {
+    unsigned start, bytes, rows, stride, pointer, access, low, high, shift;
+    const struct codir_span *earlier;
 } codir_span;
 
-/* The sections of an invoke whose frame lies on the board `home`. It is `lost` if a bound makes no sense. */
+/* The sections of an invoke whose frame lies on the board `home`, with the rows that it `reads` and `writes`, and
+ * the `room` that their copies need. It is `lost` if a bound makes no sense. */
 typedef struct {
     const char *frame;
     codir_span *next;
-    unsigned home, lost;
+    unsigned home, lost, reads, writes, room;
 } codir_trip;
+
+/* A copy is aligned like its original, as far as its elements can need. */
+#define codir_alignment(bytes) ((bytes) < 32 ? 16u : 64u)
 
 /* Generated code lists these for the procedures that can leave a board, and then one with no `list`. */
 typedef struct {
@@ -54,14 +59,15 @@ CODIR_INLINE void codir_list(codir_trip *codir_it, unsigned codir_pointer, unsig
     }
     const unsigned codir_reach = (unsigned)((codir_rows - 1) * codir_step), codir_each = (unsigned)codir_size;
     const _Bool codir_has_gaps = codir_step > codir_length;
-    *codir_it->next++ = (codir_span){
-        codir_base + ((unsigned)codir_first - (codir_stride < 0 ? codir_reach : 0)) * codir_each,
-        ((unsigned)codir_length + (codir_has_gaps ? 0 : codir_reach)) * codir_each,
-        codir_has_gaps ? (unsigned)codir_rows : 1,
-        (unsigned)codir_step * codir_each,
-        (unsigned short)codir_pointer,
-        (unsigned short)codir_access,
-    };
+    const unsigned codir_start = codir_base + ((unsigned)codir_first - (codir_stride < 0 ? codir_reach : 0)) * codir_each;
+    const unsigned codir_whole = ((unsigned)codir_length + codir_reach) * codir_each;
+    const unsigned codir_count = codir_has_gaps ? (unsigned)codir_rows : 1;
+    *codir_it->next++ = (codir_span){codir_start, codir_has_gaps ? (unsigned)codir_length * codir_each : codir_whole, codir_count,
+        (unsigned)codir_step * codir_each, codir_pointer, codir_access, codir_start, codir_start + codir_whole, 0, 0};
+    codir_it->reads += codir_access & CODIR_READS ? codir_count : 0;
+    codir_it->writes += codir_access & CODIR_WRITES ? codir_count : 0;
+    codir_it->room += codir_whole + codir_alignment(codir_whole) - 1;
+    codir_it->lost |= codir_start + codir_whole < codir_start || codir_it->room > CODIR_LARGEST_SECTION;
 }
 
 #endif

@@ -11,9 +11,9 @@
 
 enum { TICKETS = 0x100, PINNED_TICKETS = 0x200, MOST_BOARDS = 64, SMALL_LOAN = 128, FAULT_CANNOT_TRAVEL = 22 };
 enum kind { KIND_WRITE, KIND_READ, KIND_ADD, KIND_SIGNAL, KIND_ADJUST, KIND_RELEASE, KIND_RETIRE, KIND_PLACE };
-enum { BOARD_SHIFT = 4, ORDER_POSTED = 1 << 10, ORDER_LAST = 1 << 11, MOST_ORDERS = 8 };
+enum { BOARD_SHIFT = 4, ORDER_POSTED = 1 << 10, ORDER_LAST = 1 << 11 };
 
-/* The driver fills this in. Each core has `slab` bytes for small loans, from `slabs` on. */
+/* The driver fills this in. `place` is all zeros in a cluster. Each core has `slab` bytes for small loans, from `slabs` on. */
 struct board {
     codir_place place;
     uint32_t number, boards;
@@ -24,44 +24,18 @@ struct board {
 
 extern struct board codir_board;
 
-/* Orders for one board, which the node manager carries out in order. */
-struct orders {
-    uint32_t board, count, failed;
-    struct order {
-        uint32_t what, there, here, bytes;
-    } list[MOST_ORDERS];
+/* The node manager carries out a list of these in order, up to one that is ORDER_LAST. All are for one board. The
+ * two addresses of a READ or a WRITE must be aligned alike. */
+struct order {
+    uint32_t what, there, here, bytes;
 };
 
-static inline void begin(struct orders *orders, uint32_t board)
-{
-    orders->board = board << BOARD_SHIFT, orders->count = orders->failed = 0;
-}
+#define ORDER(board, kind, there, here, bytes) \
+    ((struct order){(kind) | (board) << BOARD_SHIFT, (uintptr_t)(there), (uintptr_t)(here), bytes})
 
 /* Waits until they have been carried out there. Gives the old value of an ADD, or -1 if any has failed. */
-static inline int32_t submit(struct orders *orders)
-{
-    int32_t result = 0;
-    if (orders->count) {
-        orders->list[orders->count - 1].what |= ORDER_LAST;
-        result = (int32_t)word_swap(ORDERS, (uintptr_t)orders->list);
-        orders->failed |= result < 0, orders->count = 0;
-    }
-    return orders->failed ? -1 : result;
-}
-
-/* The two addresses of a READ or a WRITE must be aligned alike. */
-static inline void order(struct orders *orders, uint32_t kind, uintptr_t there, uintptr_t here, uint32_t bytes)
-{
-    if (orders->count == MOST_ORDERS)
-        submit(orders);
-    orders->list[orders->count++] = (struct order){kind | orders->board, there, here, bytes};
-}
-
-static inline int32_t order_one(uint32_t board, uint32_t kind, uintptr_t there, uintptr_t here, uint32_t bytes)
-{
-    const struct order only = {kind | board << BOARD_SHIFT | ORDER_LAST, there, here, bytes};
-    return (int32_t)word_swap(ORDERS, (uintptr_t)&only);
-}
+#define submit(orders) ((int32_t)word_swap(ORDERS, (uintptr_t)(orders)))
+#define order_one(board, kind, there, here, bytes) submit(&ORDER(board, (kind) | ORDER_LAST, there, here, bytes))
 
 /* The board of a slot that came from `home`. */
 static inline uint32_t board_of(codir_slot slot, uint32_t home)
@@ -83,18 +57,14 @@ struct loan {
     codir_frame header;
     struct loan *next;
     uint32_t size; /* 0 for one in a slab */
-    uint32_t home, outputs;
+    uint32_t board;
     codir_slot parent;
-    struct rows {
-        uint32_t there, here, bytes, count, stride;
-    } output[];
+    struct order *results, *ending; /* lists; the first is null unless `done` is on a third board */
+    struct order orders[];          /* the writes, the signal, and the reads. The copies follow */
 };
 
 /* Null if there is no room. Only the core that it names may call either. */
 struct loan *codir_new_loan(uint32_t core, uint32_t size);
 void codir_spend_loan(uint32_t core, struct loan *loan);
-
-/* Has an unstarted invoke, whose frame has its start task's code, run on a board and nowhere else. */
-void codir_place_frame(codir_frame *frame, uint32_t home, uint32_t board);
 
 #endif

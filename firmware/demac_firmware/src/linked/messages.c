@@ -6,26 +6,24 @@
 SHARED struct board codir_board;
 SHARED struct codir_tagging codir_tagging;
 
-const codir_place *codir_board_place(void) { return &codir_board.place; }
-
 void codir_change_abroad(codir_slot slot, _Bool expects, int count)
 {
     const uint32_t board = board_of(slot, 0), address = (uintptr_t)codir_untagged(slot);
     if (!expects)
         MARK(MARK_SIGNAL, board, address);
-    if (board >= codir_board.boards || order_one(board, expects ? KIND_ADJUST : KIND_SIGNAL, address, (uint32_t)count, 0) < 0)
+    if (board >= codir_board.boards || order_one(board, expects ? KIND_ADJUST : KIND_SIGNAL, address, count, 0) < 0)
         codir_fail(FAULT_BAD_SLOT, (long)slot);
 }
 
 static int32_t write_abroad(uint32_t board, uintptr_t to, const char *from, uint32_t bytes)
 {
     if ((to - (uintptr_t)from) % 4 == 0)
-        return order_one(board, KIND_WRITE, to, (uintptr_t)from, bytes);
+        return order_one(board, KIND_WRITE, to, from, bytes);
     _Alignas(4) char room[260];
     int32_t result = 0;
     for (uint32_t piece; bytes && result >= 0; bytes -= piece, to += piece, from += piece) {
         piece = bytes < sizeof room - 4 ? bytes : sizeof room - 4;
-        result = order_one(board, KIND_WRITE, to, (uintptr_t)memcpy(room + to % 4, from, piece), piece);
+        result = order_one(board, KIND_WRITE, to, memcpy(room + to % 4, from, piece), piece);
     }
     return result;
 }
@@ -48,10 +46,6 @@ uint32_t codir_add_to_text(uint32_t *count, const char *draft, uint32_t size)
 {
     if (!codir_board.number)
         return word_add(count, size);
-    struct orders orders;
-    begin(&orders, 0);
-    if (draft)
-        order(&orders, KIND_WRITE, (uintptr_t)draft, (uintptr_t)draft, size);
-    order(&orders, KIND_ADD, (uintptr_t)count, size, 0);
-    return (uint32_t)submit(&orders);
+    const struct order orders[] = {ORDER(0, KIND_WRITE, draft, draft, size), ORDER(0, KIND_ADD | ORDER_LAST, count, size, 0)};
+    return (uint32_t)submit(orders + !draft);
 }

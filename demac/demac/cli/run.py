@@ -27,7 +27,7 @@ from ..mapped import opened, opened_for
 from ..program import default_entry, for_run, sources_of
 from ..recorder import Watched, recorder_for
 from . import options, progress
-from .words import parse
+from .words import parse, split
 
 
 def command(
@@ -61,12 +61,8 @@ def command(
 
         join_ranks()
     target = parse_target(on)
-    after = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else None
-    if after is not None and len(after) >= len(
-        words
-    ):  # then it only keeps a file's name from being an option
-        after = None
-    request = parse(words[: len(words) - len(after or ())])
+    before, after = split(words)
+    request = parse(before)
     if timeout is not None and not timeout > 0:
         raise RequestError(f"--timeout must be a number of seconds above zero, not {timeout:g}")
     if out is not None:
@@ -87,12 +83,12 @@ def command(
         if not sources.host:
             sources, image, procedure = _built(sources, entry, target)
         is_main = image is None or procedure.origin == "main"
-        if after is not None and not is_main:
+        if after and not is_main:
             raise RequestError(f"the words after `--` are for a `main`, and the entry is `{procedure.name}`")
         if is_main and request.arguments:
             raise RequestError("`main` takes its arguments after `--`, as in `demac run prog.c -- 10 -v`")
         if is_main:
-            request = replace(request, arguments={"argv": after or []})
+            request = replace(request, arguments={"argv": after})
         if image is None:
             if (trace or report) and not (isinstance(target, CpuTarget) and not target.emulate):
                 option = "--trace" if trace else "--report"

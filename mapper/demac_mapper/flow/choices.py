@@ -10,6 +10,9 @@ from ..generation.design import Design
 from ..generation.kernel import Kernel
 from ..platforms import KernelTime
 
+CLOCK_MARGIN = 1.1
+"""A clock's reading must win by more than its noise. A count of cycles has none."""
+
 
 @dataclass(eq=False)
 class Choice:
@@ -43,5 +46,8 @@ class Choice:
         if best is None or self.is_forced:
             return best
         time = self.measured[best]
-        # A clock's reading must win by more than its noise, and a count of cycles has none.
-        return best if time.seconds * (1.1 if time.cycles is None else 1) < self.before.seconds else None
+        return (
+            best
+            if time.seconds * (CLOCK_MARGIN if time.cycles is None else 1) < self.before.seconds
+            else None
+        )

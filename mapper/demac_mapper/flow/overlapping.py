@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from demac_runtime.errors import RequestError, RunError
+from demac_runtime.errors import Error, RequestError, RunError
 
 from ..analyses.timing import LoopTime
 from ..exploration import Usage
@@ -18,7 +18,7 @@ from ..generation.kernel import Kernel
 from ..meta.nodes import Node
 from ..plain import tree
 from ..platforms import Platform
-from .choices import Choice
+from .choices import CLOCK_MARGIN, Choice
 from .plans import Plan
 from .proposals import propose
 from .search import UnrepeatableError, reason_of
@@ -61,13 +61,13 @@ def settle(
     plans = mapping.plans
     _measure(mapping, plans, choices)
     for plan in plans:
-        if plan.after is None:
+        if plan.after is None or plan.refusal:
             continue
         rivals = [each for each in plan.rivals if each.chosen]
         moved = sum(
             each.measured[each.chosen].seconds - each.before.seconds for each in rivals if each.chosen
         )
-        otherwise, margin = plan.before.seconds + moved, 1.02 if mapping.platform.is_fpga else 1.1
+        otherwise, margin = plan.before.seconds + moved, 1.02 if mapping.platform.is_fpga else CLOCK_MARGIN
         loops = {each.kernel.loop.location for each in rivals}
         adds = any(task.node.location not in loops for task in plan.choices)
         if plan.after * margin >= otherwise and not (is_forced and adds):
@@ -143,11 +143,10 @@ def _measure(mapping: Mapping, plans: Sequence[Plan], choices: Sequence[Choice])
     except UnrepeatableError:
         raise
     except (RequestError, RunError) as error:
-        for plan in plans:
-            if len(plans) > 1:
-                _measure(mapping, [plan], unrivalled(choices, plans))
-            else:
-                plan.refusal = f"it was rejected: {reason_of(error)}"
+        if len(plans) > 1:
+            _measure_apart(mapping, plans, choices, error)
+        elif plans:
+            plans[0].refusal = f"it was rejected: {reason_of(error)}"
         return
     for plan in plans:
         time = times[plan.group.kernel.name]
@@ -156,3 +155,14 @@ def _measure(mapping: Mapping, plans: Sequence[Plan], choices: Sequence[Choice])
             continue
         busy = mapping.platform.seconds(time.cycles) if time.cycles else 0
         plan.measured, plan.after = time, time.seconds + max(plan.beside - busy, 0)
+
+
+def _measure_apart(mapping: Mapping, plans: Sequence[Plan], choices: Sequence[Choice], error: Error) -> None:
+    """Plans that have failed together. If none fails alone, the one that gains least makes way."""
+    for plan in plans:
+        _measure(mapping, [plan], unrivalled(choices, plans))
+    if all(plan.refusal is None for plan in plans):
+        least = min(plans, key=lambda plan: plan.before.seconds - (plan.after or 0))
+        least.after, least.refusal = None, f"it was rejected beside the other groups: {reason_of(error)}"
+    if len(left := [plan for plan in plans if plan.refusal is None]) > 1:
+        _measure(mapping, left, choices)

@@ -188,5 +188,6 @@ class CodeletMachine(wiring.Component):
                     manager.market.hungry[index].eq(tile.trader.hungry),
                     manager.market.offering[index].eq(tile.trader.offering),
                     manager.market.backlogs[index].eq(tile.backlog),
+                    manager.conduct[index].eq(tile.conduct),
                 ]
         return pool

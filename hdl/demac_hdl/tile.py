@@ -8,13 +8,14 @@ from amaranth.lib.wiring import In, Out
 
 from demac_runtime.fpga import registers
 from demac_runtime.fpga.addresses import BOOT_VECTOR
-from demac_runtime.fpga.records import MEMORY_STOP, RUNS, Op
+from demac_runtime.fpga.records import MEMORY_STOP, RUNS, Mark, Op
 from demac_runtime.fpga.registers import CoreRegister
 
 from .config import Config
 from .core.pipeline import Core
 from .counters import Counters
 from .layouts import COMMAND, FAULT, REPLY, REQUEST, SETTINGS, TASK, flow, pack, struct
+from .manager.grace import CONDUCT
 from .memory.cache import SNOOPED
 from .memory.scratchpad import Scratchpad
 from .network.inbox import Inbox
@@ -47,6 +48,7 @@ TILE = wiring.Signature(
         "reply": Out(stream.Signature(REPLY)),
         "trader": Out(TRADER),
         "backlog": Out(BACKLOG_BITS),
+        "conduct": Out(CONDUCT),
         "summary": Out(SUMMARY),
         "select": In(SELECT_BITS),
         "report": Out(32),
@@ -185,6 +187,23 @@ class Tile(wiring.Component):
             CoreRegister.TRACE: pack(struct(registers.TRACE), recorded=unit.recorded, dumping=unit.dumping)
         }
 
+    def _show_conduct(self, m: Module, scheduler: Slice, core: Core, inbox: Inbox) -> None:
+        """What the firmware sends to other boards shows as its marks."""
+        local, remote, conduct = core.command, core.ports[0].request, self.conduct
+        gives = Cat(
+            each.valid & each.payload.op.matches(Op.SIGNAL, Op.INVOKE) for each in (local, remote)
+        ).any()
+        gives |= core.marked.payload.mark.matches(Mark.SIGNAL, Mark.INVOKE)
+        gave, began, given = Signal(), Signal(), Signal()
+        m.d.sync += [
+            gave.eq(gives),
+            began.eq(core.next_task.valid & core.next_task.ready),
+            given.eq((given & core.running & ~began) | gave),
+            conduct.settled.eq(inbox.local_idle & ~core.waiting),
+            conduct.lingering.eq(scheduler.lingering),
+        ]
+        m.d.comb += conduct.may_linger.eq(given)
+
     def _schedule(self, m: Module, scheduler: Slice, core: Core, inbox: Inbox) -> dict[CoreRegister, Any]:
         """Connects the slice, and gives its registers."""
         wiring.connect(m, core.command, inbox.local)
@@ -205,6 +224,7 @@ class Tile(wiring.Component):
             ]
             fault, run, detail = log.shown.cause, log.shown_run, log.shown.detail
             killed, active = log.stopped, active | log.logged
+            self._show_conduct(m, scheduler, core, inbox)
         m.d.comb += [
             core.killed.eq(killed),
             core.local_idle.eq(inbox.local_idle),

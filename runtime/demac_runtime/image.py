@@ -161,7 +161,7 @@ class Procedure:
     `uses_globals` says that it, or something it calls or invokes, reaches a mutable global.
     `invokes` names the procedures that it invokes, and `links` are its edges of the codelet graph.
     `side` (`host` or `cores`) and `node` say where it runs, if it says so and is self-contained.
-    `has_atomics` says that the elements of a section have.
+    `has_atomics` says that the elements of a section have, or that atomics may be used on them.
     `origin` has the words of the OpenMP directive that it was made from, or `call`, `entry` or `main`.
     `stays` says why it is not self-contained. `accelerated` says that it is `on(accelerator)`.
     """

@@ -208,24 +208,90 @@ void mail(int first, int n, char *text, codir_slot done)
 }
 
 /* It goes on after its `done`, with its section, while others come and go. */
-#pragma codir tp node(1) in(value)
-void linger(int turns, const int *value, codir_slot done)
+#pragma codir tp node(1) in(value[0:n])
+void linger(int turns, int n, const int *value, codir_slot done)
 {
     SIGNAL(done);
     dawdle(turns);
     if (turns)
-        printf("still %d\n", *value);
+        printf("still %d\n", value[n - 1]);
 }
 
-#pragma codir tp in(values[0:6])
-void outlast(const int *values, codir_slot done)
+/* The same, in a codelet that fires again and again. */
+#pragma codir tp node(1) in(value[0:n])
+void haunt(int turns, int n, const int *value, codir_slot done)
+{
+    int left = turns / 10;
+
+    #pragma codir cod id(again) dep(0, 1)
+    {
+        if (left) {
+            SIGNAL(again);
+            if (left-- == turns / 10)
+                SIGNAL(done);
+        } else {
+            printf("still %d\n", value[n - 1]);
+        }
+    }
+}
+
+#pragma codir tp in(values[0:6 * n])
+void outlast(int haunts, int n, const int *values, codir_slot done)
 {
     int step = 0;
 
     #pragma codir cod id(next) dep(0, 1)
     {
-        step < 6 ? linger(step ? 0 : 3000, values + step, next) : SIGNAL(done);
+        if (haunts && !step)
+            haunt(6000, n, values, next);
+        else
+            step < 6 ? linger(step ? 0 : 5000, n, values + step * n, next) : SIGNAL(done);
         step++;
+    }
+}
+
+#pragma codir tp node(1) out(has)
+void grab(int n, int *has, codir_slot done)
+{
+    void *volatile block = malloc(n);
+    free(block);
+    SYNC(block != 0, has, done);
+}
+
+#pragma codir tp node(1) out(data[first:1], data[n - 1:1])
+void ends(int first, int n, char *data, codir_slot done) { SIGNAL(done); }
+
+/* Each step needs most of the other board's heap. */
+#pragma codir tp out(data[0:n], has)
+void hog(int n, char *data, int *has, codir_slot done)
+{
+    int step = 0;
+
+    #pragma codir cod id(next) dep(0, 1)
+    {
+        step++ < 4 ? ends(0, n, data, next) : grab(n, has, done);
+    }
+}
+
+typedef struct {
+    _Alignas(128) int value;
+} Wide;
+
+#pragma codir tp node(1) in(wide) out(rest)
+void misfit(const Wide *wide, int *rest, codir_slot done) { SYNC((uintptr_t)(const Wide *volatile){wide} % 128, rest, done); }
+
+#pragma codir tp out(rests[0:4])
+void aligned(int *rests, codir_slot done)
+{
+    static const Wide wide;
+
+    #pragma codir cod id(start) each(k, 4) dep(0, 0)
+    {
+        misfit(&wide, rests + k, end);
+    }
+    #pragma codir cod id(end) dep(4, 0)
+    {
+        SIGNAL(done);
     }
 }
 

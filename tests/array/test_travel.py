@@ -59,8 +59,19 @@ def test_a_send_and_an_expect_reach_another_board(pair, abroad, first, n):
     assert run.outputs["text"].tolist() == expected.tolist()
 
 
-def test_a_section_outlasts_its_done_and_the_run_waits_for_it(pair, abroad):
-    assert pair.run(abroad.outlast, values=[7, 1, 2, 3, 4, 5]).printed == "still 7\n"
+@pytest.mark.parametrize(("haunts", "n"), [(0, 1), (0, 40), (1, 1), (1, 40)])
+def test_a_section_outlasts_its_done_and_the_run_waits_for_it(pair, abroad, haunts, n):
+    values = np.repeat([7, 1, 2, 3, 4, 5], n)
+
+    assert pair.run(abroad.outlast, haunts=haunts, n=n, values=values).printed == "still 7\n"
+
+
+def test_a_section_that_has_gone_home_leaves_the_heap_to_the_next(square, abroad):
+    assert square.run(abroad.hog, n=250_000).outputs["has"] == 1
+
+
+def test_a_copy_is_aligned_for_its_type(pair, abroad):
+    assert not pair.run(abroad.aligned).outputs["rests"].any()
 
 
 def test_an_entry_starts_where_it_says_and_text_keeps_the_order_of_its_causes(square, abroad):
@@ -122,14 +133,15 @@ def test_long_lived_strips_swap_halos(square, machines):
 
 
 @pytest.mark.slow
-def test_loans_are_reused_when_memory_is_small(abroad):
-    with demac.connect("sim:cores=2,boards=2,memory=1M") as machine:
-        for size in (0, 1):
-            run = machine.run(abroad.flat, n=400, turns=800, size=size, parts=1)
-            assert run.outputs["where"].sum() > 2 * 64  # the slabs of both cores
-        run = machine.run(abroad.outlast, values=range(7, 13))
+def test_small_memories_hold_what_they_do_on_one_board(abroad):
+    """In the second run, the lingering instance keeps a loan that the third one after it has to wait for."""
+    chain = demac.load(EXAMPLES / "chain.c").chain
+    with demac.connect("sim:cores=2,boards=2,memory=256K") as machine:
+        where = machine.run(abroad.flat, n=100, turns=800, size=1, parts=1).outputs["where"]
+        printed = machine.run(abroad.outlast, haunts=0, n=6000, values=np.repeat(range(7, 13), 6000)).printed
+        deep = machine.run(chain, n=2400)
 
-    assert run.printed == "still 7\n"
+    assert where.sum() > 30 and printed == "still 7\n" and deep.outputs["sum"] == 1200 * 2401
 
 
 @pytest.mark.slow

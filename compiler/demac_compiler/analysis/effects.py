@@ -9,6 +9,7 @@ from ..codir.writer import as_written, stub
 from ..diagnostics import source_error
 from ..libclang import ARRAYS, Kind, Linkage, Node, Storage, Type, TypeKind, call_of, is_const
 from .survey import Survey
+from .values import has_atomics, scalar
 
 # A global's unit and name. The unit is None if it is not static, and a static local's name has its offset.
 Symbol = tuple[int | None, str]
@@ -31,6 +32,7 @@ class Effects:
 
     `state` names each symbol that is, or may hide, a mutable global. `defined` holds the external names that
     the program defines, `mentioned` those in each unit, and `first_uses` where each is first used.
+    `plain_atomics` are the functions that use atomics on what a pointer leads to, though it is not `_Atomic`.
     """
 
     edges: dict[Symbol, set[Symbol]] = field(default_factory=dict)
@@ -38,17 +40,26 @@ class Effects:
     defined: dict[str, tuple[Survey, Node]] = field(default_factory=dict)
     mentioned: list[set[str]] = field(default_factory=list)
     first_uses: dict[str, tuple[Survey, Node]] = field(default_factory=dict)
+    plain_atomics: set[Symbol] = field(default_factory=set)
 
     def mutable_global(self, unit: int, function: str, *, static: bool) -> str | None:
         """A mutable global that a procedure reaches through its calls and invokes, if there is one."""
+        return next(
+            (self.state[each] for each in self._reached(unit, function, static) if each in self.state), None
+        )
+
+    def has_plain_atomics(self, unit: int, function: str, *, static: bool) -> bool:
+        return bool(self.plain_atomics) and not self.plain_atomics.isdisjoint(
+            self._reached(unit, function, static)
+        )
+
+    def _reached(self, unit: int, function: str, static: bool) -> Iterator[Symbol]:
         pending: list[Symbol] = [(unit if static else None, stub(function))]
         seen = set(pending)
         for symbol in pending:
-            if symbol in self.state:
-                return self.state[symbol]
+            yield symbol
             pending += sorted(self.edges.get(symbol, set()) - seen, key=str)
             seen.update(self.edges.get(symbol, ()))
-        return None
 
     def first_use(self, name: str) -> Location | None:
         return _place(*self.first_uses[name]) if name in self.first_uses else None
@@ -107,6 +118,8 @@ def _scan(result: Effects, unit: int, survey: Survey, root: Node) -> Iterator[st
         return
     edges = result.edges.setdefault(_symbol(unit, root), set())
     for node in root.walk(skip=[Kind.CXX_UNARY_EXPR]):
+        if _is_plain_atomic(node):
+            result.plain_atomics.add(_symbol(unit, root))
         if node.kind == Kind.CALL_EXPR and node.children:
             target = node.children[0].bare().target
             if target is None or target.kind != Kind.FUNCTION_DECL:
@@ -135,6 +148,28 @@ def _scan(result: Effects, unit: int, survey: Survey, root: Node) -> Iterator[st
                 result.state[symbol] = f"the state of `{name}`"
             elif not is_system and symbol[0] is None and not name.startswith("__"):
                 yield name
+
+
+def _is_plain_atomic(node: Node) -> bool:
+    """libclang does not name an atomic operation. It is what has a pointer first, and a memory order last."""
+    if node.kind == Kind.CALL_EXPR and node.name.startswith("__sync_"):
+        operands = node.children[1:]
+    elif node.kind == Kind.UNEXPOSED_EXPR and len(node.children) > 1 and scalar(node.children[-1].type):
+        operands = node.children
+    else:
+        return False
+    if not operands or node.offset is None or not operands[0].kind.is_expression():
+        return False
+    place = operands[0].bare()
+    while place.kind == Kind.CSTYLE_CAST_EXPR:
+        place = place.children[-1].bare()
+    if place.type.kind != TypeKind.POINTER or has_atomics(place.type.get_pointee()):
+        return False
+    names = (each for each in place.walk() if each.kind in (Kind.DECL_REF_EXPR, Kind.MEMBER_REF_EXPR))
+    return any(
+        each.type.kind == TypeKind.POINTER or (each.target and each.target.kind == Kind.PARM_DECL)
+        for each in names
+    )
 
 
 def _is_global(declaration: Node) -> bool:

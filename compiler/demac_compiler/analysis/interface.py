@@ -38,8 +38,13 @@ class Interface:
         return bool(self.side or self.node)
 
 
-def interface(procedure: ir.ProcedureOp, survey: Survey, mutable_global: str | None) -> Interface:
-    """Checks the procedure's clauses. `mutable_global` is one that it reaches, if any."""
+def interface(
+    procedure: ir.ProcedureOp, survey: Survey, mutable_global: str | None, plain_atomics: bool = False
+) -> Interface:
+    """Checks the procedure's clauses. `mutable_global` is one that it reaches, if any.
+
+    If it reaches `plain_atomics`, any of its `inout` sections may be shared through them.
+    """
     parameters, has_handle, is_shared = [], False, False
     obstacles = [] if procedure.stays is None else [procedure.stays.data]
     all_sections, all_shapes = children(procedure, ir.SectionOp), children(procedure, ir.ShapeOp)
@@ -53,6 +58,7 @@ def interface(procedure: ir.ProcedureOp, survey: Survey, mutable_global: str | N
         contents = holds(_pointee(node) if parameter.pointer else node.type)
         has_handle |= Holds.HANDLE in contents
         is_shared |= parameter.pointer and has_atomics(_pointee(node))
+        is_shared |= plain_atomics and any(each.access is Access.INOUT for each in parameter.sections)
         if parameter.pointer and not sections:
             obstacles.append(f"the pointer `{node.name}` has no section")
         elif Holds.POINTER in contents:

@@ -47,7 +47,10 @@ def source(procedures: Sequence[Procedure]) -> str:
 
 def _row(procedure: Procedure) -> str:
     task, sections = procedure.task, sum(len(parameter.sections) for parameter in procedure.parameters)
-    return f"{{list_{task}, {task}, {procedure.done_offset}, {procedure.arguments_end}, {sections}}},"
+    # Only with a slot of another's can a callee outlive its caller, and every task of that one.
+    lends_on = int(not procedure.movable and bool(procedure.invokes))
+    offsets = f"{procedure.done_offset}, {procedure.arguments_end}"
+    return f"{{list_{task}, {task}, {offsets}, {sections}, {lends_on}}},"
 
 
 def _literal(value: object) -> str:

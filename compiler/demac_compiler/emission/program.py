@@ -65,7 +65,8 @@ def generate(module: ModuleOp, flags: Sequence[str], callings: Sequence[Calling]
     for number, seen in enumerate(surveys):
         for op in children(seen.unit, ir.ProcedureOp):
             reached = graph.mutable_global(number, op.function.data, static=op.static is not None)
-            interfaces[op] = interface(op, seen, reached)
+            casts = graph.has_plain_atomics(number, op.function.data, static=op.static is not None)
+            interfaces[op] = interface(op, seen, reached, casts)
             plans[op] = plan.plan(op, seen, len(table))
             table.update(plans[op].tasks)
 

@@ -243,14 +243,14 @@ def _show_stats(run: Run, stats: dict[str, Any]) -> None:
         print(f"kernel {kernel.name}: {calls}, {cost}{moved * bool(kernel.bytes_in or kernel.bytes_out)}")
     if cores := stats.get("cores"):
         total = {name: sum(core[name] for core in cores) for name in cores[0]}
+        states = ("busy", "stalled", "idle")
         shares = (
-            f"{total[name] / (len(cores) * stats['cycles']):.0%} {name}"
-            for name in ("busy", "stalled", "idle")
+            f"{total[name] / max(1, sum(map(total.__getitem__, states))):.0%} {name}" for name in states
         )
         print(f"cores: {', '.join(shares)}; steals {total['steals']:,}, spills {total['spills']:,}")
     if (boards := run.stats.boards) and (links := run.stats.links):
         shares = (f"{board.codelets / max(1, run.stats.codelets):.0%}" for board in boards[:16])
-        moved = f"{sum(board.borrowed for board in boards):,} invokes moved"
+        moved = f"{sum(board.borrowed for board in boards):,} invokes stolen"
         print(f"boards: {', '.join(shares)}{', ...' * (len(boards) > 16)} of the codelets; {moved}")
         size, damaged = (sum(getattr(link, name) for link in links) for name in ("bytes_sent", "damaged"))
         print(f"links: {size_text(size)} sent; damaged frames {damaged:,}")

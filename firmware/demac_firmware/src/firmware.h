@@ -118,6 +118,11 @@ static inline uint32_t word_exchange(volatile void *word, uint32_t expected, uin
 extern const codir_place codir_board_place __asm__("codir_board");
 void codir_post_abroad(const codir_letter *letter, const void *contents);
 void codir_place_invoke(codir_frame *frame, codir_task start, uint32_t board);
+/* Gives the heap what it can of the memory of borrowed sections, and says whether more will follow. */
+_Bool codir_reclaim_loans(void);
+/* malloc for loans, so that `malloc` itself shows whether the program has a use for the heap. */
+void *codir_take_memory(size_t bytes);
+void codir_free_shielded(void *pointer);
 uint32_t codir_add_to_text(uint32_t *count, const char *draft, uint32_t size);
 #else
 #define codir_add_to_text(count, draft, size) ((void)(draft), word_add(count, size))

@@ -76,7 +76,17 @@ static struct block *find(uint32_t size)
     return NULL;
 }
 
+#ifdef CODIR_LINKED
+__attribute__((noinline)) void *malloc(size_t bytes)
+{
+    void *pointer = codir_take_memory(bytes);
+    return pointer ? pointer : (codir_reclaim_loans(), codir_take_memory(bytes));
+}
+
+__attribute__((noinline)) void *codir_take_memory(size_t bytes)
+#else
 void *malloc(size_t bytes)
+#endif
 {
     if (bytes <= LARGEST) {
         uint32_t size = (bytes + HEADER + ALIGNMENT - 1) & -ALIGNMENT;
@@ -106,14 +116,17 @@ static struct block *checked_block(void *pointer)
     codir_fail(FAULT_BAD_FREE, (long)pointer);
 }
 
-void free(void *pointer)
+/* It leaves the heap's lock taken. */
+static inline __attribute__((always_inline)) void give_back(void *pointer, _Bool is_shielded)
 {
-    if (!pointer)
-        return;
     struct block *block = checked_block(pointer);
     uint32_t size = block->size - USED;
     block->size = size | USED << 1; /* neither free nor valid, so that a second free is caught */
-    codir_mutex_lock(&lock);
+    if (is_shielded)
+        while (word_swap(&lock, 1))
+            ;
+    else
+        codir_mutex_lock(&lock);
     struct block *above = offset(block, size);
     uint32_t below = block->size_below;
     if (below) {
@@ -131,8 +144,17 @@ void free(void *pointer)
         }
         insert(block, size);
     }
-    codir_mutex_unlock(&lock);
 }
+
+void free(void *pointer)
+{
+    if (pointer)
+        give_back(pointer, 0), codir_mutex_unlock(&lock);
+}
+
+#ifdef CODIR_LINKED
+void codir_free_shielded(void *pointer) { give_back(pointer, 1), word_swap(&lock, 0); }
+#endif
 
 void *calloc(size_t count, size_t size)
 {

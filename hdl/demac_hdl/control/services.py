@@ -25,7 +25,7 @@ class Services(wiring.Component):
     Cores read the clock and their run's number here. The host's slot is here too. From an EXPECT on it, or a
     store of 1, the run is `timed`; a signal, or a store of -1, ends that and pulses `done`. `stamp` is the
     cycle of the `select`ed run's start or end, a cycle later. `finished` pulses for a store to FINISHED.
-    If the machine has accelerators, cores also read their `backlog`.
+    If the machine has accelerators, cores also read their `backlog`, and with links the grace `periods`.
     """
 
     def __init__(self, config: Config) -> None:
@@ -35,6 +35,7 @@ class Services(wiring.Component):
                 "target": Out(TARGET),
                 "cycles": In(64),
                 **({"backlog": In(MAX_UNITS)} if config.units else {}),
+                **({"periods": In(32)} if config.links else {}),
                 "timed": Out(RUNS),
                 "done": Out(RUNS),
                 "finished": Out(1),
@@ -86,6 +87,7 @@ class Services(wiring.Component):
                 (addresses.CYCLES_HIGH, self.cycles[32:]),
                 (addresses.CURRENT_RUN, job.run),
                 *([(addresses.BACKLOG, self.backlog)] if self._config.units else []),
+                *([(addresses.ORDERS, self.periods)] if self._config.links else []),
             ):
                 with m.Elif(asks(address, Op.LOAD)):
                     answer(value)

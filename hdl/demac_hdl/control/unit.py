@@ -25,7 +25,14 @@ from .services import Services
 _PAGE_BITS = 12
 
 MANAGER_STATUS = wiring.Signature(
-    {"here": In(RUNS), "cycles": In(32), "anywhere": Out(RUNS), "trouble": Out(1), "value": Out(32)}
+    {
+        "here": In(RUNS),
+        "cycles": In(32),
+        "anywhere": Out(RUNS),
+        "periods": Out(32),
+        "trouble": Out(1),
+        "value": Out(32),
+    }
 )
 """A node manager is told the runs with a task `here`, and knows those that may have one `anywhere`."""
 
@@ -100,7 +107,11 @@ class ControlUnit(wiring.Component):
         anywhere: Value = active
         if config.links:
             trouble, anywhere = trouble | self.manager.trouble, active | self.manager.anywhere
-            m.d.comb += [self.manager.here.eq(active), self.manager.cycles.eq(cycles)]
+            m.d.comb += [
+                self.manager.here.eq(active),
+                self.manager.cycles.eq(cycles),
+                services.periods.eq(self.manager.periods),
+            ]
         m.d.sync += [
             cycles.eq(cycles + 1),
             self.disabled.eq(~state["enable"]),

@@ -60,6 +60,7 @@ class Outbound(wiring.Component):
                 "plan": Out(PLAN),
                 "blocked": Out(1),
                 "asking": Out(1),
+                "waiting": Out(1),
                 "answer": Out(flow(data.StructLayout({"word": 32, "error": 1}))),
                 "command": Out(stream.Signature(COMMAND)),
                 "local_idle": In(1),
@@ -71,7 +72,7 @@ class Outbound(wiring.Component):
         m = Module()
         operation, request, reply, plan = self.operation, self.port.request, self.port.reply, self.plan
         stop, posted = Signal(STOP_BITS, reset_less=True), Signal(range(POSTED_STORES + 1))
-        waiting, settled, has_credit = Signal(), Signal(init=1), Signal(init=1)
+        waiting, settled, has_credit = self.waiting, Signal(init=1), Signal(init=1)
 
         in_order = ~waiting & (settled | ~plan.drains)
         may_send = (plan.post & has_credit) | (plan.send & in_order & (self.local_idle | ~plan.ends))

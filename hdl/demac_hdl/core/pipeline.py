@@ -51,7 +51,7 @@ class Core(wiring.Component):
 
     On a fault the core halts, with `fault` and `pc` describing it, until the task's run is `killed`. `ports`
     are for data, code and the data cache. `snooped` and `forget` go to that cache. What a NOTE has `marked`
-    is for the trace unit.
+    is for the trace unit. It is `waiting` while another tile has yet to answer.
     """
 
     def __init__(self, config: Config) -> None:
@@ -73,6 +73,7 @@ class Core(wiring.Component):
                 "forget": In(1),
                 "running": Out(1),
                 "shielded": Out(1),
+                "waiting": Out(1),
                 "task": Out(TASK),
                 "fault": Out(FAULT),
                 "pc": Out(CODE_BITS),
@@ -418,6 +419,7 @@ class Core(wiring.Component):
             self.marked.payload.eq(pack(TRACE_EVENT, word=memory.data, mark=noted[NOTE.size :])),
             self.marked.valid.eq(self.marked.payload.mark.any()),
             self.running.eq(sequencer.running),
+            self.waiting.eq(self._outbound.waiting),
             self.shielded.eq(sequencer.shielded),
             self.task.eq(sequencer.task),
             self.fault.eq(pack(FAULT, cause=retire.cause, detail=retire.address)),

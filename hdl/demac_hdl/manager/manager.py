@@ -21,6 +21,7 @@ from ..tracing import TraceUnit
 from .courier import Courier
 from .desk import Desk
 from .doorway import REGISTER_ACCESS
+from .grace import CONDUCT, Grace
 from .porter import Porter
 from .recipient import REPLY_JOB, Recipient
 from .sender import JOB, Sender
@@ -51,6 +52,7 @@ class NodeManager(wiring.Component):
                 "target": Out(TARGET),
                 "victim": Out(stream.Signature(STOP_BITS)),
                 "market": In(market(config.cores)),
+                "conduct": In(CONDUCT).array(config.cores),
                 "registers": Out(REGISTER_ACCESS),
                 "status": Out(MANAGER_STATUS),
                 "is_remote": Out(1),
@@ -77,6 +79,7 @@ class NodeManager(wiring.Component):
         )
         for block in (courier, lender, thief, watch):
             m.submodules[type(block).__name__.lower()] = ResetInserter(self.disabled)(block)
+        m.submodules.grace = grace = Grace(config.cores)
         users = (recipient, sender, courier, lender)
         m.submodules.porter = porter = Porter(config, len(users))
         sources = (courier, lender, thief, watch, desk)
@@ -142,6 +145,8 @@ class NodeManager(wiring.Component):
             watch.polls.eq(member.watches & ~self.is_remote),
             status.anywhere.eq(watch.anywhere),
             status.trouble.eq(desk.trouble.as_value().any()),
+            status.periods.eq(grace.periods),
+            *(inner.eq(outer) for inner, outer in zip(grace.conduct, self.conduct, strict=True)),
             status.value.eq(desk.value),
         ]
         m.d.sync += self.is_remote.eq(member.number.any())

@@ -6,7 +6,7 @@ from amaranth import Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from demac_runtime.fpga.addresses import SCRATCHPAD_BITS
+from demac_runtime.fpga.addresses import SCRATCHPAD_BITS, WINDOW_BITS
 from demac_runtime.fpga.records import RUNS, Op
 
 from ..config import Config
@@ -47,6 +47,7 @@ class Slice(wiring.Component):
                 # The rest of the machine.
                 "trader": Out(TRADER),
                 "backlog": Out(BACKLOG_BITS),
+                "lingering": Out(1),
                 "scratchpad": Out(RAM_PORT),
                 "ports": Out(PORT).array(2),
                 # The host.
@@ -104,6 +105,15 @@ class Slice(wiring.Component):
             self.fault.eq(slots.fault),
             self.spilled.eq(giver.spilled),
         ]
+
+        if self._config.links:
+            lingerers, lingers, leaves = Signal(WINDOW_BITS - CELL_ALIGNMENT_BITS), Signal(), Signal()
+            m.d.sync += [
+                lingers.eq(slots.lingers),
+                leaves.eq(slots.leaves),
+                lingerers.eq(lingerers + lingers - leaves),
+            ]
+            m.d.comb += self.lingering.eq(lingers | lingerers.any())
 
         unqueued = Signal(range(LOCAL_COMMANDS + 1))
         queues_invoke = slots.task.valid & slots.task.ready & (command.op == Op.INVOKE) & unqueued.any()

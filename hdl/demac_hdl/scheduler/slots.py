@@ -48,7 +48,8 @@ class SlotUnit(wiring.Component):
     sixth; and ending a task takes 2 or 3.
 
     A new task leaves on `task`, and is `urgent` unless it is an invoke, a gift or a ticket. On a fault, the
-    unit holds `fault` until `dismiss`, and then drops the command.
+    unit holds `fault` until `dismiss`, and then drops the command. A frame `lingers` from when it is known to
+    have given `done` with tasks left, until it `leaves`.
     """
 
     def __init__(self) -> None:
@@ -64,6 +65,8 @@ class SlotUnit(wiring.Component):
                 "event": Out(flow(EVENT)),
                 "fault": Out(FAULT_BITS),
                 "dismiss": In(1),
+                "lingers": Out(1),
+                "leaves": Out(1),
             }
         )
 
@@ -196,10 +199,12 @@ class SlotUnit(wiring.Component):
                 with m.If(old_header.done & gave_done):
                     fail(Fault.DONE_TWICE)
                 with m.Elif(last):
+                    m.d.comb += self.leaves.eq(old_header.done)
                     m.d.sync += [word[:2].eq(0), step.eq(Mux(flags.extended, Step.ENABLE, Step.FREE))]
                 with m.Else():
                     go(Step.SET_HEADER)
             with m.Case(Step.SET_HEADER), m.If(write(setting=pack(HEADER, done=ends & flags.gave_done))):
+                m.d.comb += self.lingers.eq(ends & flags.gave_done)
                 finish(counts=1)
             with m.Case(Step.FREE):
                 m.d.comb += access.payload.frees.eq(1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from demac_runtime.errors import DeadlockError, RunError
 from demac_runtime.fpga.addresses import GLOBAL
@@ -25,7 +26,7 @@ from .device import ArrayDevice
 from .spreading import Copy, rounds
 
 BOARD = struct.Struct("<Q8I")
-SMALL_LOAN, _LARGEST_SLAB, _SLABS_SHARE = 128, 1 << 15, 64
+SMALL_LOAN, _LARGEST_SLAB, _SLABS_SHARE = 128, 1 << 15, 256
 _CLEARED_FIRST = 1024
 """More than an order has under way, so that a copy to just above its own source spreads these zeros."""
 
@@ -40,8 +41,11 @@ class ArrayScheduler(HardwareScheduler):
         share = self.device.memory // _SLABS_SHARE // self.device.cores
         return min(_LARGEST_SLAB, share - share % SMALL_LOAN)
 
-    def table_size(self, image: Image) -> int:
-        return whole_lines(lending.bitmap_size(image)) + self.slab * self.device.cores
+    def _wants(self, image: Image) -> dict[str, Any]:
+        """Large loans are on the heap. A thief can do without them, and a placed invoke cannot."""
+        table = whole_lines(lending.bitmap_size(image)) + self.slab * self.device.cores
+        places = any(each.node and any(p.sections for p in each.parameters) for each in image.procedures)
+        return {"table": table, "shares": (2, 5) if places else (6, 1)}
 
     def clean_up(self, plan: Plan) -> None:
         """The others' memory can be written only once they are enabled again."""

@@ -46,11 +46,13 @@ class Plan:
         pool: Callable[[int, int], int] = lambda frames, heap: 0,
         most_cells: int = 1 << 32,
         reserved: int = 0,
+        shares: tuple[int, int] = (6, 0),
     ) -> Plan:
         """A plan with room for a run of `first_run` bytes. What is left over is shared out.
 
         The scheduler wants `table` bytes, a `pool` whose size depends on the number of frames and on the
-        heap's size, and `reserved` bytes of each scratchpad above the stack.
+        heap's size, and `reserved` bytes of each scratchpad above the stack. `shares` are the eighths for
+        frames and for the heap, if the program has no use for a heap.
         """
         memory, scratchpad, symbols = device.spare, device.scratchpad, dict(image.symbols)
         table_start = symbols["codir_end"] - GLOBAL
@@ -66,7 +68,7 @@ class Plan:
         cell = max(procedure.frame_size + -procedure.frame_size % 16 for procedure in image.procedures)
         cells = min(most_cells, (scratchpad // 2 - reserved) // cell)
         # In eighths of what the pool leaves. It is sized never to fill, unless that takes over a quarter.
-        frames, heap = (2, 5) if "malloc" in symbols else (6, 0)
+        frames, heap = (2, 5) if "malloc" in symbols else shares
         wanted = pool(frames * spare // 8 // cell + device.cores * cells, heap * spare // 8)
         pool_size = whole_lines(min(wanted, spare // 4))
         eighth = (spare - pool_size) // 8 // SharedBuffer.LINE * SharedBuffer.LINE

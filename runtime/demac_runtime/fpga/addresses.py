@@ -22,7 +22,10 @@ SUBMIT = CONTROL + 0x14
 BACKLOG = CONTROL + 0x18
 """Has a bit for each of those queues that is not empty."""
 ORDERS = CONTROL + 0x1C
-"""A SWAP here has the node manager carry out the orders that its operand points to."""
+"""A SWAP here has the node manager carry out the orders that its operand points to.
+
+A LOAD gives its count of grace periods.
+"""
 
 GLOBAL = 0x4000_0000
 GLOBAL_BITS = 30

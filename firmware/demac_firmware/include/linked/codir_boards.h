@@ -17,7 +17,7 @@ enum { CODIR_READS = 1, CODIR_WRITES = 2, CODIR_LARGEST_SECTION = 1 << 27 };
 /* `rows` runs of `bytes`, from the lowest, of the pointer that lies so far into its frame. It is copied with the
  * block from `low` to `high`, which it may share with an `earlier` section. */
 typedef struct codir_span {
-    unsigned start, bytes, rows, stride, pointer, access, low, high, shift;
+    unsigned start, bytes, rows, stride, pointer, access, low, high, alignment, shift;
     const struct codir_span *earlier;
 } codir_span;
 
@@ -29,13 +29,11 @@ typedef struct {
     unsigned home, lost, reads, writes, room;
 } codir_trip;
 
-/* A copy is aligned like its original, as far as its elements can need. */
-#define codir_alignment(bytes) ((bytes) < 32 ? 16u : 64u)
-
-/* Generated code lists these for the procedures that can leave a board, and then one with no `list`. */
+/* Generated code lists these for the procedures that can leave a board, and then one with no `list`. One that
+ * `lends_on` could give its sections to a callee that it does not wait for. */
 typedef struct {
     void (*list)(codir_trip *);
-    unsigned task, done_offset, arguments_end, sections;
+    unsigned task, done_offset, arguments_end, sections, lends_on;
 } codir_traveller;
 
 extern const codir_traveller codir_travellers[];
@@ -62,11 +60,15 @@ CODIR_INLINE void codir_list(codir_trip *codir_it, unsigned codir_pointer, unsig
     const unsigned codir_start = codir_base + ((unsigned)codir_first - (codir_stride < 0 ? codir_reach : 0)) * codir_each;
     const unsigned codir_whole = ((unsigned)codir_length + codir_reach) * codir_each;
     const unsigned codir_count = codir_has_gaps ? (unsigned)codir_rows : 1;
+    /* A copy is aligned like its original, as far as its elements can need, and to a line if it is not small. */
+    const unsigned codir_least = codir_whole < 32 ? 16 : 64, codir_own = codir_each & -codir_each;
+    const unsigned codir_alignment = codir_own > codir_least ? codir_own : codir_least;
     *codir_it->next++ = (codir_span){codir_start, codir_has_gaps ? (unsigned)codir_length * codir_each : codir_whole, codir_count,
-        (unsigned)codir_step * codir_each, codir_pointer, codir_access, codir_start, codir_start + codir_whole, 0, 0};
+        (unsigned)codir_step * codir_each, codir_pointer, codir_access, codir_start, codir_start + codir_whole,
+        codir_alignment, 0, 0};
     codir_it->reads += codir_access & CODIR_READS ? codir_count : 0;
     codir_it->writes += codir_access & CODIR_WRITES ? codir_count : 0;
-    codir_it->room += codir_whole + codir_alignment(codir_whole) - 1;
+    codir_it->room += codir_whole + codir_alignment - 1;
     codir_it->lost |= codir_start + codir_whole < codir_start || codir_it->room > CODIR_LARGEST_SECTION;
 }
 

@@ -8,6 +8,7 @@
 #define HOT __attribute__((section(".text.hot.boards")))
 
 #define ORDERS ((void *)0x2000001c)
+#define GRACE_PERIODS (*(volatile uint32_t *)ORDERS)
 
 enum { TICKETS = 0x100, PINNED_TICKETS = 0x200, MOST_BOARDS = 64, SMALL_LOAN = 128, FAULT_CANNOT_TRAVEL = 22 };
 enum kind { KIND_WRITE, KIND_READ, KIND_ADD, KIND_SIGNAL, KIND_ADJUST, KIND_RELEASE, KIND_RETIRE, KIND_PLACE };
@@ -44,7 +45,7 @@ static inline uint32_t board_of(codir_slot slot, uint32_t home)
     return codir_tagging.codir_mask && (int32_t)slot < 0 ? (tag & 15) | (tag >> 26 & 16) | (tag >> 24 & 32) : home;
 }
 
-/* For a trace: a record whose address lies on some board. It must not follow a scheduling instruction. */
+/* A trace record whose address lies on some board. A SIGNAL or an INVOKE also holds up the grace period. */
 enum { MARK_CODE = 2, MARK_INVOKE, MARK_SIGNAL, MARK_MOVE_FROM = 6, MARK_MOVE_TO, MARK_SHIFT = 7 };
 #define MARK(mark, board, address)                                                             \
     __asm__ volatile("nop\n.insn s CUSTOM_1, %4, %z0, %2(x0)\n.insn s CUSTOM_1, %4, %z1, %3(x0)" \
@@ -56,15 +57,17 @@ struct loan {
     codir_counter done; /* the instance's, whose firing sends the results */
     codir_frame header;
     struct loan *next;
-    uint32_t size; /* 0 for one in a slab */
-    uint32_t board;
+    uint32_t paid_in;          /* the grace period */
+    uint8_t is_large, is_kept; /* it is on the heap; it is never reused */
+    uint16_t board;
     codir_slot parent;
-    struct order *results, *ending; /* lists; the first is null unless `done` is on a third board */
+    struct order *results, *ending; /* lists; the first is null where one will do */
     struct order orders[];          /* the writes, the signal, and the reads. The copies follow */
 };
 
-/* Null if there is no room. Only the core that it names may call either. */
+/* For the calling core. Null if there is no room, or LATER if there may be some soon. */
+#define LATER ((struct loan *)1)
 struct loan *codir_new_loan(uint32_t core, uint32_t size);
-void codir_spend_loan(uint32_t core, struct loan *loan);
+void codir_spend_loan(struct loan *loan);
 
 #endif

@@ -59,9 +59,21 @@ static HOT CODIR_TASK void pay_back(void *self)
     struct loan *loan = (void *)((uintptr_t)self % (1u << CODIR_WINDOW_BITS) | GLOBAL);
     MARK(MARK_MOVE_FROM, codir_board.number, self);
     MARK(MARK_MOVE_TO, loan->board, loan->parent);
-    if ((loan->results && submit(loan->results) < 0) || submit(loan->ending) < 0)
-        blame((uint32_t)loan->done.index, FAULT_CANNOT_TRAVEL, 0);
-    codir_spend_loan(codir_core_of(__builtin_frame_address(0)), loan);
+    const uint32_t task = (uint32_t)loan->done.index;
+    const struct order *ending = loan->ending;
+    struct order signal;
+    _Bool is_held = !loan->is_kept;
+    loan->paid_in = GRACE_PERIODS;
+    if (loan->results && submit(loan->results) < 0)
+        blame(task, FAULT_CANNOT_TRAVEL, 0);
+    if (loan->is_large && is_held) { /* or what the signal leads to might find the heap full of this */
+        signal = *ending, ending = &signal, is_held = 0;
+        codir_spend_loan(loan);
+    }
+    if (submit(ending) < 0)
+        blame(task, FAULT_CANNOT_TRAVEL, 0);
+    if (is_held)
+        codir_spend_loan(loan);
     CODIR_LAST_OP(CODIR_OP_RETIRE, self, 0);
 }
 
@@ -74,16 +86,17 @@ static __attribute__((noinline)) void join(codir_span *spans, codir_trip *trip)
             for (codir_span *b = spans; b < a; b++) {
                 if (a->pointer != b->pointer && (a->low >= b->high || b->low >= a->high))
                     continue;
-                has_grown |= a->low != b->low || a->high != b->high;
+                has_grown |= a->low != b->low || a->high != b->high || a->alignment != b->alignment;
                 a->low = b->low = a->low < b->low ? a->low : b->low;
                 a->high = b->high = a->high > b->high ? a->high : b->high;
+                a->alignment = b->alignment = a->alignment > b->alignment ? a->alignment : b->alignment;
                 a->earlier = b;
             }
     }
     trip->room = 0;
     for (const codir_span *span = spans; span < trip->next; span++) {
         const uint32_t whole = span->earlier ? 0 : span->high - span->low;
-        trip->room += whole + codir_alignment(whole) - 1;
+        trip->room += whole + span->alignment - 1;
         trip->lost |= whole > CODIR_LARGEST_SECTION || trip->room > CODIR_LARGEST_SECTION;
     }
 }
@@ -99,7 +112,7 @@ static inline __attribute__((always_inline)) void lay_out(codir_span *spans, con
         if (span->earlier) {
             shift = span->earlier->shift;
         } else {
-            unused += (span->low - unused) & (codir_alignment(whole) - 1);
+            unused += (span->low - unused) & (span->alignment - 1);
             shift = unused - span->low, unused += whole;
         }
         span->shift = shift;
@@ -119,13 +132,14 @@ static inline __attribute__((always_inline)) void lay_out(codir_span *spans, con
     }
 }
 
-/* A stolen invoke that cannot come here may fail at home, or not. */
+/* A stolen invoke that cannot come here may fail at home, or not. A placed one with no `fault` tries again. */
 static __attribute__((noreturn, noinline)) void refuse(
     codir_frame *original, codir_frame *frame, uint32_t home, uint32_t task, int fault, uint32_t detail)
 {
-    if (frame->codir_start & NOT_COUNTED_YET)
+    const _Bool is_placed = frame->codir_start & NOT_COUNTED_YET;
+    if (is_placed && fault)
         blame(task, fault, detail);
-    place(original, home, home);
+    place(original, home, is_placed ? codir_board.number : home);
     word_add(&codir_repeats[CURRENT_RUN], 1);
     codir_invoke(frame, codir_forget, 0);
     CODIR_LAST_OP(CODIR_OP_RETIRE, original, 0);
@@ -145,15 +159,16 @@ static HOT void borrow(codir_frame *original, codir_frame *frame, uint32_t home,
     if (trip.lost || orders > CODIR_LARGEST_SECTION / sizeof(struct order) || codir_is_far(parent))
         refuse(original, frame, home, traveller->task, FAULT_CANNOT_TRAVEL, 0);
     struct loan *loan = codir_new_loan(core, size);
-    if (!loan)
-        refuse(original, frame, home, traveller->task, FAULT_HEAP_EXHAUSTED, size);
+    if (!loan || loan == LATER)
+        refuse(original, frame, home, traveller->task, loan ? 0 : FAULT_HEAP_EXHAUSTED, size);
 
     lay_out(spans, &trip, loan);
     struct order *signal = loan->orders + trip.writes;
     if (trip.reads) {
         signal[trip.reads].what = ORDER(home, KIND_READ | ORDER_LAST, 0, 0, 0).what;
         if (submit(signal + 1) < 0) {
-            codir_spend_loan(core, loan);
+            loan->paid_in = GRACE_PERIODS - 2; /* nothing has used it */
+            codir_spend_loan(loan);
             refuse(original, frame, home, traveller->task, FAULT_CANNOT_TRAVEL, 0);
         }
     }
@@ -164,13 +179,13 @@ static HOT void borrow(codir_frame *original, codir_frame *frame, uint32_t home,
     loan->results = NULL, loan->ending = loan->orders, *done = (codir_slot)slot;
     if (codir_tagging.codir_mask) {
         board = board_of(parent, home), parent = codir_untagged(parent), *done = codir_tagged(slot);
-        if (board != home && trip.writes)
-            signal[-1].what |= ORDER_LAST, loan->results = loan->orders, loan->ending = signal;
     }
+    if (trip.writes && (board != home || loan->is_large))
+        signal[-1].what |= ORDER_LAST, loan->results = loan->orders, loan->ending = signal;
     *signal = ORDER(board, KIND_SIGNAL | ORDER_LAST, parent, 0, 0);
     codir_open_counter((void *)(slot + offsetof(struct loan, header)), &loan->done, pay_back, 1, 1);
     loan->done.index = (int)traveller->task, loan->header.codir_state = 0;
-    loan->board = board, loan->parent = parent;
+    loan->board = (uint16_t)board, loan->parent = parent, loan->is_kept = traveller->lends_on && trip.room;
     MARK(MARK_MOVE_FROM, home, original);
     MARK(MARK_MOVE_TO, codir_board.number, frame);
 }

@@ -1,6 +1,7 @@
 """The scheduler in the RTL, which the driver reaches through registers."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from demac_runtime.fpga.addresses import GLOBAL
 from demac_runtime.fpga.records import ON_CHIP_CELLS, RUNS, SLOT_STATE, TASK, Op
@@ -26,11 +27,13 @@ class HardwareScheduler(Scheduler):
             members = heap // self.member_bytes if any(any(each) for each in codelets) else 0
             return 8 * (frames * max(1, *(each.count(False) for each in codelets)) + members + 2 * RUNS)
 
-        table = self.table_size(image)
-        return Plan.make(self.device, image, first_run, table=table, pool=pool, most_cells=ON_CHIP_CELLS)
+        return Plan.make(
+            self.device, image, first_run, pool=pool, most_cells=ON_CHIP_CELLS, **self._wants(image)
+        )
 
-    def table_size(self, image: Image) -> int:
-        return 0
+    def _wants(self, image: Image) -> dict[str, Any]:
+        """Further options of `Plan.make`."""
+        return {}
 
     def load(self, image: Image, plan: Plan) -> bytes:
         self._turn = 0

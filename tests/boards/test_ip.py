@@ -12,7 +12,8 @@ from demac_hdl.config import Config
 from demac_toolchain import zig
 from tests.boards.stand_in import demac
 
-MACHINE, CORE = (Path(__file__).parents[2] / "docs/registers.md").read_text().split("## Each core")
+MANUAL = (Path(__file__).parents[2] / "docs/registers.md").read_text()
+MACHINE, CORE, _ = re.split("^## (?:Each core|Links)$", MANUAL, flags=re.MULTILINE)  # the export has no links
 SHAPE = 4 | 15 << 8 | 8 << 13 | 14 << 18 | 1 << 23 | 1 << 24
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror")
 

@@ -140,3 +140,20 @@ void g(codir_slot done) {{ touch(); SIGNAL(done); }}
     procedures = build.procedures(write(main, other_c=other))
     assert {p.name: p.uses_globals for p in procedures} == {"f": True, "pure": False, "g": True}
     assert procedures[0].invokes == ("g",)
+
+
+@pytest.mark.parametrize(
+    ("body", "stealable"),
+    [
+        ("atomic_fetch_add((atomic_int *)c, 1);", False),
+        ("atomic_int *same = (atomic_int *)c; ++*same;", False),
+        ("__atomic_fetch_add(c, 1, __ATOMIC_SEQ_CST);", False),
+        ("__sync_fetch_and_add(&c[0], 1);", False),
+        ("add(c);", False),
+        ("int own = 0; __atomic_fetch_add(&own, 1, __ATOMIC_SEQ_CST); *c += own;", True),
+        ("*c = c[0] ?: 2;", True),
+    ],
+)
+def test_atomics_on_a_plain_section_keep_it_from_thieves(write, body, stealable):
+    before = "#include <stdatomic.h>\nvoid add(int *p) { __atomic_fetch_add(p, 1, __ATOMIC_RELAXED); }"
+    assert described(write(leaf("int *c", "inout(c)", body, before))).stealable is stealable

@@ -28,12 +28,13 @@ RACY = """
 #pragma codir tp
 void racy(codir_slot done)
 {
-    volatile int *block = malloc(sizeof *block);
+    volatile int *block = malloc(1000 * sizeof *block);
     _Atomic int arrived = 0;
     #pragma codir cod id(write) each(i, 2) dep(0, 0)
     {
         for (arrived++; arrived < 2;) {}
-        block[1] = i;
+        for (int k = 0; k <= 1000; k++) /* a race on one word is missed if both write it at the same moment */
+            block[k] = i;
         SIGNAL(join);
     }
     #pragma codir cod id(join) dep(2, 0)

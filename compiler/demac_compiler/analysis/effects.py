@@ -151,8 +151,13 @@ def _scan(result: Effects, unit: int, survey: Survey, root: Node) -> Iterator[st
 
 
 def _is_plain_atomic(node: Node) -> bool:
-    """libclang does not name an atomic operation. It is what has a pointer first, and a memory order last."""
-    if node.kind == Kind.CALL_EXPR and node.name.startswith("__sync_"):
+    """A cast to a pointer to atomics counts as a use.
+
+    libclang does not name an atomic operation. It is what has a pointer first, and a memory order last.
+    """
+    if node.kind == Kind.CSTYLE_CAST_EXPR and node.type.kind == TypeKind.POINTER:
+        operands = node.children[-1:] if has_atomics(node.type.get_pointee()) else node.children[:0]
+    elif node.kind == Kind.CALL_EXPR and node.name.startswith("__sync_"):
         operands = node.children[1:]
     elif node.kind == Kind.UNEXPOSED_EXPR and len(node.children) > 1 and scalar(node.children[-1].type):
         operands = node.children

@@ -1,5 +1,6 @@
 """Whole OpenMP programs print what they print when GCC compiles them, and end with the same status."""
 
+import os
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -22,7 +23,8 @@ def gcc(tmp_path_factory):
     def outcome(source):
         program = tmp_path_factory.mktemp("gcc") / "program"
         subprocess.run(["gcc", "-O1", "-fopenmp", source, "-lm", "-o", program], check=True, timeout=120)
-        result = subprocess.run([program], capture_output=True, text=True, timeout=120)
+        threads = {**os.environ, "OMP_NUM_THREADS": "4"}  # whatever this computer has
+        result = subprocess.run([program], capture_output=True, text=True, timeout=120, env=threads)
         assert result.stdout
         return result.stdout, result.returncode
 

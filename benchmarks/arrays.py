@@ -18,6 +18,8 @@ from .hardware import WORDS
 
 BOARD, ARRAY = "sim:cores=2", "sim:cores=2,boards=2x2x2"
 MEGAHERTZ, SEEDS, LEAVES = 50, 3, 2048
+_TURN = 10
+"""The cycles of one turn of a leaf's loop."""
 
 
 def speed_up() -> Iterator[Figure]:
@@ -81,9 +83,11 @@ def efficiency() -> Iterator[Figure]:
         return run.stats.cycles or run.stats.seconds
 
     with demac.connect(BOARD) as one, demac.connect(ARRAY) as eight:
+        short, long = (one.run(spinners, first=0, end=1, turns=turns).stats.cycles for turns in (1000, 9000))
+        check(BOARD, round(((long or 0) - (short or 0)) / 8000), _TURN)
         array = {
             length: 100 * cost(one, spinners, turns=turns) / cost(eight, spinners, turns=turns) / 8
-            for length, turns in ((length, length * MEGAHERTZ // 10) for length in (1, 4, 16, 64, 256))
+            for length, turns in ((length, length * MEGAHERTZ // _TURN) for length in (1, 4, 16, 64, 256))
         }
     with (
         demac.connect("cpu:workers=2") as one,

@@ -9,8 +9,8 @@ import pytest
 import demac
 
 FIRST = (
-    *("suite/test_programs", "compiler/hls/test_random_kernels", "compiler/hls", "hdl", "mapper", "suite"),
-    *("sim", "boards", "cluster", "compiler/openmp", "compiler/onnx", "compiler/python", "host"),
+    *("suite/test_programs", "compiler/hls", "hdl", "mapper", "suite"),
+    *("array", "sim", "boards", "cluster", "compiler/openmp", "compiler/onnx", "compiler/python", "host"),
 )
 """The files that take longest, so that the workers end together on short ones.
 

@@ -10,7 +10,7 @@ void spinners(int first, int end, int turns, long long *sum, codir_slot done)
     {
         if (end - first == 1) {
             for (int left = turns; left > 0; left--) /* ten cycles each */
-                __asm__ volatile(".rept 7\n nop\n .endr" : "+r"(left));
+                __asm__ volatile(".rept 6\n nop\n .endr" : "+r"(left));
             SYNC(first, sum, done);
             return;
         }

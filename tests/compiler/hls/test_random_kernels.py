@@ -9,12 +9,8 @@ import demac
 from tests.compiler.hls.random_kernels import PRELUDE, Kernel
 
 FIRST_SEED = int(os.environ.get("DEMAC_SEED", 1))
-QUICK, SOAK, IN_A_MODEL, CALLS = 4, 320, 10, 6
-
-BATCHES = [
-    (FIRST_SEED, 1),
-    *(pytest.param(FIRST_SEED + start, 2, marks=pytest.mark.slow) for start in range(0, SOAK, IN_A_MODEL)),
-]
+SOAK, IN_A_MODEL, CALLS = 320, 10, 6
+BATCHES = [(FIRST_SEED, 1), *((FIRST_SEED + start, 2) for start in range(0, SOAK, IN_A_MODEL))]
 
 
 def bits(array):
@@ -22,9 +18,10 @@ def bits(array):
     return [array[name].tobytes() for name in array.dtype.names] if array.dtype.names else array.tobytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("first", "parts"), BATCHES)
 def test_random_kernels_give_the_cpus_bits(machines, tmp_path, first, parts):
-    kernels = [Kernel(seed, parts) for seed in range(first, first + (QUICK if parts == 1 else IN_A_MODEL))]
+    kernels = [Kernel(seed, parts) for seed in range(first, first + IN_A_MODEL)]
     source = tmp_path / "kernels.c"
     source.write_text("\n\n".join([PRELUDE, *(kernel.source for kernel in kernels)]) + "\n")
     print(f"seeds from {first}, in {source}")

@@ -118,7 +118,11 @@ def test_property_holds_at_other_sizes(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "right", "wrong", "claim"), MISTAKES, ids=[f"{each[0]}: {each[3]}" for each in MISTAKES]
+    ("name", "right", "wrong", "claim"),
+    [
+        pytest.param(*each, id=f"{each[0]}: {each[3]}", marks=[pytest.mark.slow] * (each[0] == "reading"))
+        for each in MISTAKES
+    ],
 )
 def test_a_wrong_variant_is_refuted(name, right, wrong, claim, tmp_path):
     state, block, reach = PROOFS[name]

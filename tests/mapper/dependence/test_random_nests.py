@@ -190,7 +190,7 @@ def check(seeds, folder):
     assert extents.count(None) < len(extents) / 4
 
 
-@pytest.mark.parametrize("first", range(0, 200, 100))
+@pytest.mark.parametrize("first", [0, pytest.param(100, marks=pytest.mark.slow)])
 def test_no_claim_about_a_random_nest_is_false_and_many_are_made(first, tmp_path):
     check(range(first, first + 100), tmp_path)
 

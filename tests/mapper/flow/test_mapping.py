@@ -41,7 +41,11 @@ def plainly(source, folder, *argv):
 
 @pytest.mark.parametrize(
     ("name", "target"),
-    [("loops.c", "cpu:workers=3"), ("classes.cpp", "cpu:workers=2"), ("loops.c", "sim:cores=4")],
+    [
+        ("loops.c", "cpu:workers=3"),
+        ("classes.cpp", "cpu:workers=2"),
+        pytest.param("loops.c", "sim:cores=4", marks=pytest.mark.slow),
+    ],
 )
 def test_every_shape_of_loop_moves_and_holds_on_another_input(name, target, tmp_path):
     source, folder = HERE / name, tmp_path / "mapped"

@@ -172,6 +172,8 @@ static HOT void borrow(codir_frame *original, codir_frame *frame, uint32_t home,
             refuse(original, frame, home, traveller->task, FAULT_CANNOT_TRAVEL, 0);
         }
     }
+    MARK(MARK_MOVE_FROM, home, original); /* while no other invoke can have that frame */
+    MARK(MARK_MOVE_TO, codir_board.number, frame);
     order_one(home, KIND_RELEASE | ORDER_POSTED, original, 0, 0);
 
     const uintptr_t slot = WINDOWS | core << CODIR_WINDOW_BITS | ((uintptr_t)loan - GLOBAL);
@@ -186,8 +188,6 @@ static HOT void borrow(codir_frame *original, codir_frame *frame, uint32_t home,
     codir_open_counter((void *)(slot + offsetof(struct loan, header)), &loan->done, pay_back, 1, 1);
     loan->done.index = (int)traveller->task, loan->header.codir_state = 0;
     loan->board = (uint16_t)board, loan->parent = parent, loan->is_kept = traveller->lends_on && trip.room;
-    MARK(MARK_MOVE_FROM, home, original);
-    MARK(MARK_MOVE_TO, codir_board.number, frame);
 }
 
 HOT CODIR_TASK void codir_arrive(codir_frame *original, uintptr_t link)

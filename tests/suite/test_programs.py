@@ -27,7 +27,7 @@ QUICK = {
     "sections",
     "tiles",
 }
-"""`make test` runs every program on the targets in WHOLE, and these on the others."""
+"""`make test` runs these on every target, and the rest on those in WHOLE: long ones only on host threads."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def annotated():
 def combinations():
     for target in (*CPUS, CHECKED, *SIMS, *CLUSTERS, *ARRAYS):
         for case in (*examples(), *annotated()):
-            is_fast = case.is_quick or (target in WHOLE and not (case.long and target == CRAMPED))
+            is_fast = case.is_quick or (target in WHOLE and not (case.long and target in SIMS))
             marks = marks_of(target) if is_fast else [pytest.mark.slow]
             # Each set of accelerators takes a simulator of its own, so only one shape of machine gets them.
             is_spared = target in (*SIMS[1:], *ARRAYS) and "on(accelerator)" in case.sources[0].read_text(

@@ -29,6 +29,7 @@ def test_blocks_follow_their_models(tmp_path, effort):
     )
 
 
+@pytest.mark.slow
 def test_driver_runs_a_program_through_the_axi_ports(tmp_path):
     machine = Assembly(machine=CodeletMachine(machine_bench.CONFIG))
 

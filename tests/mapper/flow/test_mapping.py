@@ -164,6 +164,7 @@ def test_a_kernel_that_would_lose_on_the_fpga_stays():
     assert report.mapped_seconds == report.seconds
 
 
+@pytest.mark.slow
 def test_accelerators_are_searched_chained_and_refused(tmp_path):
     def strategy(mapping):
         first, second, wide, doubles = (

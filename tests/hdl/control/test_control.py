@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pytest
+
 from demac_hdl.control.services import Services
 from demac_hdl.counters import Counters
 from demac_hdl.machine import CodeletMachine

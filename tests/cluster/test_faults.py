@@ -244,7 +244,7 @@ def test_command_that_is_stopped_leaves_no_process(number, status):
 
 
 @pytest.mark.parametrize(
-    "seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed > 0)) for seed in range(50)]
+    "seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= 3)) for seed in range(50)]
 )
 def test_random_kills_pauses_and_additions_change_no_answer(moving, seed):
     random, leaves = Random(seed), 600

@@ -66,6 +66,7 @@ def test_a_remote_node_on_python_3_10_works_with_a_local_one(cluster, remote, bo
     assert not any(map(is_alive, processes))
 
 
+@pytest.mark.slow
 def test_dead_and_frozen_remote_nodes_are_seen_and_cleared_away(cluster, board):
     pids = cluster.up(board("dead"), board("frozen"))
     kill(pids["dead"])

@@ -8,14 +8,14 @@ import pytest
 
 import demac
 from demac_runtime.trace import Kind
-from tests.suite.targets import CLUSTERS
+from tests.suite.targets import CLUSTERS, marked
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SIMS = CLUSTERS[1]
 WELL, ASSERTS, CRASHES, FORGETS, SPINS, VANISHES = range(6)
 
 
-@pytest.fixture(params=CLUSTERS)
+@pytest.fixture(params=marked(*CLUSTERS, slow=[SIMS]))
 def cluster(request, machines):
     return machines(request.param)
 

@@ -52,6 +52,7 @@ def test_frames_come_from_the_nearest_memory_that_has_room(machines, program):
     assert [core.peak_frames for core in run.stats.cores] == [700, 0, 0, 0]
 
 
+@pytest.mark.slow
 def test_a_core_takes_the_frames_that_another_has_freed(machines, program):
     machine = machines(f"{SOFTWARE},memory=256K")
 

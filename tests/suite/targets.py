@@ -36,10 +36,10 @@ SLOW_SIMS = (
 SIMS = ("sim:cores=4", "sim:cores=1", CRAMPED, SOFTWARE, *SLOW_SIMS)
 
 
-def marks_of(target):
-    return [pytest.mark.slow] if target in (*SLOW_SIMS, *SLOW_ARRAYS) else []
+def marks_of(target, slow=()):
+    return [pytest.mark.slow] if target in (*SLOW_SIMS, *SLOW_ARRAYS, *slow) else []
 
 
-def marked(*targets):
-    """Parameters for a test, which is slow on the targets that are."""
-    return [pytest.param(target, marks=marks_of(target)) for target in targets]
+def marked(*targets, slow=()):
+    """Parameters for a test, which is slow on the targets that always are, and on those in `slow`."""
+    return [pytest.param(target, marks=marks_of(target, slow)) for target in targets]

@@ -5,7 +5,20 @@ import math
 import numpy as np
 import pytest
 
+from tests.suite.targets import ARRAY, CLUSTERS, DEDICATED, SOFTWARE
+
 SEED = 20
+
+
+@pytest.fixture(
+    params=[
+        *("cpu:workers=2", "sim:cores=4", CLUSTERS[0]),
+        *(pytest.param(each, marks=pytest.mark.slow) for each in (SOFTWARE, DEDICATED, CLUSTERS[1], ARRAY)),
+    ]
+)
+def reckoner(request, machines):
+    """The slow ones compute with the same cores and the same library as `sim:cores=4`."""
+    return machines(request.param)
 
 
 @pytest.fixture
@@ -67,9 +80,11 @@ def test_printf_formats_reals_as_the_host_does(on_both, library):
 
 
 @pytest.mark.slow
-def test_printf_is_exact_at_the_ends_of_the_range(machine, library):
+def test_printf_is_exact_at_the_ends_of_the_range(reckoner, library):
     values = [5e-324, 2.2250738585072014e-308, 1.7976931348623157e308]
-    run = machine.run(library.print_reals, size=13, count=2, formats=b"%.40e\n\0%.1f\n\0", n=3, values=values)
+    run = reckoner.run(
+        library.print_reals, size=13, count=2, formats=b"%.40e\n\0%.1f\n\0", n=3, values=values
+    )
 
     assert run.printed.split() == [f"{value:{shape}}" for shape in (".40e", ".1f") for value in values]
 
@@ -95,12 +110,12 @@ def test_integer_arithmetic_matches_the_host(on_both, library):
     assert sim.outputs["r"][2::20].tolist() == (a * b).tolist()
 
 
-def test_real_arithmetic_has_numpys_bits(machine, library):
+def test_real_arithmetic_has_numpys_bits(reckoner, library):
     print("seed", SEED)
     random = np.random.default_rng(SEED)
     a, b = random.normal(size=(2, 40)) * 10.0 ** random.integers(-21, 19, (2, 40))
 
-    run = machine.run(library.reals, n=40, a=a, b=b)
+    run = reckoner.run(library.reals, n=40, a=a, b=b)
 
     for name, kind in (("singles", np.float32), ("doubles", np.float64)):
         x, y = a.astype(kind), b.astype(kind)
@@ -110,7 +125,7 @@ def test_real_arithmetic_has_numpys_bits(machine, library):
 
 
 @pytest.mark.parametrize(("name", "kind"), [("singles", np.float32), ("doubles", np.float64)])
-def test_tiny_quotients_are_rounded_once(machine, library, name, kind):
+def test_tiny_quotients_are_rounded_once(reckoner, library, name, kind):
     print("seed", SEED)
     random, facts = np.random.default_rng(SEED), np.finfo(kind)
     a = (random.normal(size=150) * 2.0 ** random.integers(-8, 8, 150) * facts.smallest_normal).astype(kind)
@@ -119,7 +134,7 @@ def test_tiny_quotients_are_rounded_once(machine, library, name, kind):
     a[:8], b[:8] = np.arange(8) * facts.smallest_subnormal, 2
     a[8:12], b[8:12] = facts.smallest_normal, [np.inf, -facts.max, 1 + facts.eps, 1]
 
-    run = machine.run(library.reals, n=150, a=a.astype(float), b=b.astype(float))
+    run = reckoner.run(library.reals, n=150, a=a.astype(float), b=b.astype(float))
 
     with np.errstate(under="ignore"):
         assert run.outputs[name][3::6].tobytes() == (a / b).tobytes()

@@ -16,6 +16,7 @@ FIRST_SEED = int(os.environ.get("DEMAC_SEED", DEFAULT_SEED))
 QUICK = (FIRST_SEED,)
 SOAK = range(FIRST_SEED + 1, FIRST_SEED + 22)
 PROGRAMS = 5
+ONE_CORE = ("sim:cores=1", CLUSTERS[1])
 
 batch_of = cache(partial(generate, programs=PROGRAMS, calls=4))
 
@@ -39,7 +40,7 @@ def compiled(request, tmp_path_factory):
     return seed, source, demac.load(source)
 
 
-@pytest.mark.parametrize("target", marked(*CPUS, CHECKED, *SIMS, *CLUSTERS))
+@pytest.mark.parametrize("target", marked(*CPUS, CHECKED, *SIMS, *CLUSTERS, slow=ONE_CORE))
 def test_random_programs_give_their_known_answers(machines, compiled, target):
     (seed, source, program), machine = compiled, machines(target)
     cases, futures = cases_of(seed, target), []

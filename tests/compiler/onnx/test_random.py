@@ -21,9 +21,8 @@ def small_tiles(monkeypatch):
     monkeypatch.setattr(tiling, "COARSE", tiling.Grain(cost=500, most=8, rows=6))
 
 
-@pytest.mark.parametrize(
-    "seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (0, *range(2, 18)))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(18))
 def test_on_cpus(seed, small_tiles, machines, tmp_path):
     """The checking mode has the portable kernels, and finds any wait that is missing."""
     case = program(seed, 6)

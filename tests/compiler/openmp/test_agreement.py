@@ -14,7 +14,7 @@ HERE = Path(__file__).parent
 EXAMPLE = HERE.parents[2] / "examples" / "openmp.c"
 SOURCES = {name: HERE / "programs" / f"{name}.c" for name in ("tasks", "depend", "loops", "teams", "corners")}
 SOURCES["example"] = EXAMPLE
-QUICK_ON_SIM = ("depend", "teams", "example")
+QUICK_ON_SIM = ("depend", "example")
 
 
 @pytest.fixture(scope="module")

@@ -104,7 +104,11 @@ MISTAKES = [
 ]
 
 
-@pytest.mark.parametrize("name", PROOFS)
+def marks_of(name):
+    return [pytest.mark.slow] * (name == "reading")
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=marks_of(name)) for name in PROOFS])
 def test_property_holds(name, tmp_path):
     state, _, reach = PROOFS[name]
     state().prove(tmp_path, reach=reach)
@@ -119,10 +123,7 @@ def test_property_holds_at_other_sizes(name, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "right", "wrong", "claim"),
-    [
-        pytest.param(*each, id=f"{each[0]}: {each[3]}", marks=[pytest.mark.slow] * (each[0] == "reading"))
-        for each in MISTAKES
-    ],
+    [pytest.param(*each, id=f"{each[0]}: {each[3]}", marks=marks_of(each[0])) for each in MISTAKES],
 )
 def test_a_wrong_variant_is_refuted(name, right, wrong, claim, tmp_path):
     state, block, reach = PROOFS[name]

@@ -43,7 +43,7 @@ def plainly(source, folder, *argv):
     ("name", "target"),
     [
         ("loops.c", "cpu:workers=3"),
-        ("classes.cpp", "cpu:workers=2"),
+        pytest.param("classes.cpp", "cpu:workers=2", marks=pytest.mark.slow),
         pytest.param("loops.c", "sim:cores=4", marks=pytest.mark.slow),
     ],
 )

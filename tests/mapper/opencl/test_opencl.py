@@ -75,6 +75,7 @@ def test_the_host_code_builds_without_warnings(loops):
     subprocess.run(["cc", *flags, *(folder / "opencl").glob("*.c")], check=True)
 
 
+@pytest.mark.slow
 def test_the_makefile_builds_cpp_whose_kernels_link_with_no_system_linker(tmp_path):
     source = shutil.copy(HERE / "classes.cpp", tmp_path / "my classes.cpp")
     folder = tmp_path / "out"

@@ -39,6 +39,7 @@ def plainly(source, *argv):
     return subprocess.run([source.with_suffix(""), *argv], capture_output=True, text=True).stdout
 
 
+@pytest.mark.slow
 def test_independent_calls_overlap_on_the_cores_unless_their_arrays_do(tmp_path):
     (source := tmp_path / "chains.c").write_text(CHAINS)
     project, mapped = Project(source), tmp_path / "mapped"

@@ -35,7 +35,8 @@ def loop_saying(project, word):
 
 
 def plainly(source, folder, *argv):
-    subprocess.run(["g++" if source.suffix == ".cpp" else "gcc", source, "-o", folder / "plain"], check=True)
+    compiler = "g++" if source.suffix == ".cpp" else "gcc"
+    subprocess.run([compiler, source, "-lm", "-o", folder / "plain"], check=True)
     return subprocess.run([folder / "plain", *argv], capture_output=True, text=True)
 
 

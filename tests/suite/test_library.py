@@ -5,17 +5,13 @@ import math
 import numpy as np
 import pytest
 
-from tests.suite.targets import ARRAY, CLUSTERS, DEDICATED, SOFTWARE
+from tests.suite.targets import ARRAY, CLUSTERS, DEDICATED, SOFTWARE, marked
 
 SEED = 20
+REPEATS = (SOFTWARE, DEDICATED, CLUSTERS[1], ARRAY)
 
 
-@pytest.fixture(
-    params=[
-        *("cpu:workers=2", "sim:cores=4", CLUSTERS[0]),
-        *(pytest.param(each, marks=pytest.mark.slow) for each in (SOFTWARE, DEDICATED, CLUSTERS[1], ARRAY)),
-    ]
-)
+@pytest.fixture(params=marked("cpu:workers=2", "sim:cores=4", CLUSTERS[0], *REPEATS, slow=REPEATS))
 def reckoner(request, machines):
     """The slow ones compute with the same cores and the same library as `sim:cores=4`."""
     return machines(request.param)

@@ -69,7 +69,7 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 
 def main() -> NoReturn:
     """Exits with 0, with 1 if the run failed, with 2 if the request was wrong, or with 128 + a signal."""
-    gc.freeze()  # or the exit takes a seventh of a short command, collecting the modules
+    gc.freeze()  # or the exit takes a tenth of a short command, collecting the modules
     try:
         for number in STOP_SIGNALS:
             if number == signal.SIGINT or signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
